@@ -1,0 +1,184 @@
+"""The records inside a batch: reading them out, and building a batch of them."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._model.errors import MissingLibraryError, StorageError
+from . import codecs
+from .codecs import Bytes
+
+HEADER = struct.Struct(">qiibIhiqqqhii")
+HEADER_SIZE = HEADER.size
+CODEC_BITS, LOG_APPEND_TIME, CONTROL = 0x07, 0x08, 0x20
+NO_PRODUCER = -1
+
+_MAGIC = 2
+_LENGTH_ENDS, _CRC_STARTS, _CRC_ENDS = 12, 17, 21
+_SEQUENCES = 1 << 31
+_LONGEST_VARINT_BITS = 70
+
+
+class Record(NamedTuple):
+    offset: int
+    timestamp: int
+    key: bytes | None
+    value: bytes | None
+    # A name is bytes too, since nothing but habit makes it UTF-8.
+    headers: tuple[tuple[bytes, bytes | None], ...] = ()
+
+
+def varint(number: int) -> bytes:
+    rest = number << 1 ^ number >> 63
+    encoded = bytearray()
+    while rest > 0x7F:
+        encoded.append(rest & 0x7F | 0x80)
+        rest >>= 7
+    encoded.append(rest)
+    return bytes(encoded)
+
+
+def read_varint(data: Bytes, position: int) -> tuple[int, int]:
+    """The number at `position`, and the position after it."""
+    raw = data[position]
+    position += 1
+    if raw > 0x7F:
+        raw &= 0x7F
+        for shift in range(7, _LONGEST_VARINT_BITS, 7):
+            byte = data[position]
+            position += 1
+            raw |= (byte & 0x7F) << shift
+            if byte < 0x80:
+                break
+        else:
+            raise IndexError("a number never ends")
+    return raw >> 1 ^ -(raw & 1), position
+
+
+def damaged(base_offset: int) -> StorageError:
+    return StorageError(f"The records of the batch at offset {base_offset} are damaged")
+
+
+def decode_records(batch: Bytes) -> list[Record]:
+    """The records of one whole batch, with the offsets and timestamps that a consumer sees.
+
+    A transaction marker has none. The batch's CRC is the caller's to check.
+    """
+    if len(batch) < HEADER_SIZE:
+        raise StorageError("A record batch is cut short")
+    fields = HEADER.unpack_from(batch)
+    base_offset, attributes, base_time, max_time, count = fields[0], fields[5], fields[7], fields[8], fields[12]
+    if attributes & CONTROL or count == 0:
+        return []
+    body = bytes(codecs.decompress(attributes & CODEC_BITS, memoryview(batch)[HEADER_SIZE:]))
+    records, position = [], 0
+    try:
+        while position < len(body):
+            record, position = _read_record(body, position, base_offset, base_time)
+            records.append(record._replace(timestamp=max_time) if attributes & LOG_APPEND_TIME else record)
+    except IndexError as error:
+        raise damaged(base_offset) from error
+    if len(records) != count:
+        raise damaged(base_offset)
+    return records
+
+
+def _read_record(body: bytes, position: int, base_offset: int, base_time: int) -> tuple[Record, int]:
+    length, position = read_varint(body, position)
+    end = position + length
+    time_delta, position = read_varint(body, position + 1)
+    offset_delta, position = read_varint(body, position)
+    key, position = _read_field(body, position)
+    value, position = _read_field(body, position)
+    header_count, position = read_varint(body, position)
+    headers: list[tuple[bytes, bytes | None]] = []
+    while len(headers) < header_count:
+        name, position = _read_field(body, position)
+        header_value, position = _read_field(body, position)
+        headers.append((name or b"", header_value))
+    if position != end:
+        raise IndexError("a record is not as long as it says")
+    return Record(base_offset + offset_delta, base_time + time_delta, key, value, tuple(headers)), end
+
+
+def _read_field(body: bytes, position: int) -> tuple[bytes | None, int]:
+    length, position = read_varint(body, position)
+    if length < 0:
+        return None, position
+    end = position + length
+    if end > len(body):
+        raise IndexError("a field runs past the batch")
+    return body[position:end], end
+
+
+def build_batch(records: Sequence[Record], codec: int = codecs.NONE) -> bytes:
+    """One batch of at least one record, from no producer, that keeps the records' offsets.
+
+    Offsets must rise. Produce takes only a batch whose offsets are 0, 1, 2 and so on.
+    """
+    first = records[0]
+    body = codecs.compress(codec, b"".join(_encode_record(record, first) for record in records))
+    header = batch_header(
+        body,
+        codec=codec,
+        count=len(records),
+        base_time=first.timestamp,
+        max_time=max(record.timestamp for record in records),
+        base_offset=first.offset,
+        last_delta=records[-1].offset - first.offset,
+    )
+    return header + body
+
+
+def _encode_record(record: Record, first: Record) -> bytes:
+    parts = [b"\0", varint(record.timestamp - first.timestamp), varint(record.offset - first.offset)]
+    parts += (*_field(record.key), *_field(record.value), varint(len(record.headers)))
+    for name, value in record.headers:
+        parts += (*_field(name), *_field(value))
+    encoded = b"".join(parts)
+    return varint(len(encoded)) + encoded
+
+
+def _field(data: bytes | None) -> tuple[bytes, bytes]:
+    return (b"\x01", b"") if data is None else (varint(len(data)), data)
+
+
+def batch_header(
+    body: Bytes,
+    *,
+    codec: int,
+    count: int,
+    base_time: int,
+    max_time: int,
+    base_offset: int = 0,
+    last_delta: int | None = None,
+    producer_id: int = NO_PRODUCER,
+    epoch: int = NO_PRODUCER,
+    sequence: int = NO_PRODUCER,
+) -> bytes:
+    """The header that goes before `body`, the records as `codec` compressed them."""
+    try:
+        from crc32c import crc32c
+    except ImportError as error:
+        raise MissingLibraryError("crc32c", "to write records") from error
+    header = bytearray(
+        HEADER.pack(
+            base_offset,
+            HEADER_SIZE - _LENGTH_ENDS + len(body),
+            -1,
+            _MAGIC,
+            0,
+            codec,
+            count - 1 if last_delta is None else last_delta,
+            base_time,
+            max_time,
+            producer_id,
+            epoch,
+            sequence if sequence < 0 else sequence % _SEQUENCES,
+            count,
+        )
+    )
+    header[_CRC_STARTS:_CRC_ENDS] = crc32c(body, crc32c(header[_CRC_ENDS:])).to_bytes(4, "big")
+    return bytes(header)
