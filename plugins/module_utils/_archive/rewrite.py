@@ -1,0 +1,81 @@
+"""Turns stored batches into batches that a broker accepts, leaving them closed wherever that is right and fast."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from . import codecs
+from .codecs import Bytes
+from .records import CODEC_BITS, HEADER_SIZE, LOG_APPEND_TIME
+from .rewrite_pack import Outgoing, Packer
+from .rewrite_select import Selection, Stored, batch_at
+
+# Larger batches are no faster, and each partition under way holds two.
+LARGEST_PACKED = 1 << 20
+MERGE_BELOW = 40
+
+
+class Rewriter:
+    """Rewrites one partition's batches, in order.
+
+    The first `skip` selected records are left out. No batch exceeds `limit` bytes, unless it holds one record.
+    Batches of fewer than `merge_below` records are merged, which the sender may change as it goes.
+    """
+
+    def __init__(self, selection: Selection, limit: int, skip: int = 0) -> None:
+        self.merge_below = MERGE_BELOW
+        self._selection = selection
+        self._limit = limit
+        self._skip = skip
+        self._packer = Packer(min(limit, LARGEST_PACKED) - HEADER_SIZE)
+
+    def feed(self, data: Bytes) -> Iterator[Outgoing]:
+        """The batches that `data` completes. Its last records may wait for more, or for `flush`."""
+        view, position = memoryview(data), 0
+        while position < len(view):
+            batch, position = batch_at(view, position)
+            if self._selection.takes_none(batch):
+                continue
+            whole = self._selection.takes_all(batch)
+            if whole and self._skip >= batch.records:
+                self._skip -= batch.records
+            elif whole and not self._skip and self._goes_closed(batch):
+                yield from self.flush()
+                # The new header drops the transactional and delete-horizon bits.
+                codec = batch.attributes & CODEC_BITS
+                yield Outgoing(batch.body, codec, batch.records, batch.base_time, batch.max_time)
+            else:
+                yield from self._repack(batch, whole=whole and not self._skip)
+                if batch.records == 1 and not self._skip:
+                    position = self._packer.add_singles(view, position, self._selection)
+
+    def flush(self) -> Iterator[Outgoing]:
+        if self._packer.records:
+            yield self._packer.finish()
+
+    def _goes_closed(self, batch: Stored) -> bool:
+        size = HEADER_SIZE + len(batch.body)
+        if batch.records != batch.last_delta + 1 or batch.attributes & LOG_APPEND_TIME or size > self._limit:
+            return False
+        # Sending a batch closed ends the one being packed, so one that is not much larger joins it.
+        enough = self.merge_below * (2 if self._packer.records else 1)
+        return batch.records >= enough or size > self._packer.room // 4
+
+    def _repack(self, batch: Stored, *, whole: bool) -> Iterator[Outgoing]:
+        packer, body, codec = self._packer, batch.opened(), batch.attributes & CODEC_BITS
+        # Producers leave small batches uncompressed, so those join any codec.
+        mixed = codecs.NONE not in (codec, packer.codec) and codec != packer.codec
+        if mixed or not packer.has_room_for(len(body), batch.records):
+            yield from self.flush()
+        if whole and packer.has_room_for(len(body), batch.records):
+            packer.codec = codec or packer.codec
+            packer.add_batch(batch, body)
+            return
+        spans = self._selection.spans(batch, body)
+        done = min(self._skip, len(spans))
+        self._skip -= done
+        while done < len(spans):
+            packer.codec = codec or packer.codec
+            done = packer.add_spans(body, spans, done)
+            if done < len(spans):
+                yield packer.finish()

@@ -1,0 +1,138 @@
+"""Rewritten batches, read by kafka-python's decoder and compared with a plain filter over the records."""
+
+from __future__ import annotations
+
+import contextlib
+import random
+
+import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive import codecs
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records import Record, build_batch
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite import Rewriter
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite_select import (
+    EARLIEST,
+    LATEST,
+    Selection,
+    tally,
+)
+from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import StorageError
+from kafka.record.default_records import DefaultRecordBatch
+
+NOW = 1_700_000_000_000
+LOG_APPEND_TIME, TRANSACTIONAL, DELETE_HORIZON = 0x08, 0x10, 0x40
+
+
+def random_record(chance, offset):
+    size = chance.choice([0, 3, chance.randrange(50, 66), 300, 300, chance.randrange(8170, 8200)])
+    timestamp = chance.choice([NOW, NOW, NOW + chance.randrange(-99, 99), chance.randrange(2 * NOW), -1])
+    value = chance.choice([None, chance.randbytes(size), b"v" * size])
+    return Record(offset, timestamp, chance.choice([None, b"", b"key"]), value, chance.choice([(), ((b"h", None),)]))
+
+
+def random_log(chance):
+    """Stored batches of every kind, and the records that a consumer sees in them."""
+    batches, seen, offset = [], [], chance.randrange(1000)
+    singles = chance.random() < 0.3
+    for _batch in range(chance.randrange(1, 25)):
+        gaps, records = chance.random() < 0.3, []
+        for _record in range(1 if singles else chance.choice([1, 1, 2, 7, 90])):
+            records.append(random_record(chance, offset))
+            offset += chance.choice([1, 2, 200]) if gaps else 1
+        codec = codecs.NONE if singles else chance.choice([codecs.NONE, codecs.GZIP, codecs.LZ4, codecs.ZSTD])
+        batch = bytearray(build_batch(records, codec))
+        flag = chance.choice([0, 0, 0, LOG_APPEND_TIME, TRANSACTIONAL, DELETE_HORIZON])
+        batch[22] |= flag
+        if flag == LOG_APPEND_TIME:
+            batch[35:43] = (NOW + 5).to_bytes(8, "big")
+            records = [record._replace(timestamp=NOW + 5) for record in records]
+        batches.append(bytes(batch))
+        seen += records
+    return batches, seen
+
+
+def random_selection(chance, seen):
+    selection = Selection(
+        chance.choice([0, chance.choice(seen).offset]),
+        chance.choice([EARLIEST, EARLIEST, NOW, NOW - 50]),
+        chance.choice([LATEST, LATEST, NOW, NOW + 50]),
+    )
+    return selection, [
+        record
+        for record in seen
+        if record.offset >= selection.first_offset and selection.from_time <= record.timestamp <= selection.until_time
+    ]
+
+
+def rewritten(rewriter, *runs):
+    return [*(outgoing for run in runs for outgoing in rewriter.feed(run)), *rewriter.flush()]
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_exactly_the_selected_records_come_out_in_batches_that_a_broker_accepts(seed):
+    chance = random.Random(seed)
+    for _log in range(40):
+        batches, seen = random_log(chance)
+        selection, wanted = random_selection(chance, seen)
+        skip, limit = chance.choice([0, chance.randrange(len(wanted) + 1)]), chance.choice([500, 20_000, 1 << 20])
+        rewriter, cut, found = Rewriter(selection, limit, skip), chance.randrange(len(batches)), []
+        rewriter.merge_below = chance.choice([0, 5, 1000])
+        for outgoing in rewritten(rewriter, b"".join(batches[:cut]), b"".join(batches[cut:])):
+            batch = DefaultRecordBatch(outgoing.header(7, 0, len(found)) + outgoing.body)
+            assert batch.validate_crc()
+            records = list(batch)
+            assert batch.attributes == outgoing.codec
+            assert (batch.producer_id, batch.base_sequence) == (7, len(found))
+            assert [record.offset for record in records] == list(range(batch.last_offset_delta + 1))
+            assert batch.max_timestamp == max(record.timestamp for record in records)
+            assert outgoing.size <= limit or len(records) == 1
+            found += [(r.timestamp, r.key, r.value, tuple((k.encode(), v) for k, v in r.headers)) for r in records]
+        assert found == [record[1:] for record in wanted[skip:]]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_tally_ranks_offsets_across_gaps_and_windows(seed):
+    chance = random.Random(seed)
+    for _log in range(40):
+        batches, seen = random_log(chance)
+        selection, wanted = random_selection(chance, seen)
+        offsets = sorted(chance.choice(seen).offset + chance.choice([-1, 0, 1, 9999]) for _group in range(5))
+        counted = tally(b"".join(batches), selection, offsets)
+        assert counted.records == len(wanted)
+        assert counted.before == tuple(sum(record.offset < offset for record in wanted) for offset in offsets)
+
+
+def test_a_tally_counts_old_records_inside_a_batch():
+    data = b"".join(build_batch([Record(n, n, None, b"") for n in range(at, at + 10)]) for at in (0, 10, 20))
+    assert tally(data, Selection(), older_than=13).older == 13
+
+
+def test_a_large_plain_batch_is_not_opened():
+    stored = bytearray(build_batch([Record(n, NOW, None, b"v") for n in range(100)], codecs.LZ4))
+    stored[61:] = bytes(len(stored) - 61)
+    assert [bytes(outgoing.body) for outgoing in rewritten(Rewriter(Selection(), 1 << 20), stored)] == [stored[61:]]
+
+
+def test_one_record_batches_are_merged():
+    stored = b"".join(build_batch([Record(n, NOW + n, None, b"v" * 300)]) for n in range(5000))
+    assert len(rewritten(Rewriter(Selection(), 1 << 20), stored)) == 2
+
+
+def test_a_sequence_wraps_as_kafkas_does():
+    (outgoing,) = rewritten(Rewriter(Selection(), 1000), build_batch([Record(0, NOW, None, b"")]))
+    assert DefaultRecordBatch(outgoing.header(1, 0, 2**31 + 4) + outgoing.body).base_sequence == 4
+
+
+def test_damage_is_a_storage_error_and_nothing_else():
+    chance, refused = random.Random(0), 0
+    for _log in range(30):
+        stored = b"".join(random_log(chance)[0][:4])
+        for _round in range(40):
+            data = bytearray(stored)
+            data[chance.randrange(min(len(data), 200))] = chance.randrange(256)
+            with contextlib.suppress(StorageError):
+                tally(data, Selection(from_time=0))
+            try:
+                rewritten(Rewriter(Selection(), 1 << 20), data[: chance.choice([None, None, -3])])
+            except StorageError:
+                refused += 1
+    assert refused > 400
