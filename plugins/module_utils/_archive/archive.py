@@ -1,0 +1,93 @@
+"""How backups are read, whichever tool wrote them."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+from .batches import Buffer
+from .manifest import Backup, BackupSummary, Segment
+from .segments import DamagedSegmentError, check_batches, damaged
+from .storage import Storage
+
+READERS = 4
+_FEW_FILES = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    backups: tuple[BackupSummary, ...] = ()  # oldest first
+    unreadable: Mapping[str, str] = field(default_factory=dict)  # what is wrong, by backup id
+
+
+class Archive(ABC):
+    """One tool's backups in one storage."""
+
+    def __init__(self, storage: Storage) -> None:
+        self.storage = storage
+
+    @abstractmethod
+    def listing(self) -> Listing: ...
+
+    @abstractmethod
+    def load(self, backup_id: str) -> Backup | None:
+        """None if there is no such backup. Raises StorageError if its manifest is damaged."""
+
+    @abstractmethod
+    def read(self, segment: Segment) -> Iterator[Buffer]:
+        """The segment as buffers of whole v2 batches under their source offsets, a few MiB each.
+
+        Nothing is yielded until the whole segment has passed its checksum; else DamagedSegmentError names it.
+        The first batch may hold records below `segment.start_offset`, which the reader must drop.
+        """
+
+    def check(self, segment: Segment) -> None:
+        """Read every byte, and raise DamagedSegmentError unless all is well."""
+        for data in self.read(segment):
+            check_batches(self.storage, segment, data)
+
+    def absent(self, segments: Iterable[Segment]) -> dict[Segment, str]:
+        """The segments whose file is missing or too short, each with a message. Reads no file."""
+        segments = list(segments)
+        sizes = self._sizes({segment.key for segment in segments})
+        problems = {}
+        for segment in segments:
+            size = sizes.get(segment.key)
+            if size is None or size < segment.position + segment.size:
+                problem = "is missing" if size is None else f"is cut short: its file has {size} bytes"
+                problems[segment] = str(damaged(self.storage, segment, problem))
+        return problems
+
+    def damaged(
+        self, segments: Iterable[Segment], on_checked: Callable[[Segment], None] | None = None
+    ) -> dict[Segment, str]:
+        """The segments that fail `check`, each with a message. `on_checked` may raise, to stop the work."""
+
+        def problem_of(segment: Segment) -> str | None:
+            try:
+                self.check(segment)
+            except DamagedSegmentError as error:
+                return str(error)
+            return None
+
+        distinct, problems = list(dict.fromkeys(segments)), {}
+        pool = ThreadPoolExecutor(READERS)
+        try:
+            for first in range(0, len(distinct), 1000):
+                some = distinct[first : first + 1000]
+                for segment, problem in zip(some, pool.map(problem_of, some), strict=True):
+                    if problem:
+                        problems[segment] = problem
+                    if on_checked:
+                        on_checked(segment)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        return problems
+
+    def _sizes(self, keys: set[str]) -> dict[str, int]:
+        if len(keys) <= _FEW_FILES:
+            return {key: entry.size for key in keys if (entry := self.storage.stat(key))}
+        tops = {key.split("/")[0] for key in keys}
+        return {entry.key: entry.size for top in tops for entry in self.storage.entries(top) if entry.key in keys}

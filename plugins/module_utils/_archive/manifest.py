@@ -1,0 +1,159 @@
+"""What a backup holds, whichever tool wrote it. Times are epoch milliseconds, and offset ranges exclude their end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from .._model.acls import Acl
+
+NATIVE = "failsafe"
+
+
+class Segment(NamedTuple):
+    """A run of one partition's committed batches: `size` bytes at `position` of the file `key`."""
+
+    key: str
+    position: int
+    size: int
+    raw_size: int  # once `encoding` is undone
+    encoding: str  # "none" or "zstd"; another tool's archive uses its own words
+    checksum: str  # CRC-32C of the stored bytes, in hex
+    start_offset: int  # the first batch may hold records below this, which are NOT part of the backup
+    end_offset: int
+    records: int  # from start_offset on
+    earliest_timestamp: int | None = None  # an estimate, never a bound: a batch header lacks its minimum
+    max_timestamp: int | None = None  # no record is later; None when unknown
+    leader_epoch: int = -1
+    compacted: bool = False  # the cleaner had removed records from this range
+
+
+class Gap(NamedTuple):
+    """Offsets that Kafka dropped before the backup could read them."""
+
+    start_offset: int
+    end_offset: int
+
+
+class GroupOffset(NamedTuple):
+    group: str
+    partition: int
+    offset: int  # in the source's numbering
+    metadata: str = ""
+    kind: str = "consumer"  # or "share", whose offsets have APIs of their own
+
+
+@dataclass(frozen=True, slots=True)
+class PartitionBackup:
+    partition: int
+    start_offset: int
+    end_offset: int
+    high_watermark: int  # above end_offset when an open transaction stopped the backup
+    segments: tuple[Segment, ...] = ()
+    gaps: tuple[Gap, ...] = ()
+
+    @property
+    def records(self) -> int:
+        return sum(segment.records for segment in self.segments)
+
+
+@dataclass(frozen=True, slots=True)
+class TopicSummary:
+    name: str
+    topic_id: str | None
+    taken_at: int
+    partitions: int
+    records: int
+    size: int
+    earliest_timestamp: int | None
+    max_timestamp: int | None
+    missing_offsets: int
+
+
+@dataclass(frozen=True, slots=True)
+class Intent:
+    """The loss that an undo backup was taken for, by which a rerun knows whether that loss was finished."""
+
+    kind: str  # "delete", "truncate" or "expire"
+    offsets: Mapping[int, int] = field(default_factory=dict)  # by partition, for "truncate"
+
+
+@dataclass(frozen=True, slots=True)
+class TopicBackup:
+    name: str
+    topic_id: str | None  # None when the archive does not know it
+    taken_at: int
+    replication_factor: int | None
+    partitions: tuple[PartitionBackup, ...]  # all of them, empty ones too, in order
+    config: Mapping[str, str] = field(default_factory=dict)  # overrides only
+    acls: tuple[Acl, ...] | None = None  # the literal ones on this name; None when they could not be read
+    groups: tuple[GroupOffset, ...] | None = None  # None when they could not be read
+    intent: Intent | None = None
+
+    @property
+    def records(self) -> int:
+        return sum(partition.records for partition in self.partitions)
+
+    def segments(self) -> Iterator[Segment]:
+        for partition in self.partitions:
+            yield from partition.segments
+
+    def summary(self) -> TopicSummary:
+        segments = list(self.segments())
+        return TopicSummary(
+            name=self.name,
+            topic_id=self.topic_id,
+            taken_at=self.taken_at,
+            partitions=len(self.partitions),
+            records=self.records,
+            size=sum(segment.size for segment in segments),
+            earliest_timestamp=min((t for s in segments if (t := s.earliest_timestamp) is not None), default=None),
+            max_timestamp=max((t for s in segments if (t := s.max_timestamp) is not None), default=None),
+            missing_offsets=sum(end - start for partition in self.partitions for start, end in partition.gaps),
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class BackupSummary:
+    """All that listing and choosing need, without the segments."""
+
+    backup_id: str
+    cluster_id: str | None
+    created_at: int
+    topics: tuple[TopicSummary, ...]
+    purpose: str = "backup"  # or "undo"
+    tool: str = NATIVE
+
+
+@dataclass(frozen=True, slots=True)
+class Backup:
+    backup_id: str
+    cluster_id: str | None
+    created_at: int
+    topics: tuple[TopicBackup, ...]
+    purpose: str = "backup"
+    tool: str = NATIVE
+    # False when `Segment.records` is only an upper bound, because reading drops overlaps or markers.
+    exact_counts: bool = True
+    warnings: tuple[str, ...] = ()  # for whoever restores it
+
+    def segments(self) -> Iterator[Segment]:
+        for topic in self.topics:
+            yield from topic.segments()
+
+    def summary(self) -> BackupSummary:
+        topics = tuple(topic.summary() for topic in self.topics)
+        return BackupSummary(self.backup_id, self.cluster_id, self.created_at, topics, self.purpose, self.tool)
+
+
+def iso_time(milliseconds: int | None) -> str | None:
+    """None for no time, and for one that no calendar holds: a producer may stamp a record with any number."""
+    if milliseconds is None:
+        return None
+    try:
+        moment = datetime(1970, 1, 1, tzinfo=UTC) + timedelta(milliseconds=milliseconds)
+    except OverflowError:
+        return None
+    return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")

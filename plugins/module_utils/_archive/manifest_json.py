@@ -1,0 +1,265 @@
+"""A manifest's bytes, as docs/archive-format.md describes them. Whatever is read is checked, and trusted in nothing."""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+from .._model.acls import OPERATIONS, PERMISSIONS, Acl
+from .._model.errors import StorageError
+from .batches import Buffer
+from .manifest import (
+    Backup,
+    BackupSummary,
+    Gap,
+    GroupOffset,
+    Intent,
+    PartitionBackup,
+    Segment,
+    TopicBackup,
+    TopicSummary,
+)
+from .segments import ENCODINGS, MAX_SEGMENT_BYTES, checksum
+
+FORMAT = 1
+MAX_MANIFEST_BYTES = 128 << 20
+HEAD_BYTES = 256  # the first line fits in this
+_MAX_NUMBER = 2**63 - 1
+_MAX_PARTITION = 2**31 - 1
+_SEGMENT_KEY = re.compile(r"segments/[0-9A-Za-z][\w-]{0,63}/[0-9][\w.-]{0,200}", re.ASCII)
+_TOPIC_NAME = re.compile(r"[\w.-]{1,249}", re.ASCII)
+_VERSION = re.compile(rb'\{\s*"format":\s*(\d{1,9})\b')
+_HEAD = re.compile(
+    rb'\{"format":1,"summary_bytes":(\d{1,9}),"summary_crc32c":"([0-9a-f]{8})","topics_crc32c":"([0-9a-f]{8})",'
+    rb'"summary":\n'
+)
+_BETWEEN, _TAIL = b'\n,"topics":\n', b"\n}\n"
+
+
+class ManifestError(StorageError):
+    """A manifest that was reached, but cannot be understood."""
+
+
+def encode(backup: Backup) -> bytes:
+    summary = _dumps(asdict(backup.summary()))
+    topics = b"[" + b",".join(_dumps(_topic_json(topic)) for topic in backup.topics) + b"]"
+    head = (
+        f'{{"format":{FORMAT},"summary_bytes":{len(summary)},"summary_crc32c":"{checksum(summary)}",'
+        f'"topics_crc32c":"{checksum(topics)}","summary":\n'
+    )
+    data = b"".join((head.encode(), summary, _BETWEEN, topics, _TAIL))
+    if len(data) > MAX_MANIFEST_BYTES:
+        raise StorageError(
+            f"The manifest of backup {backup.backup_id} would pass the limit of {MAX_MANIFEST_BYTES >> 20} MiB. "
+            "Back up fewer topics in one task"
+        )
+    return data
+
+
+def summary_end(start: Buffer, where: str) -> int:
+    """How many of a manifest's bytes hold its summary, given at least the first HEAD_BYTES."""
+    with _reading(where):
+        head = _head(start, where)
+        return head.end() + int(head[1])
+
+
+def decode_summary(start: Buffer, where: str) -> BackupSummary:
+    with _reading(where):
+        head = _head(start, where)
+        fields = _loads(memoryview(start)[head.end() : head.end() + int(head[1])], head[2])
+        return BackupSummary(
+            backup_id=_text(fields["backup_id"]),
+            cluster_id=_text(fields["cluster_id"]),
+            created_at=_number(fields["created_at"]),
+            topics=tuple(_topic_summary(topic) for topic in _list(fields["topics"])),
+            purpose=_text(fields["purpose"]),
+        )
+
+
+def decode(data: Buffer, where: str, *, partial: bool = False) -> Backup:
+    """`partial` is for the notes of unfinished backups, which hold only some partitions."""
+    summary = decode_summary(data, where)
+    with _reading(where):
+        head = _head(data, where)
+        rest = memoryview(data)[head.end() + int(head[1]) :]
+        _require(rest[: len(_BETWEEN)] == _BETWEEN and rest[-len(_TAIL) :] == _TAIL, "it is cut short or edited")
+        topics = tuple(_topic(topic) for topic in _list(_loads(rest[len(_BETWEEN) : -len(_TAIL)], head[3])))
+        backup = Backup(summary.backup_id, summary.cluster_id, summary.created_at, topics, summary.purpose)
+        _require(backup.summary() == summary, "its summary does not match its topics")
+        _require(len({topic.name for topic in topics}) == len(topics), "it lists a topic twice")
+        for topic in () if partial else topics:
+            numbers = [partition.partition for partition in topic.partitions]
+            _require(bool(numbers) and numbers == list(range(len(numbers))), f"{topic.name} lacks a partition")
+        return backup
+
+
+@contextmanager
+def _reading(where: str) -> Iterator[None]:
+    try:
+        yield
+    except KeyError as error:
+        raise ManifestError(f"The manifest {where} is damaged: it lacks {error}") from None
+    except (ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise ManifestError(f"The manifest {where} is damaged: {str(error)[:200]}") from None
+
+
+def _head(data: Buffer, where: str) -> re.Match[bytes]:
+    start = bytes(data[:HEAD_BYTES])
+    version = _VERSION.match(start)
+    if version and int(version[1]) > FORMAT:
+        raise ManifestError(
+            f"The manifest {where} is in format {int(version[1])}, and this release reads up to {FORMAT}. "
+            "Upgrade failsafe.kafka"
+        )
+    head = _HEAD.match(start)
+    if head is None:
+        raise ValueError("it does not begin as a manifest does")
+    return head
+
+
+def _dumps(value: object) -> bytes:
+    return json.dumps(value, separators=(",", ":")).encode()
+
+
+def _loads(data: memoryview, expected: bytes) -> Any:
+    _require(checksum(data) == expected.decode(), "it fails its checksum")
+    return json.loads(str(data, "utf-8"))
+
+
+def _topic_json(topic: TopicBackup) -> dict[str, object]:
+    return {
+        "name": topic.name,
+        "topic_id": topic.topic_id,
+        "taken_at": topic.taken_at,
+        "replication_factor": topic.replication_factor,
+        "config": dict(topic.config),
+        "acls": None if topic.acls is None else [acl._asdict() for acl in topic.acls],
+        "groups": topic.groups,
+        "intent": topic.intent and {"kind": topic.intent.kind, "offsets": sorted(topic.intent.offsets.items())},
+        "partitions": [
+            {
+                "partition": partition.partition,
+                "start_offset": partition.start_offset,
+                "end_offset": partition.end_offset,
+                "high_watermark": partition.high_watermark,
+                "gaps": partition.gaps,
+                "segments": partition.segments,
+            }
+            for partition in topic.partitions
+        ],
+    }
+
+
+def _topic_summary(fields: Any) -> TopicSummary:
+    return TopicSummary(
+        name=_matching(_TOPIC_NAME, fields["name"], "a topic name"),
+        topic_id=_text(fields["topic_id"]),
+        taken_at=_number(fields["taken_at"]),
+        partitions=_number(fields["partitions"]),
+        records=_number(fields["records"]),
+        size=_number(fields["size"]),
+        earliest_timestamp=_time(fields["earliest_timestamp"]),
+        max_timestamp=_time(fields["max_timestamp"]),
+        missing_offsets=_number(fields["missing_offsets"]),
+    )
+
+
+def _topic(fields: Any) -> TopicBackup:
+    name, acls, groups, intent = _text(fields["name"]), fields["acls"], fields["groups"], fields["intent"]
+    return TopicBackup(
+        name=name,
+        topic_id=_text(fields["topic_id"]),
+        taken_at=_number(fields["taken_at"]),
+        replication_factor=_number(fields["replication_factor"], most=2**15 - 1),
+        partitions=tuple(_partition(partition) for partition in _list(fields["partitions"])),
+        config={key: _text(value) for key, value in fields["config"].items()},
+        acls=None if acls is None else tuple(_acl(acl, name) for acl in _list(acls)),
+        groups=None if groups is None else tuple(_group(*_list(group)) for group in _list(groups)),
+        intent=None
+        if intent is None
+        else Intent(_text(intent["kind"]), {_number(number): _number(cut) for number, cut in _list(intent["offsets"])}),
+    )
+
+
+def _acl(fields: Any, topic: str) -> Acl:
+    acl = Acl(*(_text(fields[name]) for name in Acl._fields))
+    # Otherwise restoring one topic could grant rights on anything.
+    _require(acl[:3] == ("topic", topic, "literal"), f"an ACL of {topic} is for another resource")
+    _require(acl.operation in OPERATIONS and acl.permission in PERMISSIONS, f"an ACL of {topic} is unknown to Kafka")
+    return acl
+
+
+def _group(group: Any, partition: Any, offset: Any, metadata: Any, kind: Any) -> GroupOffset:
+    return GroupOffset(
+        _text(group), _number(partition, most=_MAX_PARTITION), _number(offset), _text(metadata), _text(kind)
+    )
+
+
+def _partition(fields: Any) -> PartitionBackup:
+    partition = PartitionBackup(
+        partition=_number(fields["partition"], most=_MAX_PARTITION),
+        start_offset=_number(fields["start_offset"]),
+        end_offset=_number(fields["end_offset"]),
+        high_watermark=_number(fields["high_watermark"]),
+        segments=tuple(_segment(Segment(*_list(row))) for row in _list(fields["segments"])),
+        gaps=tuple(Gap(_number(start), _number(end)) for start, end in _list(fields["gaps"])),
+    )
+    reached = partition.start_offset
+    for segment in partition.segments:
+        _require(segment.start_offset >= reached, "its segments overlap")
+        reached = segment.end_offset
+    _require(reached <= partition.end_offset, "a partition ends before its segments do")
+    _require(all(start < end for start, end in partition.gaps), "a gap ends before it starts")
+    return partition
+
+
+def _segment(segment: Segment) -> Segment:
+    _matching(_SEGMENT_KEY, segment.key, "a file under segments/ in this storage")
+    _require(segment.encoding in ENCODINGS, "a segment has an unknown encoding")
+    _require(type(segment.compacted) is bool and type(segment.checksum) is str, "a segment has a field of a wrong type")
+    largest = max(_number(segment.size, least=1), _number(segment.raw_size, least=1))
+    _require(largest <= MAX_SEGMENT_BYTES, f"a segment passes the limit of {MAX_SEGMENT_BYTES >> 20} MiB")
+    _number(segment.position, most=2**40)
+    _number(segment.records, least=1, most=_number(segment.end_offset) - _number(segment.start_offset))
+    _number(segment.leader_epoch, least=-1, most=_MAX_PARTITION)
+    _time(segment.earliest_timestamp)
+    _time(segment.max_timestamp)
+    return segment
+
+
+def _require(holds: bool, problem: str) -> None:
+    if not holds:
+        raise ValueError(problem)
+
+
+def _number(value: Any, least: int = 0, most: int = _MAX_NUMBER) -> int:
+    if type(value) is not int or not least <= value <= most:
+        raise ValueError(f"{value!r:.40} is not a whole number from {least} to {most}")
+    return value
+
+
+def _time(value: Any) -> int | None:
+    return None if value is None else _number(value)
+
+
+def _text(value: Any) -> str:
+    if type(value) is not str:
+        raise ValueError(f"{value!r:.40} is not text")
+    value.encode()  # JSON can spell half a surrogate pair, which nothing downstream can send
+    return value
+
+
+def _list(value: Any) -> list[Any]:
+    if type(value) is not list:
+        raise ValueError(f"{value!r:.40} is not a list")
+    return value
+
+
+def _matching(pattern: re.Pattern[str], value: Any, what: str) -> str:
+    if not pattern.fullmatch(_text(value)):
+        raise ValueError(f"{value!r:.80} is not {what}")
+    return str(value)

@@ -1,0 +1,72 @@
+"""The little that an archive asks of the place that keeps it. Every method may be called from many threads."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+from .._model.errors import StorageError
+from .batches import Buffer
+
+
+class NotFoundError(StorageError):
+    pass
+
+
+class Entry(NamedTuple):
+    key: str
+    size: int
+    modified: float  # epoch seconds, by the storage's clock
+
+
+class Storage(ABC):
+    location: str  # the folder or URL, free of secrets
+    is_folder = False
+
+    def describe(self, key: str) -> str:
+        return f"{self.location.rstrip('/')}/{key}"
+
+    @abstractmethod
+    def read(self, key: str, position: int, size: int) -> memoryview:
+        """Up to `size` bytes from `position`: fewer if the file ends first. Raises NotFoundError."""
+
+    @abstractmethod
+    def stat(self, key: str) -> Entry | None: ...
+
+    @abstractmethod
+    def entries(self, folder: str) -> Iterator[Entry]:
+        """Every file at any depth under `folder`, in no order. None if there is no such folder."""
+
+    @abstractmethod
+    def folders(self) -> list[str]:
+        """The names of the folders at the top."""
+
+    @abstractmethod
+    def write(self, key: str, data: Buffer, *, durable: bool = True) -> None:
+        """Store a file whole or not at all, replacing any of that name."""
+
+    @abstractmethod
+    def create(self, key: str, data: Buffer) -> bool:
+        """Like write, but leave an existing file alone and return False."""
+
+    @abstractmethod
+    def delete(self, keys: Iterable[str]) -> None:
+        """A key that is already gone is no error."""
+
+    @abstractmethod
+    def check_writable(self) -> None:
+        """Fail if it can be known, without writing, that a write would."""
+
+    def read_all(self, key: str, limit: int) -> memoryview:
+        entry = self.stat(key)
+        if entry is None:
+            raise NotFoundError(f"{self.describe(key)} is missing")
+        if entry.size > limit:
+            raise StorageError(f"{self.describe(key)} has {entry.size} bytes, over the limit of {limit >> 20} MiB")
+        return self.read(key, 0, entry.size)
+
+    def _checked(self, key: str) -> str:
+        if "\\" in key or not key.isprintable() or any(part in ("", ".", "..") for part in key.split("/")):
+            raise StorageError(f"The path {key!r:.200} points outside the storage {self.location}")
+        return key

@@ -1,0 +1,175 @@
+"""Storage in a folder. It is written with plain system calls, because a backup needs fsync."""
+
+from __future__ import annotations
+
+import errno
+import os
+import stat
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from .._model.errors import StorageError
+from .batches import Buffer
+from .storage import Entry, NotFoundError, Storage
+
+_ADVICE = {
+    errno.ENOSPC: "The disk is full: free some space and run the task again",
+    errno.EDQUOT: "The quota is used up: free some space and run the task again",
+    errno.EACCES: "Give this user access to the folder, or choose another",
+    errno.EROFS: "Choose a folder that can be written",
+    errno.ENOTDIR: "The storage must be a folder",
+    errno.EEXIST: "The storage must be a folder",
+}
+_NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
+
+
+class FolderStorage(Storage):
+    is_folder = True
+
+    def __init__(self, path: str) -> None:
+        self._root = Path(path).expanduser().absolute()
+        self.location = str(self._root)
+
+    def read(self, key: str, position: int, size: int) -> memoryview:
+        with self._doing("read", key):
+            path = Path(os.path.realpath(self._path(key)))
+            if not path.is_relative_to(os.path.realpath(self._root)):
+                raise StorageError(f"{self.describe(key)} is a link that points outside the storage")
+            # Without O_NONBLOCK, opening a named pipe would wait for ever.
+            with os.fdopen(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+                found = os.fstat(file.fileno())
+                if not stat.S_ISREG(found.st_mode):
+                    raise StorageError(f"{self.describe(key)} is not a plain file")
+                file.seek(position)
+                return memoryview(file.read(max(0, min(size, found.st_size - position))))
+
+    def stat(self, key: str) -> Entry | None:
+        with self._doing("read", key), suppress(FileNotFoundError):
+            found = self._path(key).stat()
+            return Entry(key, found.st_size, found.st_mtime)
+        return None
+
+    def entries(self, folder: str) -> Iterator[Entry]:
+        with self._doing("list", folder):
+            for child in _children(self._path(folder)):
+                if child.is_dir(follow_symlinks=False):
+                    yield from self.entries(f"{folder}/{child.name}")
+                    continue
+                try:
+                    found = child.stat()
+                except FileNotFoundError:
+                    continue
+                yield Entry(f"{folder}/{child.name}", found.st_size, found.st_mtime)
+
+    def folders(self) -> list[str]:
+        with self._doing("list", ""):
+            return sorted(child.name for child in _children(self._root) if child.is_dir())
+
+    def write(self, key: str, data: Buffer, *, durable: bool = True) -> None:
+        with self._doing("write", key), self._staged(key, data, durable) as (temporary, path):
+            temporary.replace(path)
+
+    def create(self, key: str, data: Buffer) -> bool:
+        with self._doing("write", key), self._staged(key, data, durable=True) as (temporary, path):
+            try:
+                os.link(temporary, path)
+            except FileExistsError:
+                return False
+            except OSError as error:
+                if error.errno not in _NO_HARD_LINKS:
+                    raise
+                if path.exists():
+                    return False
+                temporary.replace(path)
+        return True
+
+    def delete(self, keys: Iterable[str]) -> None:
+        parents = set()
+        for key in keys:
+            with self._doing("remove", key):
+                path = self._path(key)
+                path.unlink(missing_ok=True)
+                parents.add(path.parent)
+        for parent in parents:
+            with self._doing("remove", parent.name), suppress(FileNotFoundError):
+                _sync_folder(parent)
+            if parent.parent != self._root and parent != self._root:
+                with suppress(OSError):
+                    parent.rmdir()
+
+    def check_writable(self) -> None:
+        with self._doing("write", ""):
+            nearest = next(path for path in (self._root, *self._root.parents) if os.path.lexists(path))
+            if not nearest.is_dir():
+                raise OSError(errno.ENOTDIR, f"{nearest} is not a folder")
+            if not os.access(nearest, os.W_OK | os.X_OK):
+                raise OSError(errno.EACCES, f"{nearest} is not writable")
+            disk = os.statvfs(nearest)
+            if disk.f_blocks and not disk.f_bfree:
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def _path(self, key: str) -> Path:
+        return self._root / self._checked(key)
+
+    @contextmanager
+    def _staged(self, key: str, data: Buffer, durable: bool) -> Iterator[tuple[Path, Path]]:
+        path = self._path(key)
+        temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
+        try:
+            try:
+                _write_file(temporary, data, durable)
+            except FileNotFoundError:
+                _make_folder(path.parent)
+                _write_file(temporary, data, durable)
+            yield temporary, path
+        finally:
+            temporary.unlink(missing_ok=True)
+        if durable:
+            _sync_folder(path.parent)
+
+    @contextmanager
+    def _doing(self, verb: str, key: str) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            if verb == "read" and error.errno == errno.ENOENT:
+                raise NotFoundError(f"{self.describe(key)} is missing") from None
+            advice = _ADVICE.get(error.errno or 0)
+            problem = f"Cannot {verb} {self.describe(key)}: {error.strerror}"
+            raise StorageError(f"{problem}. {advice}" if advice else problem) from None
+
+
+def _children(folder: Path) -> list[os.DirEntry[str]]:
+    try:
+        with os.scandir(folder) as children:
+            return list(children)
+    except FileNotFoundError:
+        return []
+
+
+def _write_file(path: Path, data: Buffer, durable: bool) -> None:
+    with path.open("xb") as file:
+        file.write(data)
+        if durable:
+            file.flush()
+            os.fsync(file.fileno())
+
+
+def _make_folder(folder: Path) -> None:
+    if not folder.parent.is_dir():
+        _make_folder(folder.parent)
+    folder.mkdir(exist_ok=True)
+    _sync_folder(folder.parent)
+
+
+def _sync_folder(folder: Path) -> None:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    except OSError as error:
+        # Some network file systems cannot sync a folder, and commit a rename at once instead.
+        if error.errno != errno.EINVAL:
+            raise
+    finally:
+        os.close(descriptor)
