@@ -1,0 +1,174 @@
+"""The cluster as a whole: who its brokers are, and a connection to each."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from .._model.cancellation import Cancellation
+from .._model.errors import ClusterError
+from .._model.topics import TopicPartition
+from .bootstrap import first_to_answer
+from .connection import Connection, Unreachable
+from .protocol import Api, Fields
+from .settings import Address, Settings
+from .traffic import Traffic
+from .waiting import Patience
+
+METADATA = Api("Metadata", 11, 12)
+_NO_TOPICS = {"topics": [], "allow_auto_topic_creation": False}
+_SECONDS_TO_AVOID_A_SILENT_BROKER = 10.0
+
+ANY_BROKER = -1
+
+
+class Broker(NamedTuple):
+    id: int
+    address: Address
+    rack: str | None
+
+
+class Cluster:
+    """Safe to use from threads. Each call borrows an idle connection, or opens one."""
+
+    def __init__(self, settings: Settings, cancellation: Cancellation | None = None) -> None:
+        self.settings = settings
+        self.cancellation = cancellation or Cancellation()
+        self.traffic = Traffic()
+        self.id = ""
+        self.brokers: dict[int, Broker] = {}
+        """The live ones."""
+        self.controller_id = ANY_BROKER
+        """The controller under ZooKeeper; under KRaft some broker, which passes requests on."""
+        self.leaders: dict[TopicPartition, int] = {}
+        """As last heard. Routing asks again when one proves wrong."""
+        self._lock = threading.Lock()
+        self._idle: defaultdict[Address, list[Connection]] = defaultdict(list)
+        self._silent_since: dict[int, float] = {}
+        self._home = first_to_answer(settings.bootstrap_servers, settings, self.traffic)
+        self._release(self._home)
+        if not self.supports(METADATA):
+            raise ClusterError(
+                f"The broker at {self._home.address} is older than Kafka 2.8, the oldest that we support"
+            )
+        self.refresh()
+
+    @property
+    def timeout_ms(self) -> int:
+        return int(self.settings.timeout * 1000)
+
+    def patience(self) -> Patience:
+        return Patience(self.settings.timeout)
+
+    def version_of(self, api: Api) -> int | None:
+        return self._home.version_of(api)
+
+    def supports(self, api: Api) -> bool:
+        return self.version_of(api) is not None
+
+    def refresh(self, node: int = ANY_BROKER) -> None:
+        """Learn the live brokers and the controller anew."""
+        self.learn(self.ask(METADATA, _NO_TOPICS) if node == ANY_BROKER else self.call(node, METADATA, _NO_TOPICS))
+
+    def learn(self, metadata: Any) -> None:
+        cluster_id = metadata.cluster_id or ""
+        if self.id and cluster_id != self.id:
+            raise ClusterError(
+                f"Brokers of two clusters answered: {self.id} and {cluster_id}. "
+                "List only one cluster's brokers in bootstrap_servers"
+            )
+        self.id = cluster_id
+        self.controller_id = metadata.controller_id
+        self.brokers = {
+            broker.node_id: Broker(broker.node_id, Address(broker.host, broker.port), broker.rack)
+            for broker in sorted(metadata.brokers, key=lambda broker: broker.node_id)
+        }
+        for topic in metadata.topics:
+            for partition in topic.partitions:
+                self.leaders[TopicPartition(topic.name, partition.partition_index)] = partition.leader_id
+
+    def responsive_brokers(self) -> list[int]:
+        """The live brokers that have not just failed us, the one that we already talk to first."""
+        recently = time.monotonic() - _SECONDS_TO_AVOID_A_SILENT_BROKER
+        brokers = [
+            broker for broker in self.brokers.values() if self._silent_since.get(broker.id, recently) <= recently
+        ]
+        return [broker.id for broker in sorted(brokers, key=lambda broker: broker.address != self._home.address)]
+
+    def shun(self, nodes: Iterable[int]) -> None:
+        """Leave these brokers out of `responsive_brokers` for a while."""
+        self._silent_since.update(dict.fromkeys(nodes, time.monotonic()))
+
+    def ask(self, api: Api, fields: Fields) -> Any:
+        """Send to any broker, and to another if that one does not answer. Only for what may be sent twice."""
+        failure = None
+        for _attempt in self.patience():
+            try:
+                return self.call(ANY_BROKER, api, fields)
+            except Unreachable as error:
+                failure = error
+        raise Unreachable(f"No broker answered for {self.settings.timeout:g} s (the timeout option). {failure}")
+
+    def call(self, node: int, api: Api, fields: Fields) -> Any:
+        """Send once to one broker. Raises Unreachable."""
+        try:
+            connection = self._idle_connection(node) or self.connect(node)
+            reply = connection.call(api, fields)
+        except Unreachable:
+            self.shun([node])
+            raise
+        self._silent_since.pop(node, None)
+        self._release(connection)
+        return reply
+
+    def connect(self, node: int) -> Connection:
+        """A new connection, which the caller owns."""
+        if node == ANY_BROKER:
+            known = [*self.settings.bootstrap_servers, *(broker.address for broker in self.brokers.values())]
+            # Our usual broker goes last: if it had served, we would not be here.
+            addresses = sorted(dict.fromkeys(known), key=lambda address: address == self._home.address)
+            self._home = self._checked(first_to_answer(addresses, self.settings, self.traffic))
+            return self._home
+        broker = self.brokers.get(node)
+        if broker is None:
+            raise Unreachable(f"Broker {node} is not among the live brokers")
+        try:
+            return Connection(broker.address, self.settings, self.traffic)
+        except Unreachable as error:
+            raise Unreachable(
+                f"Broker {node} advertises {broker.address}, which cannot be reached from here; "
+                f"check that it is up, and its advertised.listeners. {error}"
+            ) from error
+
+    def close(self) -> None:
+        with self._lock:
+            for connections in self._idle.values():
+                for connection in connections:
+                    connection.close()
+            self._idle.clear()
+
+    def _checked(self, connection: Connection) -> Connection:
+        """A stray address in bootstrap_servers must not lead a running task into another cluster."""
+        if self.id:
+            self.learn(connection.call(METADATA, _NO_TOPICS))
+        return connection
+
+    def _idle_connection(self, node: int) -> Connection | None:
+        broker = self.brokers.get(node)
+        if broker is None and node != ANY_BROKER:
+            return None
+        with self._lock:
+            idle = self._idle[broker.address if broker else self._home.address]
+            while idle:
+                connection = idle.pop()
+                if connection.usable:
+                    return connection
+                connection.close()
+        return None
+
+    def _release(self, connection: Connection) -> None:
+        with self._lock:
+            self._idle[connection.address].append(connection)

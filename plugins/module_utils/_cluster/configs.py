@@ -1,0 +1,151 @@
+"""Reading and incrementally changing the configs of any resource."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from typing import Any
+
+from .._model.configs import TOPIC_OVERRIDE, Configs, ConfigValue, Edits, Synonym, overrides
+from .._model.errors import ClusterError
+from . import codes
+from .cluster import Cluster
+from .codes import Outcome
+from .consensus import agreed, confirm
+from .protocol import Api
+from .routing import Route, chunks, scatter, to_any_broker, values
+
+DESCRIBE_CONFIGS = Api("DescribeConfigs", 4, 4)
+ALTER_CONFIGS = Api("IncrementalAlterConfigs", 1, 1, writes=True)
+TOPIC, BROKER, BROKER_LOGGER, CLIENT_METRICS, GROUP = 2, 4, 8, 16, 32
+_SET, _DELETE = 0, 1
+_RESOURCES_A_REQUEST = 2000
+
+
+def describe_configs_at(
+    cluster: Cluster,
+    node: int,
+    resource_type: int,
+    names: Iterable[str],
+    keys: Collection[str] | None = None,
+    *,
+    synonyms: bool = False,
+) -> dict[str, Outcome[Configs]]:
+    """One broker's answer. Naming `keys` makes it several times quicker."""
+    key_list = None if keys is None else sorted(keys)
+    results: dict[str, Outcome[Configs]] = {}
+    for chunk in chunks(list(names), _RESOURCES_A_REQUEST):
+        resources = [
+            {"resource_type": resource_type, "resource_name": name, "configuration_keys": key_list} for name in chunk
+        ]
+        reply = cluster.call(node, DESCRIBE_CONFIGS, {"resources": resources, "include_synonyms": synonyms})
+        for result in reply.results:
+            configs = {entry.name: _value(entry) for entry in result.configs}
+            results[result.resource_name] = Outcome(result.error_code, result.error_message, configs)
+    return results
+
+
+def _value(entry: Any) -> ConfigValue:
+    synonyms = tuple(Synonym(item.name, item.value, item.source) for item in entry.synonyms) if entry.synonyms else ()
+    return ConfigValue(
+        entry.value, entry.config_source, entry.config_type, entry.is_sensitive, entry.read_only, synonyms
+    )
+
+
+def describe_topic_configs(
+    cluster: Cluster, names: Collection[str], keys: Collection[str] | None = None, *, synonyms: bool = False
+) -> dict[str, Outcome[Configs]]:
+    """As they stand, borrowed values included. Plans and backups want `borrowing.read_settled` instead."""
+    if not names:
+        return {}
+    return agreed(
+        cluster,
+        "the topics' configs",
+        lambda node: describe_configs_at(cluster, node, TOPIC, names, keys, synonyms=synonyms),
+        lambda results: {name: (outcome.code, overrides(outcome.value or {})) for name, outcome in results.items()},
+    )
+
+
+def read_topic_configs(
+    cluster: Cluster, names: Collection[str], keys: Collection[str] | None = None, *, synonyms: bool = False
+) -> dict[str, Configs]:
+    """The same, where a topic that cannot be read is an error."""
+
+    def problem(name: str, outcome: Outcome[Configs]) -> str:
+        forbidden = outcome.code in codes.FORBIDDEN
+        cause = codes.missing_right("describe_configs", "topic", name) if forbidden else outcome.explanation
+        return f"Cannot read the configs of topic {name}: {cause}"
+
+    return values(describe_topic_configs(cluster, names, keys, synonyms=synonyms), problem)
+
+
+def read_broker_settings(cluster: Cluster, keys: Collection[str]) -> Configs | None:
+    """Some settings of one broker. None where the caller may not see them or the service hides them."""
+    for node in cluster.responsive_brokers()[:3]:
+        try:
+            outcome = describe_configs_at(cluster, node, BROKER, [str(node)], keys).get(str(node))
+        except ClusterError:
+            continue
+        return None if outcome is None or outcome.code else outcome.value
+    return None
+
+
+def alter_configs(
+    cluster: Cluster,
+    edits: Mapping[str, Edits],
+    *,
+    validate_only: bool = False,
+    resource_type: int = TOPIC,
+    route: Route[str] = to_any_broker,
+) -> dict[str, Outcome[None]]:
+    """Each resource's edits go in one request, so that the broker applies them together."""
+
+    def request(names: Sequence[str]) -> dict[str, Any]:
+        resources = [
+            {
+                "resource_type": resource_type,
+                "resource_name": name,
+                "configs": [
+                    {"name": key, "config_operation": _DELETE if value is None else _SET, "value": value}
+                    for key, value in edits[name].items()
+                ],
+            }
+            for name in names
+        ]
+        return {"resources": resources, "validate_only": validate_only}
+
+    return scatter(
+        cluster,
+        ALTER_CONFIGS.validating(validate_only),
+        [name for name in edits if edits[name]],
+        route=route,
+        request=request,
+        outcomes=lambda reply, names: (
+            (item.resource_name, Outcome(item.error_code, item.error_message)) for item in reply.responses
+        ),
+        weight=lambda name: len(edits[name]),
+    )
+
+
+def holds(configs: Configs, key: str, value: str | None) -> bool:
+    """Whether a topic's own override is `value`; for None, whether it has none."""
+    entry = configs.get(key)
+    if entry is None or entry.source != TOPIC_OVERRIDE:
+        return value is None
+    return value is not None and (entry.sensitive or entry.equals(value))
+
+
+def confirm_topic_configs(cluster: Cluster, edits: Mapping[str, Edits]) -> None:
+    """Wait until every broker shows these edits. A topic that has gone meanwhile is not waited for."""
+    keys = {key for topic_edits in edits.values() for key in topic_edits}
+
+    def unseen(node: int) -> list[str]:
+        return [
+            f"{key} of {name}"
+            for name, outcome in describe_configs_at(cluster, node, TOPIC, edits, keys).items()
+            if not outcome.code
+            for key, value in edits[name].items()
+            if not holds(outcome.value or {}, key, value)
+        ]
+
+    if keys:
+        confirm(cluster, "the new configs", unseen)

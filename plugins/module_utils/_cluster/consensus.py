@@ -1,0 +1,76 @@
+"""Brokers hear of a change after the controller has made it, and a lagging one much later. These two wait for them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from contextlib import suppress
+from typing import TypeVar
+
+from .._model.errors import ClusterError, listed
+from .cluster import ANY_BROKER, Cluster
+from .connection import Unreachable
+from .threads import in_parallel
+
+View = TypeVar("View")
+
+_WITNESSES = 2
+
+
+def agreed(cluster: Cluster, what: str, read: Callable[[int], View], gist: Callable[[View], object]) -> View:
+    """Read from two brokers until the `gist` of their answers is the same, so that no plan rests on a stale one."""
+    failure = ""
+    for _attempt in cluster.patience():
+        nodes = cluster.responsive_brokers()[:_WITNESSES]
+        try:
+            views = in_parallel(read, nodes if len(nodes) > 1 else [ANY_BROKER])
+        except Unreachable as error:
+            failure = str(error)
+            continue
+        if all(gist(view) == gist(views[0]) for view in views[1:]):
+            return views[0]
+        failure = f"Brokers {listed(nodes)} disagree, so one of them lags behind the controller"
+        _forget_fenced_brokers(cluster, nodes)
+    raise ClusterError(f"Could not read {what} within {cluster.settings.timeout:g} s (the timeout option). {failure}")
+
+
+def confirm(cluster: Cluster, what: str, unseen: Callable[[int], Collection[object]]) -> None:
+    """Wait until every live broker shows a change. `unseen` gives the items that one broker does not show yet."""
+
+    def unseen_at(node: int) -> Collection[object] | None:
+        try:
+            return unseen(node)
+        except Unreachable:
+            return None
+
+    done: set[int] = set()
+    behind: dict[int, Collection[object]] = {}
+    patience = cluster.patience()
+    for attempt in patience:
+        # A broker that is down learns the change before it serves again.
+        nodes = [node for node in cluster.responsive_brokers() if node not in done] or ([] if done else [ANY_BROKER])
+        answers = dict(zip(nodes, in_parallel(unseen_at, nodes), strict=True))
+        done.update(node for node, items in answers.items() if items is not None and not items)
+        before, behind = behind, {node: items for node, items in answers.items() if items}
+        if done and not behind:
+            return
+        if sum(map(len, behind.values())) < sum(map(len, before.values())):
+            patience.progressed()
+        if attempt > 3 and done - {ANY_BROKER}:
+            _forget_fenced_brokers(cluster, sorted(done - {ANY_BROKER})[:1])
+    lagging = [f"broker {node} lacks {listed(items)}" for node, items in behind.items()] or ["no broker answers"]
+    raise ClusterError(
+        f"Kafka accepted {what}, but after {cluster.settings.timeout:g} s (the timeout option) "
+        f"{listed(lagging, '; ')}. Run the task again to check"
+    )
+
+
+def _forget_fenced_brokers(cluster: Cluster, witnesses: list[int]) -> None:
+    """A broker cut off from the controller still lists itself as live; the others know better."""
+    lists = []
+    for node in witnesses:
+        with suppress(Unreachable):
+            cluster.refresh(node)
+            lists.append(cluster.brokers)
+    if lists:
+        cluster.brokers = min(lists, key=len)
+        cluster.shun(node for brokers in lists for node in brokers if node not in cluster.brokers)

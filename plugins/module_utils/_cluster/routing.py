@@ -1,0 +1,172 @@
+"""Sending many items to the brokers in charge of them, in bulk, with retries. Written once for every request."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from .._model.errors import ClusterError, raise_all
+from .._model.topics import NO_LEADER, TopicPartition
+from . import codes
+from .cluster import ANY_BROKER, METADATA, Cluster
+from .codes import Outcome
+from .connection import Unreachable
+from .protocol import Api, Fields
+from .threads import in_parallel
+
+Key = TypeVar("Key", bound=Hashable)
+Value = TypeVar("Value")
+
+Route = Callable[[Cluster, Sequence[Key], int], Mapping[Key, "int | Outcome[Any]"]]
+"""Gives each key its broker, or the reason why it has none. The last argument counts earlier attempts."""
+
+FIND_COORDINATOR = Api("FindCoordinator", 2, 4)
+GROUP, TRANSACTION = 0, 1
+# The controller refuses a request that makes over 10,000 metadata records.
+CONTROLLER_RECORDS = 9000
+
+
+def scatter(
+    cluster: Cluster,
+    api: Api,
+    keys: Iterable[Key],
+    *,
+    route: Route[Key],
+    request: Callable[[Sequence[Key]], Fields],
+    outcomes: Callable[[Any, Sequence[Key]], Iterable[tuple[Key, Outcome[Value]]]],
+    most: int = CONTROLLER_RECORDS,
+    weight: Callable[[Key], int] = lambda key: 1,
+    retry_on: Collection[int] = codes.PASSING,
+) -> dict[Key, Outcome[Value]]:
+    """Return an outcome for every key. Those in `retry_on` are sent again until `timeout` passes without progress.
+
+    A request whose reply is lost counts as NETWORK_EXCEPTION, so by default it is sent again.
+    """
+
+    def send(share: tuple[int, list[Key]]) -> dict[Key, Outcome[Value]]:
+        node, node_keys = share
+        answered: dict[Key, Outcome[Value]] = {}
+        for chunk in chunks(node_keys, most, weight):
+            try:
+                answered.update(outcomes(cluster.call(node, api, request(chunk)), chunk))
+            except Unreachable as error:
+                lost: Outcome[Value] = Outcome(codes.NETWORK_EXCEPTION, str(error))
+                return dict.fromkeys(node_keys, lost) | answered
+        skipped: Outcome[Value] = Outcome(codes.UNKNOWN_SERVER_ERROR, f"The reply to {api.name} left it out")
+        return {key: answered.get(key, skipped) for key in node_keys}
+
+    results: dict[Key, Outcome[Value]] = {}
+    pending = list(dict.fromkeys(keys))
+    patience = cluster.patience()
+    for attempt in patience:
+        shares: defaultdict[int, list[Key]] = defaultdict(list)
+        for key, target in (route(cluster, pending, attempt) if pending else {}).items():
+            if isinstance(target, Outcome):
+                results[key] = target
+            else:
+                shares[target].append(key)
+        for answers in in_parallel(send, list(shares.items())):
+            results.update(answers)
+        remaining = [key for key in pending if results[key].code in retry_on]
+        if not remaining:
+            break
+        if len(remaining) < len(pending) or results[remaining[0]].code == codes.THROTTLING_QUOTA_EXCEEDED:
+            patience.progressed()
+        pending = remaining
+    return results
+
+
+def chunks(keys: Sequence[Key], most: int, weight: Callable[[Key], int] = lambda key: 1) -> Iterator[list[Key]]:
+    chunk: list[Key] = []
+    total = 0
+    for key in keys:
+        if chunk and total + weight(key) > most:
+            yield chunk
+            chunk, total = [], 0
+        chunk.append(key)
+        total += weight(key)
+    if chunk:
+        yield chunk
+
+
+def values(results: Mapping[Key, Outcome[Value]], problem: Callable[[Key, Outcome[Value]], str]) -> dict[Key, Value]:
+    """The values of outcomes that must all be good. `problem` words a bad one."""
+    raise_all((problem(key, outcome) for key, outcome in results.items() if outcome.code), ClusterError)
+    return {key: outcome.value for key, outcome in results.items() if outcome.value is not None}
+
+
+def by_topic(partitions: Iterable[TopicPartition]) -> dict[str, list[TopicPartition]]:
+    grouped: defaultdict[str, list[TopicPartition]] = defaultdict(list)
+    for partition in partitions:
+        grouped[partition.topic].append(partition)
+    return grouped
+
+
+def to_any_broker(cluster: Cluster, keys: Sequence[Key], attempt: int) -> dict[Key, int]:
+    return dict.fromkeys(keys, ANY_BROKER)
+
+
+def to_broker(node: int) -> Route[Any]:
+    def route(cluster: Cluster, keys: Sequence[Key], attempt: int) -> dict[Key, int]:
+        if attempt:
+            cluster.refresh()
+        return dict.fromkeys(keys, node)
+
+    return route
+
+
+def to_controller(cluster: Cluster, keys: Sequence[Key], attempt: int) -> dict[Key, int]:
+    # Under KRaft any broker passes the request on; under ZooKeeper the wrong one says NOT_CONTROLLER.
+    if attempt:
+        cluster.refresh()
+    named = attempt and cluster.controller_id in cluster.responsive_brokers()
+    return dict.fromkeys(keys, cluster.controller_id if named else ANY_BROKER)
+
+
+def to_leaders(
+    cluster: Cluster, keys: Sequence[TopicPartition], attempt: int
+) -> dict[TopicPartition, int | Outcome[Any]]:
+    if attempt or any(key not in cluster.leaders for key in keys):
+        refusals = _refresh_leaders(cluster, by_topic(keys), attempt)
+    else:
+        refusals = {}
+    targets: dict[TopicPartition, int | Outcome[Any]] = {}
+    for key in keys:
+        leader = cluster.leaders.get(key)
+        if key.topic in refusals or leader is None:
+            targets[key] = Outcome(refusals.get(key.topic, codes.UNKNOWN_TOPIC))
+        elif leader == NO_LEADER:
+            targets[key] = Outcome(codes.LEADER_NOT_AVAILABLE, "The partition is offline: it has no leader")
+        else:
+            targets[key] = leader
+    return targets
+
+
+def _refresh_leaders(cluster: Cluster, topics: Iterable[str], attempt: int) -> dict[str, int]:
+    """Returns the error codes of the topics that the broker would not describe."""
+    fields = {"topics": [{"name": name} for name in topics], "allow_auto_topic_creation": False}
+    # Brokers take turns, so that one with stale metadata cannot send us to the old leader for ever.
+    brokers = cluster.responsive_brokers() if attempt else []
+    try:
+        reply = cluster.call(brokers[attempt % len(brokers)] if brokers else ANY_BROKER, METADATA, fields)
+    except Unreachable:
+        reply = cluster.ask(METADATA, fields)
+    cluster.learn(reply)
+    return {topic.name: topic.error_code for topic in reply.topics if topic.error_code}
+
+
+def to_coordinators(key_type: int = GROUP) -> Route[str]:
+    """Route group ids, or transactional ids."""
+
+    def route(cluster: Cluster, keys: Sequence[str], attempt: int) -> dict[str, int | Outcome[Any]]:
+        if attempt:
+            cluster.refresh()
+        if (cluster.version_of(FIND_COORDINATOR) or 0) >= 4:
+            reply = cluster.ask(FIND_COORDINATOR, {"key_type": key_type, "coordinator_keys": list(keys)})
+            found = {entry.key: entry for entry in reply.coordinators}
+        else:
+            found = {key: cluster.ask(FIND_COORDINATOR, {"key_type": key_type, "key": key}) for key in keys}
+        return {key: Outcome(entry.error_code) if entry.error_code else entry.node_id for key, entry in found.items()}
+
+    return route

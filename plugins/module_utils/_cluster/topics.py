@@ -1,0 +1,232 @@
+"""Reading, creating, growing and deleting topics. No read here ever auto-creates one."""
+
+from __future__ import annotations
+
+import base64
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from .._model.acls import operations_in
+from .._model.errors import ClusterError, InputError, listed, raise_all
+from .._model.selection import Selection
+from .._model.topics import Partition, Topic
+from . import codes
+from .cluster import METADATA, Cluster
+from .codes import Outcome
+from .consensus import agreed, confirm
+from .protocol import Api
+from .routing import scatter, to_controller
+
+CREATE_TOPICS = Api("CreateTopics", 7, 7, writes=True)
+CREATE_PARTITIONS = Api("CreatePartitions", 3, 3, writes=True)
+DELETE_TOPICS = Api("DeleteTopics", 6, 6, writes=True)
+BROKER_DEFAULT = -1
+
+
+class Listing(NamedTuple):
+    topics: dict[str, Topic]
+    hidden: frozenset[str]
+    """Names that the caller may not describe, whether or not they exist."""
+
+
+class NewTopic(NamedTuple):
+    name: str
+    partitions: int = BROKER_DEFAULT
+    replication_factor: int = BROKER_DEFAULT
+    config: Mapping[str, str] = {}
+
+
+class CreatedTopic(NamedTuple):
+    """What a topic gets, or would get, with the broker's defaults filled in where the caller may see them."""
+
+    id: str | None
+    partitions: int
+    replication_factor: int
+    config: Mapping[str, str | None]
+
+
+def id_text(topic_id: UUID | None) -> str | None:
+    return None if topic_id is None else base64.urlsafe_b64encode(topic_id.bytes).decode().rstrip("=")
+
+
+def id_uuid(topic_id: str) -> UUID:
+    return UUID(bytes=base64.urlsafe_b64decode(topic_id + "=="))
+
+
+def listing_at(cluster: Cluster, node: int, names: Iterable[str] | None, *, rights: bool = False) -> Listing:
+    """One broker's view of some topics, or with None of all that the caller may see."""
+    fields = {
+        "topics": None if names is None else [{"name": name} for name in names],
+        "allow_auto_topic_creation": False,
+        "include_topic_authorized_operations": rights,
+    }
+    reply = cluster.call(node, METADATA, fields)
+    cluster.learn(reply)
+    expected = (0, codes.UNKNOWN_TOPIC, codes.TOPIC_AUTHORIZATION_FAILED)
+    failed = [topic for topic in reply.topics if topic.error_code not in expected]
+    raise_all(
+        (f"Cannot describe topic {topic.name}: {codes.explain(topic.error_code)}" for topic in failed), ClusterError
+    )
+    return Listing(
+        {topic.name: _topic(topic) for topic in reply.topics if not topic.error_code},
+        frozenset(topic.name for topic in reply.topics if topic.error_code == codes.TOPIC_AUTHORIZATION_FAILED),
+    )
+
+
+def _topic(entry: Any) -> Topic:
+    partitions = sorted(
+        Partition(
+            item.partition_index, item.leader_id, item.leader_epoch, tuple(item.replica_nodes), tuple(item.isr_nodes)
+        )
+        for item in entry.partitions
+    )
+    return Topic(
+        entry.name, id_text(entry.topic_id), tuple(partitions), operations_in(entry.topic_authorized_operations)
+    )
+
+
+def list_topics(cluster: Cluster, names: Sequence[str] | None, *, rights: bool = False) -> Listing:
+    if names is not None and not names:
+        return Listing({}, frozenset())
+    return agreed(
+        cluster,
+        "the topics",
+        lambda node: listing_at(cluster, node, names, rights=rights),
+        lambda listing: {name: (topic.id, len(topic.partitions)) for name, topic in listing.topics.items()},
+    )
+
+
+def read_topics(cluster: Cluster, names: Iterable[str], *, rights: bool = False) -> dict[str, Topic]:
+    """Those of `names` that exist. One that the caller may not see is an error, never absent."""
+    listing = list_topics(cluster, list(names), rights=rights)
+    raise_all(
+        (
+            f"Cannot tell whether topic {name} exists: {codes.missing_right('describe', 'topic', name)}"
+            for name in sorted(listing.hidden)
+        ),
+        ClusterError,
+    )
+    return listing.topics
+
+
+def select_topics(
+    cluster: Cluster, selection: Selection, *, must_exist: bool = True, rights: bool = False
+) -> dict[str, Topic]:
+    """The chosen topics, sorted by name. A pattern reaches only those that the caller may see."""
+    topics = read_topics(cluster, selection.wanted_names, rights=rights)
+    absent = [name for name in selection.wanted_names if name not in topics]
+    if absent and must_exist:
+        raise InputError(f"No such topic on cluster {cluster.id}: {listed(absent)}. Check the name and the cluster")
+    if selection.patterns:
+        visible = list_topics(cluster, None, rights=rights).topics
+        topics.update((name, topic) for name, topic in visible.items() if selection.matches_pattern(name))
+    return dict(sorted(topics.items()))
+
+
+def create_topics(
+    cluster: Cluster, topics: Iterable[NewTopic], *, validate_only: bool = False
+) -> dict[str, Outcome[CreatedTopic]]:
+    wanted = {topic.name: topic for topic in topics}
+
+    def request(names: Sequence[str]) -> dict[str, Any]:
+        entries = [
+            {
+                "name": name,
+                "num_partitions": wanted[name].partitions,
+                "replication_factor": wanted[name].replication_factor,
+                "configs": [{"name": key, "value": value} for key, value in wanted[name].config.items()],
+            }
+            for name in names
+        ]
+        return {"topics": entries, "timeout_ms": cluster.timeout_ms, "validate_only": validate_only}
+
+    def outcome(entry: Any) -> Outcome[CreatedTopic]:
+        config = {item.name: item.value for item in entry.configs or ()}
+        created = CreatedTopic(id_text(entry.topic_id), entry.num_partitions, entry.replication_factor, config)
+        return Outcome(entry.error_code, entry.error_message, created)
+
+    def records(name: str) -> int:
+        # The broker's default count is not known here; few set it above 50.
+        partitions = wanted[name].partitions
+        return 1 + len(wanted[name].config) + (partitions if partitions > 0 else 50)
+
+    return scatter(
+        cluster,
+        CREATE_TOPICS.validating(validate_only),
+        wanted,
+        route=to_controller,
+        request=request,
+        outcomes=lambda reply, names: ((entry.name, outcome(entry)) for entry in reply.topics),
+        weight=records,
+    )
+
+
+def add_partitions(
+    cluster: Cluster, counts: Mapping[str, int], *, validate_only: bool = False
+) -> dict[str, Outcome[None]]:
+    """Raise topics to these partition counts."""
+    return scatter(
+        cluster,
+        CREATE_PARTITIONS.validating(validate_only),
+        counts,
+        route=to_controller,
+        request=lambda names: {
+            "topics": [{"name": name, "count": counts[name], "assignments": None} for name in names],
+            "timeout_ms": cluster.timeout_ms,
+            "validate_only": validate_only,
+        },
+        outcomes=lambda reply, names: (
+            (item.name, Outcome(item.error_code, item.error_message)) for item in reply.results
+        ),
+        weight=counts.__getitem__,
+    )
+
+
+def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, Outcome[None]]:
+    """Delete by id, which spares a namesake made since. Only a topic that has no id goes by its name."""
+    names_by_id = {topic_id: name for name, topic_id in ids.items() if topic_id}
+
+    def request(names: Sequence[str]) -> dict[str, Any]:
+        entries = [
+            {"name": None, "topic_id": id_uuid(topic_id)} if (topic_id := ids[name]) else {"name": name}
+            for name in names
+        ]
+        return {"topics": entries, "timeout_ms": cluster.timeout_ms}
+
+    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, Outcome[None]]]:
+        for item in reply.responses:
+            # Already gone is what we wanted; a retry after a lost reply ends this way.
+            code = 0 if item.error_code in (codes.UNKNOWN_TOPIC, codes.UNKNOWN_TOPIC_ID) else item.error_code
+            yield names_by_id.get(id_text(item.topic_id) or "", item.name), Outcome(code, item.error_message)
+
+    unanswered = {codes.NETWORK_EXCEPTION, codes.REQUEST_TIMED_OUT}
+    retry_on = codes.PASSING if len(names_by_id) == len(ids) else codes.PASSING - unanswered
+    return scatter(
+        cluster, DELETE_TOPICS, ids, route=to_controller, request=request, outcomes=outcomes, retry_on=retry_on
+    )
+
+
+def confirm_partitions(cluster: Cluster, counts: Mapping[str, int]) -> None:
+    """Wait until every broker shows these topics with at least so many partitions."""
+
+    def unseen(node: int) -> list[str]:
+        topics = listing_at(cluster, node, counts).topics
+        return [name for name, count in counts.items() if name not in topics or len(topics[name].partitions) < count]
+
+    if counts:
+        confirm(cluster, "the new partitions", unseen)
+
+
+def confirm_deleted(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, Topic]:
+    """Wait until no broker shows these topics. Returns the namesakes that were created meanwhile."""
+    namesakes: dict[str, Topic] = {}
+
+    def unseen(node: int) -> list[str]:
+        topics = listing_at(cluster, node, ids).topics
+        namesakes.update((name, topic) for name, topic in topics.items() if topic.id != ids[name])
+        return [f"the deletion of {name}" for name, topic in topics.items() if topic.id == ids[name]]
+
+    if ids:
+        confirm(cluster, "the deletion", unseen)
+    return namesakes

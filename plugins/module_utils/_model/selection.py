@@ -1,0 +1,62 @@
+"""Choosing topics by name and by glob."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping
+from fnmatch import fnmatchcase
+from typing import Any, NamedTuple
+
+from .errors import InputError
+from .names import texts, topic_names
+
+
+def globs(value: object, option: str) -> tuple[str, ...]:
+    """Shell globs over topic names. One that no topic could match is a mistake, such as a regular expression."""
+    patterns = texts(value, option)
+    for pattern in patterns:
+        if not re.fullmatch(r"(?:[A-Za-z0-9._*?-]|\[!?[A-Za-z0-9._-]+\])+", pattern):
+            raise InputError(
+                f"{option}: {pattern!r} can match no topic. Use shell globs (*, ?, [a-z]), not a regular expression, "
+                "and give several as a YAML list"
+            )
+    return patterns
+
+
+def matching_glob(name: str, patterns: Iterable[str]) -> str | None:
+    return next((pattern for pattern in patterns if fnmatchcase(name, pattern)), None)
+
+
+class Selection(NamedTuple):
+    names: tuple[str, ...] = ()
+    patterns: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
+
+    @classmethod
+    def from_params(cls, params: Mapping[str, Any], *, default: Selection | None = None) -> Selection:
+        """Read `topics`, `pattern` and `exclude`. `default` serves when neither of the first two is given at all."""
+        names = topic_names(params.get("topics"), "topics")
+        patterns = globs(params.get("pattern"), "pattern")
+        exclude = globs(params.get("exclude"), "exclude")
+        if names or patterns:
+            return cls(names, patterns, exclude)
+        if default is not None and params.get("topics") is None and params.get("pattern") is None:
+            return default._replace(exclude=exclude)
+        raise InputError('No topic is chosen. Give topics or pattern; an empty one never means "all"')
+
+    @property
+    def wanted_names(self) -> list[str]:
+        """The literal names that `exclude` leaves."""
+        return [name for name in self.names if not matching_glob(name, self.exclude)]
+
+    def matches_pattern(self, name: str) -> bool:
+        reaching = (pattern for pattern in self.patterns if pattern.startswith("_") or not name.startswith("_"))
+        return matching_glob(name, reaching) is not None and not matching_glob(name, self.exclude)
+
+    def choose(self, available: Iterable[str]) -> list[str]:
+        """Those of `available` that are named or matched, sorted."""
+        named = set(self.wanted_names)
+        return sorted({name for name in available if name in named or self.matches_pattern(name)})
+
+
+EVERY_TOPIC = Selection(patterns=("*",))
