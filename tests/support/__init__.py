@@ -1,0 +1,1 @@
+"""What the tests share. See tests/README.md."""
