@@ -45,6 +45,8 @@ class Connection:
         reply = self.call(API_VERSIONS, {})
         self.versions = {entry.api_key: (entry.min_version, entry.max_version) for entry in reply.api_keys}
         self._socket.settimeout(settings.timeout + _GRACE_SECONDS)
+        if settings.login:
+            settings.login.log_in(self.call)
 
     def version_of(self, api: Api) -> int | None:
         """The version that would be sent; None if the broker has none that we speak."""

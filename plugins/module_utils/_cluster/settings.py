@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._model.errors import InputError
 from .._model.names import texts, topic_names
 from .._model.selection import globs
+
+if TYPE_CHECKING:
+    from .security.sasl import Plain
 
 DEFAULT_JOURNAL_TOPIC = "_failsafe.kafka"
 DEFAULT_TIMEOUT = 30.0
@@ -30,11 +33,12 @@ class Settings(NamedTuple):
     journal_topic: str = DEFAULT_JOURNAL_TOPIC
     timeout: float = DEFAULT_TIMEOUT
     client_id: str = "failsafe.kafka"
+    login: Plain | None = None
 
     @property
     def secrets(self) -> tuple[str, ...]:
         """Every secret, wherever it came from, for scrubbing messages."""
-        return ()
+        return (self.login.password,) if self.login else ()
 
 
 def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> Settings:
@@ -50,7 +54,16 @@ def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn
         raise InputError(f"cluster_id is {cluster_ids[0]} but KAFKA_CLUSTER_ID is {cluster_ids[-1]}. Remove one")
     protected = _split(params.get("protected_topics"), "protected_topics")
     protected += _split(environ.get("KAFKA_PROTECTED_TOPICS") or None, "KAFKA_PROTECTED_TOPICS")
+    login = None
+    protocol = (given("security_protocol") or "PLAINTEXT").upper()
+    if protocol == "SASL_PLAINTEXT" and (given("sasl_mechanism") or "PLAIN").upper() == "PLAIN":
+        from .security.sasl import Plain
+
+        login = Plain(given("sasl_username"), given("sasl_password"))
+    elif protocol != "PLAINTEXT" or given("client_properties"):
+        raise InputError("Only PLAINTEXT, and SASL_PLAINTEXT with PLAIN, are supported")
     return Settings(
+        login=login,
         bootstrap_servers=tuple(_address(server) for server in servers),
         cluster_id=next(iter(cluster_ids), None),
         protected_topics=globs(protected, "protected_topics"),
