@@ -5,11 +5,11 @@ from __future__ import annotations
 import argparse
 import contextlib
 import signal
-import sys
 
 from .cluster import Cluster
+from .downloads import pin_jars
 from .processes import destroy, kept_folder
-from .settings import NEWEST, RELEASES
+from .settings import NEWEST, RELEASES, Settings
 
 
 def main() -> None:
@@ -17,9 +17,13 @@ def main() -> None:
     parser.add_argument("--version", default=NEWEST, help=f"{', '.join(RELEASES)} or a full version (%(default)s)")
     parser.add_argument("--nodes", type=int, default=1, choices=range(1, 6), help="brokers (%(default)s)")
     parser.add_argument("--stop-kept", action="store_true", help="stop what FAILSAFE_KEEP_CLUSTERS=1 left running")
+    parser.add_argument("--pin", action="store_true", help="write the list of this version's jars, and start nothing")
     options = parser.parse_args()
     if options.stop_kept:
         destroy(kept_folder())
+        return
+    if options.pin:
+        pin_jars(Settings(options.version).release)
         return
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with (
@@ -34,4 +38,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    main()

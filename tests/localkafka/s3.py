@@ -81,7 +81,9 @@ class S3:
 
     def start(self) -> Self:
         if not self.server.process:
-            self.server.spawn(self._command(), env={"HOME": str(self.folder)})
+            # One volume at a time, which is all that a small capacity has room for.
+            growth = {"WEED_MASTER_VOLUME_GROWTH_COPY_1": "1"}
+            self.server.spawn(self._command(), env={"HOME": str(self.folder), **growth})
             self._wait_until_writable()
         return self
 
@@ -118,7 +120,9 @@ class S3:
             try:
                 if not client.list_buckets()["Buckets"]:
                     client.create_bucket(Bucket=BUCKET)
-                client.put_object(Bucket=BUCKET, Key=".ready", Body=b"ready")
+                # A new server takes one write, and holds the next back until it is 15 s old.
+                for key in (".started", ".ready"):
+                    client.put_object(Bucket=BUCKET, Key=key, Body=b"yes")
             except (BotoCoreError, ClientError):
                 time.sleep(0.2)
             else:

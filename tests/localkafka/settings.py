@@ -19,6 +19,8 @@ SMALL = {
     "log.cleaner.dedupe.buffer.size": 8388608,
 }
 PROMPT = {
+    "broker.heartbeat.interval.ms": 500,
+    "broker.session.timeout.ms": 6000,
     "group.initial.rebalance.delay.ms": 0,
     "group.min.session.timeout.ms": 1000,
     "group.consumer.min.heartbeat.interval.ms": 200,

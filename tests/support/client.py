@@ -233,6 +233,8 @@ class Client(Acls):
         consumer = self.consumer({"isolation.level": isolation, "enable.partition.eof": True, "check.crcs": True})
         records, deadline = [], time.monotonic() + TIMEOUT
         with contextlib.closing(consumer):
+            # Without the leaders known, librdkafka waits half a second before it asks for the first offsets.
+            consumer.list_topics(name, TIMEOUT)
             consumer.assign([TopicPartition(name, number, -2) for number in pending])
             while pending:
                 assert time.monotonic() < deadline, f"partitions {pending} of {name} never ended"

@@ -123,8 +123,6 @@ class ModuleRunner:
             "_ansible_check_mode": check,
             "_ansible_diff": diff,
             "_ansible_module_name": f"failsafe.kafka.{name}",
-            # Keeps the arguments out of the machine's system log.
-            "_ansible_no_log": True,
             **(args or {}),
         }
         task = self._zygote.fork(name, arguments, clean_environment(env), hook)

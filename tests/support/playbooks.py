@@ -81,7 +81,6 @@ class PlaybookRunner:
             "ANSIBLE_CONFIG": ROOT / "ansible.cfg",
             "ANSIBLE_CALLBACK_PLUGINS": Path(__file__).parent / "callbacks",
             "ANSIBLE_NOCOLOR": 1,
-            "ANSIBLE_NO_TARGET_SYSLOG": 1,
             "FAILSAFE_RESULTS_FILE": folder / "results",
             **({} if connected else as_variables(connection)),
             **(env or {}),
