@@ -10,4 +10,13 @@ license:
   - GPL-3.0-or-later
 tags: [database, infrastructure, kafka, backup]
 repository: https://example.com/failsafe/kafka
-build_ignore: [".*", ansible.cfg, uv.lock, pyproject.toml, "*.tar.gz", tests, demo]
+build_ignore:
+  - ".*"
+  - "*/__pycache__"
+  - "*.tar.gz"
+  - ansible.cfg
+  - benchmarks
+  - demo
+  - pyproject.toml
+  - tests
+  - uv.lock

@@ -7,7 +7,9 @@ from __future__ import annotations
 import contextlib
 import functools
 import inspect
+import itertools
 import os
+from collections import Counter
 
 import pytest
 
@@ -29,6 +31,7 @@ from tests.support.users import User
 
 MARKERS = (
     "core: also runs on the older Kafka versions",
+    "ansible: also runs on the oldest and newest ansible-core; every test that uses `playbook` has it",
     "long: runs only when selected with -m",
     "exclusive(*clusters): has these clusters (by default, those in its signature) to itself",
     "min_kafka(version): is skipped on older Kafka versions",
@@ -41,11 +44,16 @@ def pytest_configure(config):
     for name in [name for name in os.environ if name.startswith(FOREIGN)]:
         del os.environ[name]
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
-    # xdist's workers, and the stages of the test command, inherit the folder from the process that owns it.
+    # xdist's workers inherit the folder from the process that owns it.
     if not shared.KEEP and shared.FOLDER_VARIABLE not in os.environ:
         folder = OwnedFolder()
         os.environ[shared.FOLDER_VARIABLE] = str(folder.path)
         config.add_cleanup(folder.close)
+
+
+def pytest_itemcollected(item):
+    if "playbook" in item.fixturenames:
+        item.add_marker(pytest.mark.ansible)
 
 
 def pytest_collection_modifyitems(config, items):
@@ -56,6 +64,18 @@ def pytest_collection_modifyitems(config, items):
         for marker in item.iter_markers("min_kafka"):
             if version_tuple(shared.VERSION) < version_tuple(marker.args[0]):
                 item.add_marker(pytest.mark.skip(reason=f"needs Kafka {marker.args[0]}"))
+
+
+def pytest_terminal_summary(terminalreporter):
+    """Where the time went: by folder, and the slowest files."""
+    folders, files = Counter(), Counter()
+    for report in itertools.chain.from_iterable(terminalreporter.stats.values()):
+        if isinstance(report, pytest.TestReport):
+            files[report.fspath] += report.duration
+            folders["/".join(report.fspath.split("/")[:2])] += report.duration
+    if len(folders) > 1:
+        for name, seconds in dict(folders.most_common() + files.most_common(8)).items():
+            terminalreporter.line(f"{seconds:6.0f} s  {name}")
 
 
 def _exclusive_clusters(item):
