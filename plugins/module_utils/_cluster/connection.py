@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
+import math
 import select
-import socket
-import struct
 import time
+from contextlib import closing, suppress
 from typing import Any
 
 from .._model.errors import ClusterError
+from .dialing import dial
+from .failures import NotKafka, Unreachable, Unsupported
 from .protocol import Api, Fields, decode_reply, encode_request
 from .settings import Address, Settings
 from .traffic import Traffic
 
+__all__ = ["API_VERSIONS", "Connection", "Unreachable", "Unsupported"]
+
 API_VERSIONS = Api("ApiVersions", 0, 0)
 _LARGEST_REPLY = 1 << 30
+_LARGEST_GREETING = 1 << 16
 _MOST_SECONDS_TO_CONNECT = 10.0
 # Brokers are told `timeout` too, and their own answer says more than our giving up would.
 _GRACE_SECONDS = 2.0
-
-
-class Unreachable(ClusterError):
-    """The broker did not answer. A request that writes may or may not have been carried out."""
-
-
-class Unsupported(ClusterError):
-    """The broker lacks a request that the task needs."""
+# A request that reaches the broker after the session's end costs the connection.
+_SHARE_OF_SESSION_USED = 0.7
+# Brokers refuse a second renewal within one second.
+_SECONDS_BETWEEN_RENEWALS = 1.05
 
 
 class Connection:
@@ -35,18 +36,17 @@ class Connection:
         self._settings = settings
         self._traffic = traffic
         self._correlation_id = 0
-        self._throttled_until = 0.0
+        self._throttled_until = self._no_renewal_before = 0.0
+        self._renew_at = math.inf
         self.versions = {API_VERSIONS.key: (0, 0)}
+        self._socket = dial(address, min(settings.timeout, _MOST_SECONDS_TO_CONNECT))
         try:
-            self._socket = socket.create_connection(address, min(settings.timeout, _MOST_SECONDS_TO_CONNECT))
-        except OSError as error:
-            raise Unreachable(f"Cannot connect to {address}: {error.strerror or error}") from error
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        reply = self.call(API_VERSIONS, {})
-        self.versions = {entry.api_key: (entry.min_version, entry.max_version) for entry in reply.api_keys}
-        self._socket.settimeout(settings.timeout + _GRACE_SECONDS)
-        if settings.login:
-            settings.login.log_in(self.call)
+            self._greet()
+            self._socket.settimeout(settings.timeout + _GRACE_SECONDS)
+            self._log_in()
+        except BaseException:
+            self.close()
+            raise
 
     def version_of(self, api: Api) -> int | None:
         """The version that would be sent; None if the broker has none that we speak."""
@@ -55,29 +55,12 @@ class Connection:
         return version if version >= max(oldest, api.oldest) else None
 
     def call(self, api: Api, fields: Fields) -> Any:
-        version = self.version_of(api)
-        if version is None:
-            raise Unsupported(
-                f"The broker at {self.address} does not offer {api.name} (version {api.oldest} or later). "
-                f"That needs Kafka {api.since} or later, and a service that does not hide it"
-            )
-        self._correlation_id += 1
-        request = encode_request(api, version, fields, self._correlation_id, self._settings.client_id)
-        time.sleep(max(self._throttled_until - time.monotonic(), 0))
         try:
-            with self._traffic.sending(api):
-                self._socket.sendall(request)
-            correlation_id, reply = decode_reply(api, version, self._receive_frame())
-            if correlation_id != self._correlation_id:
-                raise ConnectionError("it answered another request")
-        except BaseException as error:
-            # Half an exchange is left on the socket, so it can serve no other.
-            self.close()
-            if isinstance(error, OSError):
-                raise Unreachable(f"No answer to {api.name} from {self.address}: {error.strerror or error}") from error
-            raise
-        self._throttled_until = time.monotonic() + getattr(reply, "throttle_time_ms", 0) / 1000
-        return reply
+            return self._exchange(api, fields)
+        except OSError as error:
+            refusal = self._missing_login() if api.name == "Metadata" and isinstance(error, ConnectionError) else None
+            cause = error.strerror or error
+            raise refusal or Unreachable(f"No answer to {api.name} from {self.address}: {cause}") from error
 
     @property
     def usable(self) -> bool:
@@ -91,10 +74,82 @@ class Connection:
     def close(self) -> None:
         self._socket.close()
 
-    def _receive_frame(self) -> memoryview:
-        (size,) = struct.unpack(">i", self._receive(4))
-        if not 4 <= size <= _LARGEST_REPLY:
-            raise ConnectionError("its answer is not in Kafka's protocol")
+    def _greet(self) -> None:
+        shook_hands = False
+        try:
+            if self._settings.tls:
+                self._socket = self._settings.tls.wrap(self._socket, self.address)
+                shook_hands = True
+            reply = self._exchange(API_VERSIONS, {}, _LARGEST_GREETING)
+        except OSError as error:
+            from .diagnosis import failed_greeting
+
+            # Once a broker has served this task, the settings are right and the trouble will pass.
+            doubtful = not shook_hands and not self._traffic.requests["Metadata"]
+            raise failed_greeting(error, self.address, self._settings, probe=doubtful) from error
+        self.versions = {entry.api_key: (entry.min_version, entry.max_version) for entry in reply.api_keys}
+
+    def _log_in(self) -> None:
+        if self._settings.login:
+            started, self._renew_at = time.monotonic(), math.inf
+            lifetime = self._settings.login.log_in(self.call, self.address)
+            self._renew_at = started + (lifetime or math.inf) * _SHARE_OF_SESSION_USED
+
+    def _renew_session(self) -> None:
+        """Log in again on the same socket, which a broker allows even after the session's end."""
+        time.sleep(max(self._no_renewal_before - time.monotonic(), 0))
+        self._log_in()
+        self._no_renewal_before = time.monotonic() + _SECONDS_BETWEEN_RENEWALS
+
+    def _missing_login(self) -> ClusterError | None:
+        if self._settings.login or self._traffic.requests["Metadata"] > 1:
+            return None
+        from .diagnosis import missing_login
+
+        with suppress(ClusterError), closing(Connection(self.address, self._settings, Traffic())) as other:
+            return missing_login(other.call, self.address, self._settings)
+        return None
+
+    def _exchange(self, api: Api, fields: Fields, largest: int = _LARGEST_REPLY) -> Any:
+        version = self.version_of(api)
+        if version is None:
+            raise Unsupported(
+                f"The broker at {self.address} does not offer {api.name} (version {api.oldest} or later). "
+                f"That needs Kafka {api.since} or later, and a service that does not hide it"
+            )
+        self._correlation_id = correlation_id = self._correlation_id + 1
+        request = encode_request(api, version, fields, correlation_id, self._settings.client_id)
+        time.sleep(max(self._throttled_until - time.monotonic(), 0))
+        try:
+            if time.monotonic() >= self._renew_at:
+                self._renew_session()
+            with self._traffic.sending(api):
+                self._send(request)
+            frame = self._receive_frame(largest)
+            if int.from_bytes(frame[:4]) != correlation_id:
+                raise NotKafka(bytes(frame[:4]))
+            reply = decode_reply(api, version, frame)[1]
+        except BaseException:
+            # Half an exchange is left on the socket, so it can serve no other.
+            self.close()
+            raise
+        self._throttled_until = time.monotonic() + getattr(reply, "throttle_time_ms", 0) / 1000
+        return reply
+
+    def _send(self, request: bytes) -> None:
+        try:
+            self._socket.sendall(request)
+        except OSError as error:
+            if self._settings.tls and not isinstance(error, TimeoutError):
+                # In TLS 1.3 the broker rejects a client certificate after our handshake. Its alert is still to be read.
+                self._socket.recv(1)
+            raise
+
+    def _receive_frame(self, largest: int) -> memoryview:
+        start = self._receive(4)
+        size = int.from_bytes(start)
+        if not 4 <= size <= largest:
+            raise NotKafka(bytes(start))
         return self._receive(size)
 
     def _receive(self, size: int) -> memoryview:

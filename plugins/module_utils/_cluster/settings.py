@@ -1,4 +1,4 @@
-"""How to reach the cluster: the task's options, then the environment."""
+"""How to reach the cluster: the task's options, then the environment, then the properties file."""
 
 from __future__ import annotations
 
@@ -9,13 +9,40 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._model.errors import InputError
 from .._model.names import texts, topic_names
 from .._model.selection import globs
+from .._model.units import parse_count, parse_duration
+from .given import Given
 
 if TYPE_CHECKING:
-    from .security.sasl import Plain
+    from .security.sasl import Login
+    from .security.tls import Tls
 
 DEFAULT_JOURNAL_TOPIC = "_failsafe.kafka"
 DEFAULT_TIMEOUT = 30.0
+_DEFAULT_CLIENT_ID = "failsafe.kafka"
 _DEFAULT_PORT = 9092
+_LONGEST_TIMEOUT = 86_400
+
+_PROTOCOLS = ("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
+_TLS_FILES = ("ca_path", "client_cert", "client_key", "ssl_crlfile")
+_TLS_OPTIONS = (
+    *_TLS_FILES,
+    *("client_key_password", "validate_certs", "ssl_check_hostname", "ssl_ciphers", "ssl_supported_protocols"),
+)
+_CREDENTIALS = (
+    *("sasl_username", "sasl_password", "sasl_kerberos_principal", "sasl_kerberos_keytab"),
+    *("oauth_token_url", "oauth_client_id", "oauth_client_secret", "aws_region", "aws_profile"),
+)
+_SASL_OPTIONS = (*_CREDENTIALS, "sasl_mechanism", "sasl_token_auth", "sasl_kerberos_service_name", "oauth_scope")
+_OPTIONS = (
+    *("bootstrap_servers", "client_properties", "journal_topic", "timeout", "request_timeout_ms", "security_protocol"),
+    *_TLS_OPTIONS,
+    *_SASL_OPTIONS,
+)
+_SECRET_OPTIONS = (
+    *("sasl_password", "client_key", "client_key_password", "oauth_client_secret"),
+    *("zookeeper_auth_value", "zookeeper_ssl_keyfile", "zookeeper_ssl_password"),
+)
+_IGNORED = ("api_version", "connect_max_retry", "connections_max_idle_ms", "kafka_max_retries", "kafka_sleep_time")
 
 
 class Address(NamedTuple):
@@ -32,52 +59,147 @@ class Settings(NamedTuple):
     protected_topics: tuple[str, ...] = ()
     journal_topic: str = DEFAULT_JOURNAL_TOPIC
     timeout: float = DEFAULT_TIMEOUT
-    client_id: str = "failsafe.kafka"
-    login: Plain | None = None
+    client_id: str = _DEFAULT_CLIENT_ID
+    tls: Tls | None = None
+    login: Login | None = None
+    given_secrets: tuple[str, ...] = ()
 
     @property
     def secrets(self) -> tuple[str, ...]:
-        """Every secret, wherever it came from, for scrubbing messages."""
-        return (self.login.password,) if self.login else ()
+        """Every secret, wherever it came from, longest first, for scrubbing messages. Tokens join as they arrive."""
+        secrets = {*self.given_secrets, *(self.login.tokens if self.login else ())}
+        return tuple(sorted(filter(None, secrets), key=len, reverse=True))
+
+    @property
+    def security_protocol(self) -> str:
+        return ("SASL_" if self.login else "") + ("SSL" if self.tls else "PLAINTEXT")
+
+    def __repr__(self) -> str:
+        return f"Settings({self.security_protocol} to {','.join(map(str, self.bootstrap_servers))})"
 
 
 def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> Settings:
-    def given(option: str) -> Any:
-        value = params.get(option)
-        return value if value is not None else environ.get(f"KAFKA_{option.upper()}") or None
+    """Its errors and warnings quote no secret, since nothing can scrub them yet."""
+    given = gather(params, environ, warn)
+    servers = _servers(given)
+    timeout = _timeout(given)
+    protocol = _protocol(given, warn)
+    tls = login = None
+    if protocol.endswith("SSL"):
+        from .security.tls import resolve_tls
 
-    servers = _split(given("bootstrap_servers"), "bootstrap_servers")
-    if not servers:
-        raise InputError("No broker is named. Set bootstrap_servers, or KAFKA_BOOTSTRAP_SERVERS in the environment")
-    cluster_ids = texts(params.get("cluster_id"), "cluster_id") + texts(environ.get("KAFKA_CLUSTER_ID") or None, "")
-    if len(set(cluster_ids)) > 1:
-        raise InputError(f"cluster_id is {cluster_ids[0]} but KAFKA_CLUSTER_ID is {cluster_ids[-1]}. Remove one")
+        tls = resolve_tls(given)
+    if protocol.startswith("SASL"):
+        from .security.mechanisms import resolve_login
+
+        login = resolve_login(given, [server.host for server in servers], timeout, warn)
     protected = _split(params.get("protected_topics"), "protected_topics")
     protected += _split(environ.get("KAFKA_PROTECTED_TOPICS") or None, "KAFKA_PROTECTED_TOPICS")
-    login = None
-    protocol = (given("security_protocol") or "PLAINTEXT").upper()
-    if protocol == "SASL_PLAINTEXT" and (given("sasl_mechanism") or "PLAIN").upper() == "PLAIN":
-        from .security.sasl import Plain
-
-        login = Plain(given("sasl_username"), given("sasl_password"))
-    elif protocol != "PLAINTEXT" or given("client_properties"):
-        raise InputError("Only PLAINTEXT, and SASL_PLAINTEXT with PLAIN, are supported")
     return Settings(
-        login=login,
-        bootstrap_servers=tuple(_address(server) for server in servers),
-        cluster_id=next(iter(cluster_ids), None),
+        bootstrap_servers=servers,
+        cluster_id=_cluster_id(params, environ),
         protected_topics=globs(protected, "protected_topics"),
-        journal_topic=topic_names(given("journal_topic") or DEFAULT_JOURNAL_TOPIC, "journal_topic")[0],
-        timeout=float(given("timeout") or DEFAULT_TIMEOUT),
+        journal_topic=topic_names(given.raw("journal_topic") or DEFAULT_JOURNAL_TOPIC, "journal_topic")[0],
+        timeout=timeout,
+        client_id=(given.text("client_id") or _DEFAULT_CLIENT_ID)[:255],
+        tls=tls,
+        login=login,
+        given_secrets=tuple(given.secrets),
     )
+
+
+def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> Given:
+    """Rank the three sources. No store or key is opened yet."""
+    given = Given()
+    for option in _OPTIONS:
+        variable = f"KAFKA_{option.upper()}"
+        # An empty server list is a template gone wrong, and must not lead to the environment's cluster.
+        if params.get(option) not in (None, "") or (option == "bootstrap_servers" and params.get(option) == ""):
+            given.put(option, params[option], option)
+        elif environ.get(variable):
+            given.put(option, environ[variable], variable)
+    for option in _SECRET_OPTIONS:
+        values = (params.get(option), environ.get(f"KAFKA_{option.upper()}"))
+        given.secrets += [str(value) for value in values if value is not None]
+    ignored = [name for name in params if name in _IGNORED or name.partition("_")[0] == "zookeeper"]
+    if ignored := sorted(name for name in ignored if params[name] is not None):
+        warn(f"Ignored, and safe to remove: {', '.join(ignored)}. Only brokers are asked, and timeout bounds retries")
+    if path := given.text("client_properties"):
+        from .security.client_file import add_client_file
+
+        add_client_file(given, path, environ, warn)
+    return given
+
+
+def _protocol(given: Given, warn: Callable[[str], None]) -> str:
+    protocol = given.choice("security_protocol", _PROTOCOLS)
+    for_tls = [given.origin(option) for option in _TLS_FILES if given.raw(option)]
+    for_sasl = [given.origin(option) for option in _CREDENTIALS if given.raw(option)]
+    if protocol is None:
+        # PLAIN alone says nothing: it is ansible-kafka-admin's default, which playbooks spell out.
+        if (given.text("sasl_mechanism") or "PLAIN").upper() != "PLAIN":
+            for_sasl.append(given.origin("sasl_mechanism"))
+        if for_tls or for_sasl:
+            raise InputError(
+                f"{(for_sasl + for_tls)[0]} is set but security_protocol is not, and plain text is never assumed. "
+                f"Set security_protocol to {'SASL_SSL, or SASL_PLAINTEXT' if for_sasl else 'SSL'}"
+            )
+        return "PLAINTEXT"
+    # With OAuth, ca_path also serves the token endpoint.
+    unused = [] if protocol.endswith("SSL") or given.raw("oauth_token_url") else for_tls
+    if unused := unused + ([] if protocol.startswith("SASL") else for_sasl):
+        warn(f"Not used, because security_protocol is {protocol}: {', '.join(unused)}")
+    return protocol
+
+
+def _cluster_id(params: Mapping[str, Any], environ: Mapping[str, str]) -> str | None:
+    ids = texts(params.get("cluster_id"), "cluster_id") + texts(environ.get("KAFKA_CLUSTER_ID") or None, "")
+    if len(set(ids)) > 1:
+        raise InputError(f"cluster_id is {ids[0]} but KAFKA_CLUSTER_ID is {ids[-1]}. Remove one")
+    return next(iter(ids), None)
+
+
+def _timeout(given: Given) -> float:
+    value, origin = given.text("timeout"), given.origin("timeout")
+    if value is None and given.raw("request_timeout_ms") is not None:
+        origin = given.origin("request_timeout_ms")
+        seconds = parse_count(given.raw("request_timeout_ms"), origin) / 1000
+    elif value is None:
+        return DEFAULT_TIMEOUT
+    elif re.fullmatch(r"\s*-?[0-9]+(\.[0-9]+)?\s*", value):
+        seconds = float(value)
+    else:
+        seconds = parse_duration(value, origin) / 1000
+    if not 0 < seconds <= _LONGEST_TIMEOUT:
+        raise InputError(f"{origin} must be more than 0 and at most {_LONGEST_TIMEOUT} seconds; got {seconds:g}")
+    return seconds
+
+
+def _servers(given: Given) -> tuple[Address, ...]:
+    origin = given.origin("bootstrap_servers")
+    servers = _split(given.raw("bootstrap_servers") or None, origin)
+    if not servers:
+        raise InputError("No broker is named. Set bootstrap_servers, or KAFKA_BOOTSTRAP_SERVERS in the environment")
+    for server in servers:
+        scheme = server.rpartition("://")[0].upper()
+        if scheme in _PROTOCOLS[1:] and given.raw("security_protocol") is None:
+            raise InputError(f"{origin} has a {scheme}:// prefix, which Kafka ignores. Set security_protocol: {scheme}")
+    return tuple(dict.fromkeys(_address(server, origin) for server in servers))
 
 
 def _split(value: object, option: str) -> list[str]:
     return [item for entry in texts(value, option) for item in re.split(r"[,\s]+", entry) if item]
 
 
-def _address(server: str) -> Address:
-    found = re.fullmatch(r"(?:\w+://)?(?:\[([^\]]+)\]|([^:/]+))(?::(\d{1,5}))?", server)
-    if not found:
-        raise InputError(f"bootstrap_servers: {server!r} is not host:port")
+def _address(server: str, origin: str) -> Address:
+    found = re.fullmatch(r"(?:\w+://)?(?:\[([\w:.%-]+)\]|([\w.-]+))(?::([0-9]{1,5}))?(/[\w./-]*)?", server)
+    if found and found[4] not in (None, "/"):
+        raise InputError(
+            f"{origin}: {server} has a path, as a ZooKeeper address does. Give the brokers' own addresses, "
+            "usually on port 9092 or 9093"
+        )
+    if not found or not 0 < int(found[3] or _DEFAULT_PORT) < 65536:
+        # With = or @ in it, it may hold a password.
+        shown = "an entry" if re.search("[=@]", server) else repr(server)
+        raise InputError(f"{origin}: {shown} is not host:port. Write it like kafka-1:9092, or [::1]:9092 for IPv6")
     return Address(found[1] or found[2], int(found[3] or _DEFAULT_PORT))

@@ -1,21 +1,63 @@
-"""Logging in to a broker."""
+"""Logging in to a broker: the part that every SASL mechanism shares."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Generator, Sequence
+from typing import Any
 
 from ..._model.errors import ClusterError
+from ..failures import LoginRefused
 from ..protocol import Api, Fields
+from ..settings import Address
+
+SASL_HANDSHAKE = Api("SaslHandshake", 1, 1)
+SASL_AUTHENTICATE = Api("SaslAuthenticate", 0, 2)
+UNSUPPORTED_MECHANISM = 33
+
+Exchange = Generator[bytes, bytes, None]
+"""Yields each message for the broker, and is sent its answer."""
 
 
-class Plain(NamedTuple):
-    username: str
-    password: str
+class Login(ABC):
+    """One way to log in, with its credentials. All of a task's connections share it, from any thread."""
 
-    def log_in(self, call: Callable[[Api, Fields], Any]) -> None:
-        reply = call(Api("SaslHandshake", 1, 1), {"mechanism": "PLAIN"})
-        if not reply.error_code:
-            reply = call(Api("SaslAuthenticate", 0, 2), {"auth_bytes": f"\0{self.username}\0{self.password}".encode()})
+    mechanism: str
+    who: str
+    advice: str
+    """What to check when the broker says no."""
+    tokens: Sequence[str] = ()
+    """Secrets that were obtained while running."""
+
+    @abstractmethod
+    def exchange(self, host: str) -> Exchange: ...
+
+    def log_in(self, call: Callable[[Api, Fields], Any], address: Address) -> float | None:
+        """Returns the seconds for which the session lasts, or None if it has no end."""
+        exchange = self.exchange(address.host)
+        self._agree_on_mechanism(call, address)
+        message = next(exchange)
+        while True:
+            reply = call(SASL_AUTHENTICATE, {"auth_bytes": message})
+            if reply.error_code:
+                cause = (reply.error_message or f"error {reply.error_code}").rstrip(".")
+                raise LoginRefused(
+                    f"The broker at {address} refused the {self.mechanism} login of {self.who}: {cause}. {self.advice}"
+                )
+            try:
+                message = exchange.send(bytes(reply.auth_bytes))
+            except StopIteration:
+                return getattr(reply, "session_lifetime_ms", 0) / 1000 or None
+
+    def _agree_on_mechanism(self, call: Callable[[Api, Fields], Any], address: Address) -> None:
+        reply = call(SASL_HANDSHAKE, {"mechanism": self.mechanism})
+        if reply.error_code == UNSUPPORTED_MECHANISM:
+            raise ClusterError(
+                f"The listener at {address} has {self.mechanism} turned off. "
+                f"Set sasl_mechanism to one that is on: {', '.join(sorted(reply.mechanisms))}"
+            )
         if reply.error_code:
-            raise ClusterError(f"The broker refused the login of {self.username}")
+            raise ClusterError(
+                f"The listener at {address} takes no SASL login. Use the port of a SASL listener, "
+                "or set security_protocol to PLAINTEXT or SSL"
+            )

@@ -1,0 +1,25 @@
+"""The ways in which a connection fails."""
+
+from __future__ import annotations
+
+from .._model.errors import ClusterError
+
+
+class Unreachable(ClusterError):
+    """The broker did not answer. A request that writes may or may not have been carried out."""
+
+
+class Unsupported(ClusterError):
+    """The broker lacks a request that the task needs."""
+
+
+class LoginRefused(ClusterError):
+    """The credentials are wrong, so asking other brokers would only count towards a lock-out."""
+
+
+class NotKafka(ConnectionError):
+    """What came back is no Kafka frame."""
+
+    def __init__(self, start: bytes) -> None:
+        super().__init__("its answer is not in Kafka's protocol")
+        self.start = start
