@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._model.configs import TOPIC_OVERRIDE, Configs, ConfigValue, Edits, Synonym, overrides
+from .._model.configs import Configs, ConfigValue, Edits, Synonym, holds, overrides
 from .._model.errors import ClusterError
 from . import codes
 from .cluster import Cluster
@@ -124,14 +124,6 @@ def alter_configs(
         ),
         weight=lambda name: len(edits[name]),
     )
-
-
-def holds(configs: Configs, key: str, value: str | None) -> bool:
-    """Whether a topic's own override is `value`; for None, whether it has none."""
-    entry = configs.get(key)
-    if entry is None or entry.source != TOPIC_OVERRIDE:
-        return value is None
-    return value is not None and (entry.sensitive or entry.equals(value))
 
 
 def confirm_topic_configs(cluster: Cluster, edits: Mapping[str, Edits]) -> None:

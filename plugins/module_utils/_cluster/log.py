@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._model.topics import TopicPartition
+from . import codes
 from .cluster import Cluster
 from .codes import Outcome
 from .offsets import LEADER_RETRIES
@@ -56,8 +57,10 @@ def fetch_request(
 
 
 def fetch_outcomes(reply: Any, asked: Iterable[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[Fetched]]]:
-    if reply.error_code:
-        yield from ((key, Outcome(reply.error_code)) for key in asked)
+    # Over its quota, a broker answers a Fetch with no partitions and no error.
+    throttled = codes.THROTTLING_QUOTA_EXCEEDED if reply.throttle_time_ms and not reply.responses else 0
+    if code := reply.error_code or throttled:
+        yield from ((key, Outcome(code)) for key in asked)
     for topic in reply.responses:
         for item in topic.partitions:
             aborted = tuple((entry.producer_id, entry.first_offset) for entry in item.aborted_transactions or ())

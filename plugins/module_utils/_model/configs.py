@@ -8,6 +8,7 @@ from typing import NamedTuple
 from .errors import InputError
 
 TOPIC_OVERRIDE = 1
+DEFAULT_SOURCE = 5
 SOURCES = {
     1: "topic",
     2: "dynamic broker config",
@@ -74,6 +75,14 @@ def overrides(configs: Configs) -> dict[str, str]:
     return {
         key: entry.value for key, entry in configs.items() if entry.source == TOPIC_OVERRIDE and entry.value is not None
     }
+
+
+def holds(configs: Configs, key: str, value: str | None) -> bool:
+    """Whether a topic's own override is `value`; for None, whether it has none."""
+    entry = configs.get(key)
+    if entry is None or entry.source != TOPIC_OVERRIDE:
+        return value is None
+    return value is not None and (entry.sensitive or entry.equals(value))
 
 
 def config_text(value: object, key: str) -> str | None:

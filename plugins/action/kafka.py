@@ -1,0 +1,72 @@
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+"""Serves every module of the collection: picks the interpreter, relays progress, and passes on a cancel."""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any
+
+from ansible.plugins.action.normal import ActionModule as NormalAction
+
+from ..module_utils._task.progress_file import PROGRESS_VARIABLE
+
+_SECONDS_BETWEEN_LOOKS = 0.2
+# A variable that is null would otherwise switch the safeguard off without a word.
+_NULL_IS_EMPTY = ("approved_plan", "backup_to")
+
+
+class ActionModule(NormalAction):
+    def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
+        task_vars = task_vars or {}
+        for option in _NULL_IS_EMPTY:
+            if self._task.args.get(option, "") is None:
+                self._task.args[option] = ""
+        local = self._connection.transport == "local"
+        if local:
+            self._prefer_our_own_python(task_vars)
+        if self._task.async_val:
+            return super().run(tmp, task_vars)
+        with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="failsafe-kafka-") as progress:
+            environment = self._task.environment
+            if local:
+                given = environment if isinstance(environment, list) else [environment]
+                self._task.environment = [*given, {PROGRESS_VARIABLE: progress.name}]
+            try:
+                with self._watching(progress, task_vars.get("inventory_hostname", "")):
+                    return super().run(tmp, task_vars)
+            finally:
+                self._task.environment = environment
+
+    def _prefer_our_own_python(self, task_vars: dict[str, Any]) -> None:
+        """Discovery would take the newest Python on PATH, not the one beside Ansible that has our libraries."""
+        delegated = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to)
+        (task_vars if delegated is None else delegated).setdefault("ansible_python_interpreter", sys.executable)
+
+    @contextmanager
+    def _watching(self, progress: IO[str], host: str) -> Iterator[None]:
+        ended = threading.Event()
+        playbook = os.getppid()
+
+        def watch() -> None:
+            while not ended.wait(_SECONDS_BETWEEN_LOOKS):
+                # An ansible-runner cancel kills the playbook but not this worker, whose group holds the module.
+                if os.getppid() != playbook:
+                    os.killpg(os.getpid(), signal.SIGTERM)
+                    return
+                for line in progress.readlines():
+                    self._display.display(f"[{host}] {line.rstrip()}")
+
+        watcher = threading.Thread(target=watch, daemon=True)
+        watcher.start()
+        try:
+            yield
+        finally:
+            ended.set()
+            watcher.join()

@@ -1,0 +1,61 @@
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+
+class ModuleDocFragment:
+    DOCUMENTATION = r"""
+options:
+  max_topics:
+    description:
+      - The most topics that may lose records through a pattern in one task. Topics given by name do not count.
+    type: int
+    default: 25
+  require_consumed:
+    description:
+      - Refuse to lose records that some group has not read. Classic, KIP-848, share and streams groups all count.
+    type: bool
+    default: false
+  require_idle:
+    description:
+      - A duration such as V(7d). Refuse any loss in a topic that has a record stamped within it.
+    type: raw
+  backup_to:
+    description:
+      - A folder or storage URL. Topics that would lose records are backed up there and read back first, and the
+        task returns RV(ignore:undo). If the backup fails, nothing is lost.
+      - An empty or null value is an error. Use C(omit) to go without a backup.
+    type: raw
+"""
+
+    ALLOW = r"""
+options:
+  allow:
+    description:
+      - The guards to lift for this task. A refusal names its guard.
+    type: list
+    elements: str
+    default: []
+    choices:
+      - compacted
+      - data_loss
+      - expired
+      - in_use
+      - last_copy
+      - local_storage
+      - lockout
+      - protected
+      - reorder
+      - unsafe_downgrade
+      - unverified
+"""
+
+    STORAGE_OPTIONS = r"""
+options:
+  storage_options:
+    description:
+      - Settings and credentials for object storage, such as C(endpoint), C(region), C(access_key_id) and
+        C(secret_access_key). Without them, each cloud's usual credentials apply.
+    type: dict
+"""

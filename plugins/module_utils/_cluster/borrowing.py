@@ -1,0 +1,137 @@
+"""Borrowing a topic's configs and giving them back, with the journal written first."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from .._model.configs import Configs, Edits, holds, overrides
+from .._model.errors import ClusterError, listed, raise_all
+from .._model.loans import Loan
+from .._model.topics import Topic
+from . import codes
+from .configs import alter_configs, confirm_topic_configs, read_topic_configs
+from .journal import Journal
+from .topics import list_topics
+
+BORROW = "borrow"
+
+
+class Settled(NamedTuple):
+    configs: dict[str, Configs]
+    """By topic name, as they are once every loan is given back."""
+    loans: dict[str, Loan]
+
+
+def loans_on(journal: Journal, topics: Collection[Topic]) -> dict[str, Loan]:
+    bodies = {topic.name: journal.get(BORROW, topic.identity) for topic in topics}
+    return {name: Loan(**{field: body[field] for field in Loan._fields}) for name, body in bodies.items() if body}
+
+
+def read_settled(journal: Journal, topics: Collection[Topic], keys: Collection[str] | None = None) -> Settled:
+    """The topics' real configs, seen through any borrowed values. Mind `journal.blind_spot`."""
+    subjects = {(BORROW, topic.identity) for topic in topics}
+    for _attempt in journal.cluster.patience():
+        configs = read_topic_configs(journal.cluster, [topic.name for topic in topics], keys)
+        # A loan taken or repaid while we read could make borrowed values look real.
+        if not topics or subjects.isdisjoint(journal.refresh()):
+            loans = loans_on(journal, topics)
+            configs.update({name: loan.settled(configs[name]) for name, loan in loans.items()})
+            return Settled(configs, loans)
+    raise ClusterError("Other runs keep borrowing these topics' configs. Let them end, and run this task again")
+
+
+def borrow(
+    journal: Journal,
+    topics: Collection[Topic],
+    values: Mapping[str, Mapping[str, str]],
+    purpose: str,
+    *,
+    resumable: bool = False,
+) -> None:
+    """Set `values`, by topic name, until `give_back`. Hold the topics first. Taking a resumable loan again is fine."""
+    cluster = journal.cluster
+    earlier = loans_on(journal, topics)
+    unfinished = [loan for loan in earlier.values() if loan.resumable and loan.purpose != purpose]
+    raise_all(
+        (f"{loan.topic} has an unfinished {loan.purpose}. Run that again first" for loan in unfinished), ClusterError
+    )
+    give_back(journal, [topic for topic in topics if topic.name in earlier and not earlier[topic.name].resumable])
+    keys = {key for topic in topics for key in values[topic.name]}
+    keys.update(key for loan in earlier.values() for key in loan.borrowed)
+    settled = read_settled(journal, topics, keys)
+    loans = {}
+    for topic in topics:
+        configs = settled.configs[topic.name]
+        kept = settled.loans[topic.name].borrowed if topic.name in settled.loans else {}
+        borrowed = {**kept, **values[topic.name]}
+        original = {key: overrides(configs).get(key) for key in borrowed}
+        effective = {key: configs[key].value if key in configs else None for key in borrowed}
+        loans[topic.identity] = Loan(topic.name, topic.id, purpose, borrowed, original, effective, resumable)
+    # A cancel waits, or its undoing could overtake the request that it undoes.
+    with cluster.cancellation.shield():
+        journal.write(BORROW, {identity: loan._asdict() for identity, loan in loans.items()})
+        _alter(journal, {loan.topic: loan.borrowed for loan in loans.values()}, f"borrow for the {purpose}")
+
+
+def give_back(journal: Journal, topics: Collection[Topic]) -> None:
+    """Repay whatever loans these topics have, each in one request. Hold the topics first."""
+    loans = loans_on(journal, topics)
+    if not loans:
+        return
+    cluster = journal.cluster
+    with cluster.cancellation.shield():
+        # Configs are altered by name, and a namesake made since owes nothing.
+        existing = list_topics(cluster, list(loans)).topics
+        owing = {name: loan for name, loan in loans.items() if name in existing and existing[name].id == loan.topic_id}
+        configs = read_topic_configs(cluster, owing, {key for loan in owing.values() for key in loan.borrowed})
+        _alter(journal, {name: _repayment(loan, configs[name]) for name, loan in owing.items()}, "give back")
+        journal.write(BORROW, {topic.identity: None for topic in topics if topic.name in loans})
+
+
+def _repayment(loan: Loan, configs: Configs) -> Edits:
+    # A key that still shows its original is sent too: the broker that answered may not have heard of the loan yet.
+    untouched = {key: value for key, value in loan.original.items() if holds(configs, key, value)}
+    return {**untouched, **loan.repayment(configs)}
+
+
+@contextmanager
+def borrowed(
+    journal: Journal, topics: Collection[Topic], values: Mapping[str, Mapping[str, str]], purpose: str
+) -> Iterator[None]:
+    """A loan for the length of a block. After a kill, the next run on each topic gives it back."""
+    try:
+        if topics:
+            borrow(journal, topics, values, purpose)
+        yield
+    finally:
+        loans = loans_on(journal, topics)
+        give_back(journal, [topic for topic in topics if topic.name in loans and not loans[topic.name].resumable])
+
+
+def forget_deleted(journal: Journal, kind: str = BORROW) -> None:
+    """Drop the entries of one kind whose `topic` and `topic_id` name a topic that no longer exists."""
+    bodies = {subject: entry.body for subject, entry in journal.entries(kind).items()}
+    listing = list_topics(journal.cluster, sorted({body["topic"] for body in bodies.values()}))
+    ids = {name: topic.id for name, topic in listing.topics.items()}
+    gone = [
+        subject
+        for subject, body in bodies.items()
+        if body["topic"] not in listing.hidden and ids.get(body["topic"], "gone") != body["topic_id"]
+    ]
+    journal.write(kind, dict.fromkeys(gone))
+
+
+def _alter(journal: Journal, edits: Mapping[str, Edits], doing: str) -> None:
+    results = alter_configs(journal.cluster, edits)
+    failed = {name: outcome for name, outcome in results.items() if outcome.code not in (0, codes.UNKNOWN_TOPIC)}
+    confirm_topic_configs(journal.cluster, {name: edits[name] for name in results if not results[name].code})
+    raise_all(
+        (
+            f"Cannot {doing} {listed(edits[name])} of {name}: {outcome.explanation}. "
+            "The journal keeps the original values for the next run"
+            for name, outcome in failed.items()
+        ),
+        ClusterError,
+    )

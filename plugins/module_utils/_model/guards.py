@@ -1,0 +1,190 @@
+"""The guards. They look at changes and their losses, never at which module made them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from .acls import Acl
+from .errors import TaskError, listed
+from .plan import Loss, LossKind, Plan, Refusal
+from .readers import Reader, Readers
+from .selection import matching_glob
+from .topics import KAFKA_STATE_TOPICS, TopicPartition
+from .units import counted, show_duration, show_time
+
+LIFTABLE = (
+    "compacted",
+    "data_loss",
+    "expired",
+    "in_use",
+    "last_copy",
+    "local_storage",
+    "lockout",
+    "protected",
+    "reorder",
+    "unsafe_downgrade",
+    "unverified",
+)
+DEFAULT_MAX_TOPICS = 25
+_BROKER_ENFORCES_DENY_DELETE = (LossKind.DELETE, LossKind.TRUNCATE)
+_OTHER_FIXES = {
+    "cluster": "Check bootstrap_servers and cluster_id",
+    "internal": "Nothing lifts this guard",
+    "max_topics": "Narrow the pattern, or raise max_topics",
+    "unread": "Let the group catch up, or leave require_consumed off",
+    "recent_writes": "Stop the producers and wait, or leave require_idle off",
+    "drift": "Make a new plan",
+}
+
+
+class Policy(NamedTuple):
+    allow: frozenset[str] = frozenset()
+    max_topics: int = DEFAULT_MAX_TOPICS
+    require_consumed: bool = False
+    require_idle_ms: int | None = None
+    protected_topics: tuple[str, ...] = ()
+    journal_topic: str = ""
+    backed_up: bool = False
+    fleeting_storage: str | None = None
+    """`backup_to`, if it is a folder that vanishes with the job."""
+
+
+class Evidence(NamedTuple):
+    """What was read about the topics that stand to lose records."""
+
+    protections: Sequence[Acl] = ()
+    acl_blind_spot: str | None = None
+    acls_forbidden: bool = False
+    """The ACLs are hidden by the authorizer, which shows that the caller is no super user."""
+    rights: Mapping[str, frozenset[str] | None] = {}
+    readers: Readers = Readers()
+    read_to_the_end: frozenset[tuple[TopicPartition, int]] = frozenset()
+    """Positions behind which the lost offsets hold only transaction markers and aborted records."""
+    recent_writes: Mapping[str, int] = {}
+    """For each topic written to within `require_idle`, one such record's time."""
+
+
+class Refused(TaskError):
+    def __init__(self, refusals: Sequence[Refusal]) -> None:
+        lines = [f"[{refusal.guard}] {refusal.reason}. {_fix(refusal.guard)}" for refusal in refusals]
+        separator = " " if len(lines) == 1 else "\n- "
+        super().__init__(
+            f"Refused, and nothing was changed:{separator}{listed(lines, separator)}",
+            refusals=[refusal._asdict() for refusal in refusals],
+        )
+
+
+def _fix(guard: str) -> str:
+    return _OTHER_FIXES.get(guard, f"To go ahead anyway, set allow: [{guard}]")
+
+
+def judge(plan: Plan, policy: Policy, evidence: Evidence) -> list[Refusal]:
+    """Every refusal that the plan meets and that no `allow` lifts."""
+    losses = plan.losses
+    refusals = [refusal for change in plan.changes for refusal in change.objections()]
+    refusals += _whole_plan(losses, policy)
+    readers = _readers_by_topic(evidence.readers)
+    for loss in losses:
+        refusals += _protection(loss, policy, evidence)
+        refusals += _by_kind(loss, policy)
+        refusals += _use(loss, policy, evidence, readers.get(loss.topic, []))
+
+    def lifted(refusal: Refusal) -> bool:
+        return refusal.guard in LIFTABLE and (
+            refusal.guard in policy.allow or refusal.guard in plan.topic_allow.get(refusal.topic or "", ())
+        )
+
+    return [refusal for refusal in dict.fromkeys(refusals) if not lifted(refusal)]
+
+
+def _whole_plan(losses: Sequence[Loss], policy: Policy) -> Iterator[Refusal]:
+    matched = sorted({loss.topic for loss in losses if loss.by_pattern})
+    if len(matched) > policy.max_topics:
+        reason = f"{counted(len(matched), 'topic')} would lose their records, and max_topics is {policy.max_topics}"
+        yield Refusal("max_topics", None, f"{reason}: {listed(matched)}")
+    if losses and policy.fleeting_storage:
+        yield Refusal(
+            "local_storage",
+            None,
+            f"backup_to is the folder {policy.fleeting_storage} inside an AWX job, and would vanish with the job. "
+            "Use object storage, unless that folder is a mounted volume",
+        )
+
+
+def _protection(loss: Loss, policy: Policy, evidence: Evidence) -> Iterator[Refusal]:
+    name = loss.topic
+    if name in KAFKA_STATE_TOPICS or name == policy.journal_topic:
+        whose = "this collection's journal" if name == policy.journal_topic else "Kafka's own state"
+        yield Refusal("internal", name, f"{name} holds {whose}")
+    if pattern := matching_glob(name, policy.protected_topics):
+        yield Refusal("protected", name, f"{name} matches {pattern} in protected_topics")
+    for acl in evidence.protections:
+        if acl.covers("topic", name):
+            lift = "Lift it with the protect role and protect_state: absent"
+            yield Refusal("protected", name, f'{name} is protected by the ACL "{acl}". {lift}')
+    if evidence.acl_blind_spot and not _deny_is_accounted_for(loss, evidence):
+        yield Refusal("unverified", name, f"cannot tell whether an ACL protects {name}: {evidence.acl_blind_spot}")
+
+
+def _deny_is_accounted_for(loss: Loss, evidence: Evidence) -> bool:
+    """For an ordinary caller, having Delete proves that no Deny is there, and lacking it makes the broker refuse."""
+    rights = evidence.rights.get(loss.topic)
+    if not evidence.acls_forbidden:
+        return False
+    return loss.kind in _BROKER_ENFORCES_DENY_DELETE or (rights is not None and "delete" in rights)
+
+
+def _by_kind(loss: Loss, policy: Policy) -> Iterator[Refusal]:
+    name = loss.topic
+    if loss.kind is LossKind.EXPIRE:
+        yield Refusal("data_loss", name, f"the new retention would expire {loss.extent} that {name} holds now")
+    elif loss.kind is LossKind.COMPACT:
+        reason = f"compaction would keep only each key's last record, of {loss.extent} that {name} holds now"
+        yield Refusal("data_loss", name, reason)
+    elif loss.kind is LossKind.DISCARD:
+        yield Refusal("data_loss", name, f"{name} may lose records that were acknowledged")
+    if loss.beyond_approval and not policy.backed_up:
+        newer = counted(loss.beyond_approval, "record")
+        yield Refusal(
+            "drift", name, f"{name} got {newer} after the plan was made, and there is no backup_to to save them"
+        )
+
+
+def _readers_by_topic(readers: Readers) -> dict[str, list[Reader]]:
+    by_topic: dict[str, list[Reader]] = {}
+    for reader in readers.groups:
+        for topic in reader.live_topics | {partition.topic for partition in reader.offsets}:
+            by_topic.setdefault(topic, []).append(reader)
+    return by_topic
+
+
+def _use(loss: Loss, policy: Policy, evidence: Evidence, readers: Sequence[Reader]) -> Iterator[Refusal]:
+    name = loss.topic
+    deleting = loss.kind is LossKind.DELETE
+    live = sorted(reader.group for reader in readers if name in reader.live_topics)
+    if deleting and live:
+        yield Refusal("in_use", name, f"{name} is being read by live members of {listed(live)}")
+    if policy.require_consumed:
+        for reader in readers:
+            if unread := _unread(loss, reader, evidence):
+                yield Refusal(
+                    "unread", name, f"group {reader.group} has not read {counted(unread, 'record')} of {name}"
+                )
+    must_see_groups = policy.require_consumed or (deleting and "in_use" not in policy.allow)
+    if must_see_groups and evidence.readers.blind_spot:
+        yield Refusal("unverified", name, f"cannot tell which groups read {name}: {evidence.readers.blind_spot}")
+    if policy.require_idle_ms is not None and name in evidence.recent_writes:
+        written = show_time(evidence.recent_writes[name])
+        idle = show_duration(policy.require_idle_ms)
+        yield Refusal("recent_writes", name, f"{name} has a record from {written}, within the last {idle}")
+
+
+def _unread(loss: Loss, reader: Reader, evidence: Evidence) -> int:
+    count = 0
+    for partition, span in loss.spans.items():
+        key = TopicPartition(loss.topic, partition)
+        position = max(reader.offsets.get(key, span.start), span.start)
+        if (key, position) not in evidence.read_to_the_end:
+            count += max(span.stop - position, 0)
+    return count

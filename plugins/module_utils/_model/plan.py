@@ -1,0 +1,159 @@
+"""A plan: the one value from which `changed`, the diff, the returned plan and the work done all come."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import Any, ClassVar, NamedTuple, Self, TypeVar
+
+from .selection import Selection
+from .units import counted, show_size
+
+
+class Refusal(NamedTuple):
+    guard: str
+    topic: str | None
+    reason: str
+
+
+class Drift(Exception):
+    """The cluster no longer fits an approved change. The message says how."""
+
+
+class LossKind(StrEnum):
+    DELETE = "delete"
+    TRUNCATE = "truncate"
+    EXPIRE = "expire"
+    COMPACT = "compact"
+    ABORT = "abort"
+    """The records of a transaction that is made to end, which were never committed."""
+    SUPERSEDE = "supersede"
+    """A key's old value in a compacted topic."""
+    DISCARD = "discard"
+    """Any other way, such as an unclean election."""
+
+
+class Loss(NamedTuple):
+    """What a change costs one topic. Declaring it is what brings the guards and `backup_to` into play."""
+
+    kind: LossKind
+    topic: str
+    topic_id: str | None
+    spans: Mapping[int, range]
+    """The offsets that go, or may go, by partition."""
+    size: int | None = None
+    """An estimate in bytes; None when the cluster does not tell."""
+    by_pattern: bool = False
+    open_ended: bool = False
+    """Records that arrive after the plan would go too, so a backup must catch up with them."""
+    beyond_approval: int = 0
+    """How many of the records came after the approved plan was made."""
+
+    @property
+    def records(self) -> int:
+        """Counted in offsets, so an upper bound where compaction or transactions have left gaps."""
+        return sum(len(span) for span in self.spans.values())
+
+    @property
+    def extent(self) -> str:
+        size = "size unknown" if self.size is None else f"about {show_size(self.size)}"
+        bound = "" if self.kind in (LossKind.DELETE, LossKind.TRUNCATE) else "up to "
+        return f"{bound}{counted(self.records, 'record')} ({size})" if self.records else "no records"
+
+
+class Change(ABC):
+    """One step of a plan. Subclasses are frozen dataclasses."""
+
+    action: ClassVar[str]
+    """A verb, unique within a module. Saved plans hold it, so it never changes."""
+    noun: ClassVar[str]
+    needs_approval: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def subject(self) -> str:
+        """The name of what is changed. With `action`, it is unique within a plan."""
+
+    @abstractmethod
+    def before(self) -> Mapping[str, object]:
+        """The diff's old lines, as keys and values. Empty for what does not exist yet."""
+
+    @abstractmethod
+    def after(self) -> Mapping[str, object]:
+        """The diff's new lines."""
+
+    def terms(self) -> Mapping[str, Any]:
+        """What an approver agrees to, as compact, plain JSON."""
+        return {"to": dict(self.after())}
+
+    def within(self, approved: Mapping[str, Any]) -> Self | None:
+        """This change, cut down to an approved entry; None if nothing is left. Raises Drift."""
+        differing = [key for key, value in self.terms().items() if approved.get(key) != value]
+        if differing:
+            key = differing[0]
+            raise Drift(f"the plan has {key} {approved.get(key)}, but now it would be {self.terms()[key]}")
+        return self
+
+    def losses(self) -> Sequence[Loss]:
+        return ()
+
+    def objections(self) -> Sequence[Refusal]:
+        """Guards that this change trips by its own nature. `allow` lifts them."""
+        return ()
+
+    def warnings(self) -> Sequence[str]:
+        return ()
+
+    def entry(self) -> dict[str, Any]:
+        """This change in the returned plan."""
+        return {"action": self.action, self.noun: self.subject, **self.terms()}
+
+    def __str__(self) -> str:
+        return f"{self.action.replace('_', ' ')} {self.noun.replace('_', ' ')} {self.subject}"
+
+
+@dataclass(frozen=True)
+class TopicChange(Change):
+    """A change to one topic. An approved plan holds only for the topic with this id."""
+
+    noun = "topic"
+    topic: str
+    topic_id: str | None
+
+    @property
+    def subject(self) -> str:
+        return self.topic
+
+    def entry(self) -> dict[str, Any]:
+        return {"action": self.action, "topic": self.topic, "topic_id": self.topic_id, **self.terms()}
+
+
+Kind = TypeVar("Kind", bound=Change)
+
+
+@dataclass(frozen=True)
+class Plan:
+    changes: Sequence[Change] = ()
+    warnings: Sequence[str] = ()
+    scope: Selection | None = None
+    """The topics that the task could cost records, so that a rerun with nothing left to do still finds its undo."""
+    topic_allow: Mapping[str, frozenset[str]] = field(default_factory=dict)
+    """Guards lifted for single topics, on top of the task's `allow`."""
+
+    def of(self, kind: type[Kind]) -> list[Kind]:
+        return [change for change in self.changes if isinstance(change, kind)]
+
+    @property
+    def losses(self) -> list[Loss]:
+        return [loss for change in self.changes for loss in change.losses()]
+
+
+def offset_list(offsets: Mapping[int, int]) -> list[int | None]:
+    """Offsets by partition, as a saved plan holds them: the index is the partition."""
+    return [offsets.get(partition) for partition in range(max(offsets, default=-1) + 1)]
+
+
+def offset_map(offsets: Sequence[int | None]) -> dict[int, int]:
+    return {partition: offset for partition, offset in enumerate(offsets) if offset is not None}

@@ -1,0 +1,109 @@
+"""A plan as plain JSON, and holding a later run to it. docs/approved-plans.md describes the format."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from .errors import InputError, listed
+from .plan import Change, Drift, Plan, Refusal
+
+FORMAT = 1
+_MOST_CHARACTERS = 32 << 20
+_FIX = "Pass an earlier run's plan result whole and unedited, or leave the option out"
+
+
+def save(plan: Plan, module: str, cluster_id: str | None) -> dict[str, Any]:
+    saved = {
+        "format": FORMAT,
+        "module": module,
+        "cluster_id": cluster_id,
+        "changes": [change.entry() for change in plan.changes],
+    }
+    return {**saved, "digest": _digest(saved)}
+
+
+def _digest(saved: Mapping[str, Any]) -> str:
+    content = {key: saved[key] for key in ("format", "module", "cluster_id", "changes")}
+    return hashlib.sha256(json.dumps(content, sort_keys=True, separators=(",", ":")).encode()).hexdigest()[:32]
+
+
+class ApprovedPlan(NamedTuple):
+    cluster_id: str | None
+    entries: tuple[Mapping[str, Any], ...]
+
+    @classmethod
+    def parse(cls, given: object, module: str) -> ApprovedPlan:
+        saved = _from_text(given) if isinstance(given, str) and given.strip() else given
+        if not saved or isinstance(saved, str):
+            raise InputError(f"approved_plan is empty, which approves nothing. {_FIX}")
+        if (
+            not isinstance(saved, Mapping)
+            or not {"format", "module", "cluster_id", "changes", "digest"} <= saved.keys()
+        ):
+            whole_result = isinstance(saved, Mapping) and "plan" in saved
+            cause = "is a whole task result; take its plan key" if whole_result else "is not a plan, or is cut short"
+            raise InputError(f"approved_plan {cause}. {_FIX}")
+        if isinstance(saved["format"], int) and saved["format"] > FORMAT:
+            raise InputError(
+                f"approved_plan has format {saved['format']}, from a later release. Upgrade the collection"
+            )
+        if saved["digest"] != _digest(saved) or not _is_list_of_mappings(saved["changes"]):
+            raise InputError(f"approved_plan is damaged or was edited: its digest does not fit its content. {_FIX}")
+        if saved["module"] != module:
+            raise InputError(f"approved_plan was made by {saved['module']}, not by {module}. {_FIX}")
+        return cls(saved["cluster_id"], tuple(saved["changes"]))
+
+    @property
+    def topic_ids(self) -> dict[str, str]:
+        return {
+            entry["topic"]: entry["topic_id"] for entry in self.entries if entry.get("topic_id") and "topic" in entry
+        }
+
+    def bind(self, plan: Plan, current_ids: Mapping[str, str | None]) -> tuple[Plan, list[Refusal]]:
+        """Cut a fresh plan down to what was approved. `current_ids` has the approved topics that exist now."""
+        recreated = {
+            name: f"{name} was created anew since the plan was made: its id was {approved_id} and is {current_ids[name]}"
+            for name, approved_id in self.topic_ids.items()
+            if current_ids.get(name, approved_id) != approved_id
+        }
+        refusals = [Refusal("drift", name, reason) for name, reason in recreated.items()]
+        entries = {
+            (entry.get("action"), noun, entry.get(noun)): entry
+            for noun in {change.noun for change in plan.changes}
+            for entry in self.entries
+            if isinstance(entry.get(noun), str)
+        }
+        kept: list[Change | None] = []
+        left_out = []
+        for change in plan.changes:
+            entry = entries.get((change.action, change.noun, change.subject))
+            topic = change.subject if change.noun == "topic" else None
+            if not change.needs_approval:
+                kept.append(change)
+            elif entry is None:
+                left_out.append(change)
+            elif topic not in recreated:
+                try:
+                    kept.append(change.within(entry))
+                except Drift as drift:
+                    refusals.append(Refusal("drift", topic, f"cannot {change} as approved: {drift}"))
+        warnings = [f"Not in approved_plan, and so left undone: {listed(left_out)}"] if left_out else []
+        changes = [change for change in kept if change is not None]
+        return replace(plan, changes=changes, warnings=[*plan.warnings, *warnings]), refusals
+
+
+def _is_list_of_mappings(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, Mapping) for item in value)
+
+
+def _from_text(text: str) -> object:
+    if len(text) > _MOST_CHARACTERS:
+        raise InputError(f"approved_plan is longer than the limit of {_MOST_CHARACTERS:,} characters")
+    try:
+        return json.loads(text.removeprefix("\ufeff"))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"approved_plan is text, but not JSON ({error}). {_FIX}") from None

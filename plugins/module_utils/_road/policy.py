@@ -1,0 +1,38 @@
+"""The guards' settings, from a task's options."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._model.errors import InputError
+from .._model.guards import DEFAULT_MAX_TOPICS, Policy
+from .._model.names import text
+from .._model.units import parse_count, parse_duration
+from .session import Session
+
+_AWX_JOB_VARIABLES = ("AWX_PRIVATE_DATA_DIR", "AWX_HOST")
+
+
+def read_policy(session: Session) -> Policy:
+    """Checks the options, so call it before connecting."""
+    params = session.params
+    max_topics = params.get("max_topics")
+    idle = params.get("require_idle")
+    storage = params.get("backup_to")
+    if storage == "":
+        raise InputError("backup_to is empty. Name a folder or a URL, or leave it out to go without a backup")
+    return Policy(
+        allow=frozenset(params.get("allow") or ()),
+        max_topics=DEFAULT_MAX_TOPICS if max_topics is None else parse_count(max_topics, "max_topics"),
+        require_consumed=bool(params.get("require_consumed")),
+        require_idle_ms=None if idle is None else parse_duration(idle, "require_idle"),
+        backed_up=storage is not None,
+        fleeting_storage=storage
+        if storage is not None and _vanishes(text(storage, "backup_to"), session.environ)
+        else None,
+    )
+
+
+def _vanishes(storage: str, environ: Mapping[str, str]) -> bool:
+    is_folder = "://" not in storage or storage.lower().startswith("file://")
+    return is_folder and any(environ.get(variable) for variable in _AWX_JOB_VARIABLES)

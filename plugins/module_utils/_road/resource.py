@@ -1,0 +1,43 @@
+"""What a changing module hands to the road."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Generic, TypeVar
+
+from .._model.plan import Plan
+from .session import Session
+
+State = TypeVar("State")
+
+
+class Resource(ABC, Generic[State]):
+    """The constructor checks the options, without connecting. The road calls the methods in this order."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+
+    @abstractmethod
+    def read(self) -> State:
+        """Read, in bulk, all that `plan` needs."""
+
+    @abstractmethod
+    def plan(self, state: State) -> Plan:
+        """Pure: no I/O and no clock."""
+
+    @abstractmethod
+    def preflight(self, plan: Plan) -> None:
+        """Ask the broker whether it would accept the plan. Write nothing. Only called when there are changes."""
+
+    @abstractmethod
+    def apply(self, plan: Plan) -> None:
+        """Make the plan's changes and no others, telling `session.record` or `session.conclude` of each."""
+
+    @abstractmethod
+    def confirm(self, plan: Plan) -> None:
+        """Wait until the brokers show the changes."""
+
+    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+        """The module's own return values, in check mode and after apply."""
+        return {}

@@ -1,0 +1,129 @@
+"""The road that every changing module takes: read, plan, guard, preflight, apply, confirm."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from .._cluster.topics import list_topics
+from .._model import saved_plan
+from .._model.diffs import diff_of, summary
+from .._model.guards import Evidence, Policy, Refused, judge
+from .._model.plan import Change, LossKind, Plan, Refusal
+from .policy import read_policy
+from .repayment import pending_repayments, preflight_repayments, repay
+from .resource import Resource
+from .session import Session
+
+
+class Road:
+    def __init__(self, session: Session, module: str) -> None:
+        self._session = session
+        self._module = module
+        self._changes: Sequence[Change] = ()
+        self._applying = False
+        self.result: dict[str, Any] = {}
+        """Filled as the task goes, so that a failure still shows the plan and the undo."""
+
+    def travel(self, make_resource: Callable[[Session], Resource[Any]], *, check_mode: bool) -> None:
+        session = self._session
+        policy = read_policy(session)
+        if session.params.get("approved_plan") is not None:
+            session.approved = saved_plan.ApprovedPlan.parse(session.params["approved_plan"], self._module)
+        resource = make_resource(session)
+        self._require_approved_cluster()
+
+        state = resource.read()
+        plan, refusals = self._within_approval(resource.plan(state))
+        repayments = pending_repayments(session)
+        self._show(replace(plan, changes=[*repayments, *plan.changes]))
+        if refusals := refusals + self._guard(plan, policy):
+            raise Refused(refusals)
+
+        if repayments:
+            preflight_repayments(session, repayments)
+        if plan.changes:
+            resource.preflight(plan)
+        secure_undo = self._rehearse_undo(plan) if policy.backed_up else None
+
+        if not check_mode:
+            self._applying = True
+            if repayments:
+                repay(session, repayments)
+            if secure_undo:
+                self.result["undo"] = secure_undo()
+            if plan.changes:
+                self._require_same_topics(plan)
+                resource.apply(plan)
+                resource.confirm(plan)
+        self._finish(check_mode)
+        self.result.update(resource.report(state, plan))
+
+    def after_failure(self) -> dict[str, Any]:
+        """What a failed task did, and what it did not get to."""
+        made = self._session.made
+        if not self._applying:
+            return {**self.result, "changed": False}
+        done = {(change.action, change.subject) for change in made}
+        return {
+            **self.result,
+            "changed": bool(made),
+            "diff": diff_of(made),
+            "made": [str(change) for change in made],
+            "not_made": [str(change) for change in self._changes if (change.action, change.subject) not in done],
+        }
+
+    def _require_approved_cluster(self) -> None:
+        approved = self._session.approved
+        if approved and approved.cluster_id and approved.cluster_id != self._session.cluster.id:
+            reason = f"the plan was made for cluster {approved.cluster_id}, and this is {self._session.cluster.id}"
+            raise Refused([Refusal("drift", None, reason)])
+
+    def _within_approval(self, plan: Plan) -> tuple[Plan, list[Refusal]]:
+        approved = self._session.approved
+        if approved is None:
+            return plan, []
+        names = list(approved.topic_ids) if approved.cluster_id else []
+        topics = list_topics(self._session.cluster, names).topics if names else {}
+        return approved.bind(plan, {name: topic.id for name, topic in topics.items()})
+
+    def _show(self, plan: Plan) -> None:
+        session = self._session
+        self._changes = plan.changes
+        session.warnings += [*plan.warnings, *(warning for change in plan.changes for warning in change.warnings())]
+        self.result["plan"] = saved_plan.save(plan, self._module, session.cluster.id if session.connected else None)
+        self.result["diff"] = diff_of(plan.changes)
+
+    def _guard(self, plan: Plan, policy: Policy) -> list[Refusal]:
+        losses = plan.losses
+        if not losses:
+            return judge(plan, policy, Evidence())
+        from .evidence import gather_evidence
+
+        settings = self._session.settings
+        policy = policy._replace(protected_topics=settings.protected_topics, journal_topic=settings.journal_topic)
+        return judge(plan, policy, gather_evidence(self._session, losses, policy))
+
+    def _rehearse_undo(self, plan: Plan) -> Callable[[], dict[str, Any]] | None:
+        """Returns the step that takes the backup, if there is anything to lose."""
+        from .undo import Undo
+
+        undo = Undo(self._session, plan)
+        if pointer := undo.rehearse():
+            self.result["undo"] = pointer
+        return undo.secure if plan.losses else None
+
+    def _require_same_topics(self, plan: Plan) -> None:
+        """Records and configs are changed by name, and a backup or a wait may have taken hours."""
+        ids = {loss.topic: loss.topic_id for loss in plan.losses if loss.kind is not LossKind.DELETE}
+        topics = list_topics(self._session.cluster, list(ids)).topics if ids else {}
+        if anew := [name for name, topic in topics.items() if topic.id != ids[name]]:
+            raise Refused([Refusal("drift", name, f"{name} was created anew while this task ran") for name in anew])
+
+    def _finish(self, check_mode: bool) -> None:
+        self.result["changed"] = bool(self._changes)
+        if self._changes:
+            self.result["msg"] = ("Would " if check_mode else "Done: ") + summary(self._changes)
+        else:
+            self.result["msg"] = "Nothing to change"

@@ -1,0 +1,121 @@
+"""What one run of a task has to work with."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Collection, Iterable, Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from .._cluster.borrowing import Settled, read_settled
+from .._cluster.cluster import Cluster
+from .._cluster.codes import Outcome
+from .._cluster.journal import Journal
+from .._cluster.settings import Settings, resolve_settings
+from .._model.cancellation import Cancellation
+from .._model.errors import ClusterError, raise_all
+from .._model.guards import Refused
+from .._model.loans import Loan
+from .._model.plan import Change, Refusal
+from .._model.progress import Progress
+from .._model.saved_plan import ApprovedPlan
+from .._model.topics import Topic
+
+if TYPE_CHECKING:
+    from .._cluster.acls import AclListing
+    from .._cluster.claims import Claims
+
+Key = TypeVar("Key")
+Kind = TypeVar("Kind", bound=Change)
+
+
+class Session:
+    """It does not know whether this is check mode, so nothing before `apply` can depend on that."""
+
+    def __init__(
+        self, params: Mapping[str, Any], environ: Mapping[str, str], progress: Progress, cancellation: Cancellation
+    ) -> None:
+        self.params = params
+        self.environ = environ
+        self.progress = progress
+        self.cancellation = cancellation
+        self.now_ms = int(time.time() * 1000)
+        self.approved: ApprovedPlan | None = None
+        """For a read that must stick to what was approved, such as which backup is `latest`."""
+        self.warnings: list[str] = []
+        self.made: list[Change] = []
+        self.loans: dict[Topic, Loan] = {}
+
+    def warn(self, warning: str) -> None:
+        self.warnings.append(warning)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return resolve_settings(self.params, self.environ, self.warn)
+
+    @cached_property
+    def cluster(self) -> Cluster:
+        """Connects on first use, and passes the `cluster` guard."""
+        cluster = Cluster(self.settings, self.cancellation)
+        expected = self.settings.cluster_id
+        if expected is not None and expected != cluster.id:
+            cluster.close()
+            raise Refused([Refusal("cluster", None, f"this is cluster {cluster.id}, but cluster_id is {expected}")])
+        return cluster
+
+    @property
+    def connected(self) -> bool:
+        return "cluster" in self.__dict__
+
+    @property
+    def secrets(self) -> Collection[str]:
+        return self.settings.secrets if "settings" in self.__dict__ else ()
+
+    @cached_property
+    def journal(self) -> Journal:
+        return Journal(self.cluster)
+
+    @cached_property
+    def claims(self) -> Claims:
+        from .._cluster.claims import Claims
+
+        return Claims(self.journal, self.progress)
+
+    @cached_property
+    def acls(self) -> AclListing:
+        """As they were before any change."""
+        from .._cluster.acls import read_acls
+
+        return read_acls(self.cluster)
+
+    def read_configs(self, topics: Collection[Topic], keys: Collection[str] | None = None) -> Settled:
+        """The real configs of topics that the task may change. The road gives back what a killed run borrowed."""
+        if not topics:
+            return Settled({}, {})
+        settled = read_settled(self.journal, topics, keys)
+        self.loans.update({topic: settled.loans[topic.name] for topic in topics if topic.name in settled.loans})
+        return settled
+
+    def record(self, changes: Iterable[Change]) -> None:
+        """Note changes as made, so that a later failure reports them."""
+        self.made.extend(changes)
+
+    def conclude(
+        self,
+        changes: Mapping[Key, Kind],
+        outcomes: Mapping[Key, Outcome[Any]],
+        cause: Callable[[Kind, Outcome[Any]], str] = lambda change, outcome: outcome.explanation,
+    ) -> None:
+        """Record the changes that Kafka accepted, and fail if it refused any."""
+        self.record(change for key, change in changes.items() if not outcomes[key].code)
+        require_accepted(changes, outcomes, cause)
+
+
+def require_accepted(
+    changes: Mapping[Key, Kind],
+    outcomes: Mapping[Key, Outcome[Any]],
+    cause: Callable[[Kind, Outcome[Any]], str] = lambda change, outcome: outcome.explanation,
+) -> None:
+    """Fail with the same words after a validation as after the real request."""
+    refused = ((change, outcomes[key]) for key, change in changes.items() if outcomes[key].code)
+    raise_all((f"Cannot {change}: {cause(change, outcome)}" for change, outcome in refused), ClusterError)

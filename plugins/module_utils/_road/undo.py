@@ -1,0 +1,28 @@
+"""`backup_to`, as the road sees it."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from .._archive.locations import open_storage
+from .._model.plan import Plan
+from .._transfer.undo import UndoBackup
+from .session import Session
+
+
+class Undo:
+    def __init__(self, session: Session, plan: Plan) -> None:
+        self._storage = open_storage(session.params["backup_to"], session.params.get("storage_options"))
+        self._backup = UndoBackup(
+            session.journal, self._storage, plan.losses, plan.scope, session.progress, session.warn
+        )
+
+    def rehearse(self) -> dict[str, Any] | None:
+        backup_id = self._backup.rehearse()
+        return None if backup_id is None else self._pointer(backup_id)
+
+    def secure(self) -> dict[str, Any]:
+        return self._pointer(self._backup.secure())
+
+    def _pointer(self, backup_id: str) -> dict[str, Any]:
+        return {"storage": self._storage.location, "backup_id": backup_id}

@@ -1,0 +1,82 @@
+"""The only code that knows AnsibleModule."""
+
+from __future__ import annotations
+
+import os
+import sys
+import traceback
+from collections.abc import Callable, Mapping
+from typing import Any, NoReturn
+
+from ansible.module_utils.basic import AnsibleModule
+
+from .._model.errors import Cancelled, MissingLibraryError, TaskError
+from .._model.progress import Progress
+from .._road.resource import Resource
+from .._road.road import Road
+from .._road.session import Session
+from .connection_options import CONNECTION_OPTIONS
+from .options import APPROVAL_OPTIONS, Spec
+from .progress_file import progress_writer
+from .secrets import scrubber
+from .signals import watch_for_cancel
+
+_MOST_WARNINGS = 20
+
+
+def run_change(name: str, resource: Callable[[Session], Resource[Any]], options: Spec, **rules: Any) -> NoReturn:
+    """Run a module that changes things. `rules` are AnsibleModule's, such as mutually_exclusive."""
+    module, session = _start({**APPROVAL_OPTIONS, **options}, rules)
+    road = Road(session, name)
+    failure = _attempt(lambda: road.travel(resource, check_mode=module.check_mode))
+    _end(module, session, {**road.after_failure(), **failure} if failure else road.result)
+
+
+def run_query(query: Callable[[Session], Mapping[str, object]], options: Spec, **rules: Any) -> NoReturn:
+    """Run a module that only reads."""
+    module, session = _start(options, rules)
+    result: dict[str, Any] = {"changed": False}
+    failure = _attempt(lambda: result.update(query(session)))
+    _end(module, session, {**result, **failure})
+
+
+def _start(options: Spec, rules: Mapping[str, Any]) -> tuple[AnsibleModule, Session]:
+    module = AnsibleModule(argument_spec={**CONNECTION_OPTIONS, **options}, supports_check_mode=True, **rules)
+    return module, Session(module.params, os.environ, Progress(progress_writer(os.environ)), watch_for_cancel())
+
+
+def _attempt(work: Callable[[], None]) -> dict[str, Any]:
+    """The result fields of a failure; empty after a success."""
+    try:
+        work()
+    except MissingLibraryError as error:
+        return {"failed": True, "msg": f"{error}. Run: {sys.executable} -m pip install '{error.distribution}'"}
+    except TaskError as error:
+        return {"failed": True, "msg": str(error), **error.details}
+    except Cancelled:
+        return {"failed": True, "msg": "The task was cancelled. Run it again to finish it"}
+    except Exception as error:
+        message = f"This is a bug in failsafe.kafka; please report it. {type(error).__name__}: {error}"
+        return {"failed": True, "msg": message, "exception": traceback.format_exc()}
+    return {}
+
+
+def _end(module: AnsibleModule, session: Session, result: dict[str, Any]) -> NoReturn:
+    traffic = session.cluster.traffic if session.connected else None
+    result["requests"] = dict(sorted(traffic.requests.items())) if traffic else {}
+    result["writes"] = traffic.writes if traffic else 0
+
+    scrub = scrubber(module.no_log_values, module.params, session.secrets)
+    result.update({key: scrub(result[key]) for key in ("msg", "exception") if key in result})
+    module.no_log_values.clear()
+    # With masking off, Ansible would echo the arguments, secrets and all.
+    result["invocation"] = {"module_args": {}}
+
+    warnings = list(dict.fromkeys(session.warnings))
+    if len(warnings) > _MOST_WARNINGS:
+        warnings[_MOST_WARNINGS:] = [f"... and {len(warnings) - _MOST_WARNINGS} more warnings"]
+    for warning in warnings:
+        module.warn(scrub(warning))
+    if result.pop("failed", False):
+        module.fail_json(**result)
+    module.exit_json(**result)

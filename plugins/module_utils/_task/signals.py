@@ -1,0 +1,27 @@
+"""Noticing that nobody is waiting for the task any more."""
+
+from __future__ import annotations
+
+import select
+import signal
+import threading
+
+from .._model.cancellation import Cancellation
+
+_STDOUT = 1
+
+
+def watch_for_cancel() -> Cancellation:
+    """Ctrl-C and the action plugin send a signal; a task `timeout:` or a lost SSH session only closes our output."""
+    cancellation = Cancellation()
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda number, frame: cancellation.request())
+    threading.Thread(target=_cancel_when_output_closes, args=(threading.get_ident(),), daemon=True).start()
+    return cancellation
+
+
+def _cancel_when_output_closes(main_thread: int) -> None:
+    poller = select.poll()
+    poller.register(_STDOUT, 0)
+    if any(event & (select.POLLERR | select.POLLHUP) for _descriptor, event in poller.poll()):
+        signal.pthread_kill(main_thread, signal.SIGTERM)

@@ -1,0 +1,74 @@
+"""Counting records and bytes from batch headers, since offsets overcount where a log has gaps."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._archive.batches import Batch, committed, walk
+from .._cluster.cluster import Cluster
+from .._cluster.log import Fetched, fetch
+from .._cluster.offsets import partition_problem
+from .._cluster.routing import chunks, values
+from .._model.errors import ClusterError, listed
+from .._model.topics import TopicPartition
+
+_SAMPLE_BYTES = 64 << 10
+# So many samples fit in one reply, which keeps each the same from run to run.
+_SAMPLES_A_REQUEST = 400
+
+
+def _fetch(
+    cluster: Cluster, offsets: Mapping[TopicPartition, int], size: int, *, only_committed: bool
+) -> dict[TopicPartition, Fetched]:
+    fetched = values(fetch(cluster, offsets, size, committed=only_committed), partition_problem("read", "read"))
+    if not any(entry.data for entry in fetched.values()):
+        raise ClusterError(f"The log of {listed(offsets)} changed while it was read. Run the task again")
+    return fetched
+
+
+def count_committed(cluster: Cluster, spans: Mapping[TopicPartition, range]) -> dict[TopicPartition, int]:
+    """How many records a read_committed consumer would get from each span of offsets."""
+    counts = dict.fromkeys(spans, 0)
+    positions = {key: span.start for key, span in spans.items() if span}
+    while positions:
+        for key, fetched in _fetch(cluster, positions, 4 << 20, only_committed=True).items():
+            unread = range(positions[key], spans[key].stop)
+            found = committed(fetched.data, fetched.aborted, unread.start, unread.stop)
+            counts[key] += sum(_records_within(run, batch, unread) for run in found.runs for batch in walk(run))
+            positions[key] = found.next_offset
+        positions = {key: position for key, position in positions.items() if position < spans[key].stop}
+    return counts
+
+
+def _records_within(data: memoryview, batch: Batch, span: range) -> int:
+    if span.start <= batch.base_offset and batch.next_offset <= span.stop:
+        return batch.records
+    if not batch.has_gaps:
+        return _overlap(batch, span)
+    from .._archive.records import decode_records
+
+    return sum(record.offset in span for record in decode_records(data[batch.position : batch.end]))
+
+
+def _overlap(batch: Batch, span: range) -> int:
+    return max(min(batch.next_offset, span.stop) - max(batch.base_offset, span.start), 0)
+
+
+def estimate_bytes(cluster: Cluster, spans: Mapping[TopicPartition, range]) -> dict[TopicPartition, int]:
+    """The bytes that each span takes on disk, judged by a sample from its beginning."""
+    sizes: dict[TopicPartition, int] = {}
+    for keys in chunks(list(spans), _SAMPLES_A_REQUEST):
+        size = _SAMPLE_BYTES
+        while wanted := {key: spans[key].start for key in keys if key not in sizes}:
+            for key, fetched in _fetch(cluster, wanted, size, only_committed=False).items():
+                if batches := list(walk(fetched.data, cut_tail=True)):
+                    sizes[key] = _extrapolate(
+                        [batch for batch in batches if batch.end <= _SAMPLE_BYTES] or batches[:1], spans[key]
+                    )
+            size = min(size * 16, 16 << 20)
+    return sizes
+
+
+def _extrapolate(sample: list[Batch], span: range) -> int:
+    seen = sum(batch.size * _overlap(batch, span) / (batch.last_offset_delta + 1) for batch in sample)
+    return int(seen * len(span) / max(min(sample[-1].next_offset, span.stop) - span.start, 1))

@@ -1,0 +1,176 @@
+#!/usr/bin/python
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kafka_topic
+short_description: Create, change and delete Kafka topics
+version_added: 0.1.0
+author: The failsafe.kafka maintainers (!UNKNOWN)
+description:
+  - Brings one topic, or thousands, to the declared state. The whole task is validated before its first change.
+  - Deletes by topic id and waits until every broker agrees. If a client creates the name again meanwhile, the task
+    fails and leaves the new topic alone.
+  - A deletion, and a config that would drop records that exist now, must pass the guards.
+options:
+  name:
+    description: One topic. Quote a name that YAML would read as a number or a boolean.
+    type: raw
+  topics:
+    description:
+      - A list of names, or of mappings with C(name) and any of C(state), C(partitions), C(replication_factor),
+        C(config), C(purge_config) and C(allow).
+      - The task's own values are their defaults. C(config) is merged key by key, and C(allow) adds up.
+      - Takes the C(topics) that M(failsafe.kafka.kafka_topic_info) returns.
+    type: raw
+    aliases: [topic]
+  state:
+    description: Whether the topics should exist.
+    type: str
+    choices: [present, absent]
+    default: present
+  partitions:
+    description:
+      - The number of partitions. More are added in place; fewer is an error.
+      - Left out, V(0) or V(-1), a new topic gets the broker's default and an existing one keeps its own.
+    type: int
+  replication_factor:
+    description:
+      - The number of replicas. On an existing topic, replicas are added or dropped, with racks in mind.
+      - Left out, V(0) or V(-1), a new topic gets the broker's default and an existing one keeps its own.
+    type: int
+    aliases: [replica_factor]
+  config:
+    description:
+      - Overrides, under Kafka's own keys. Only the keys named are touched, and null removes an override.
+      - Values compare as Kafka parses them, so V(1) equals V(1.0) and a list may be written as one.
+    type: dict
+    aliases: [options]
+  purge_config:
+    description: Also remove the overrides that O(config) does not name, except replication throttles.
+    type: bool
+    default: false
+  pattern:
+    description:
+      - Shell globs of topics to delete, with O(state=absent).
+      - A glob passes over names that start with C(_), unless it starts with C(_) itself.
+    type: raw
+  prune:
+    description: Shell globs. Topics that match and are not listed in this task are deleted.
+    type: raw
+  exclude:
+    description: Shell globs of topics that this task never deletes.
+    type: raw
+  mark_others_as_absent:
+    description: For playbooks from ansible-kafka-admin. V(true) is an error; use O(prune).
+    type: bool
+  force_reassign:
+    description: For playbooks from ansible-kafka-admin. V(true) is an error; use M(failsafe.kafka.kafka_reassignment).
+    type: bool
+  preserve_leader:
+    description: For playbooks from ansible-kafka-admin. Ignored, since leaders are always kept.
+    type: bool
+  preserve_current_replicas:
+    description: For playbooks from ansible-kafka-admin. Ignored, since as few replicas as possible always move.
+    type: bool
+extends_documentation_fragment:
+  - failsafe.kafka._connection
+  - failsafe.kafka._road
+  - failsafe.kafka._guards
+  - failsafe.kafka._guards.allow
+  - failsafe.kafka._guards.storage_options
+"""
+
+EXAMPLES = r"""
+- name: Declare a topic
+  failsafe.kafka.kafka_topic:
+    bootstrap_servers: localhost:9092
+    name: orders
+    partitions: 6
+    config:
+      cleanup.policy: compact
+      max.message.bytes: null
+
+- name: Declare a team's topics and delete its others
+  failsafe.kafka.kafka_topic:
+    partitions: 3
+    topics:
+      - app.clicks
+      - name: app.users
+        partitions: 12
+    prune: app.*
+
+- name: Delete a topic, with an undo
+  failsafe.kafka.kafka_topic:
+    name: orders
+    state: absent
+    backup_to: s3://kafka-backups/prod
+  register: deleted
+"""
+
+RETURN = r"""
+created:
+  description: The topics that were created.
+  returned: success
+  type: list
+  elements: str
+updated:
+  description: The topics whose partitions, replicas or configs were changed.
+  returned: success
+  type: list
+  elements: str
+deleted:
+  description: The topics that were deleted.
+  returned: success
+  type: list
+  elements: str
+recreated:
+  description: Deleted topics that a client has created again.
+  returned: when that happens
+  type: list
+  elements: str
+plan:
+  description: Every change as plain JSON, for O(approved_plan).
+  returned: once a plan is made
+  type: dict
+undo:
+  description: The C(storage) and C(backup_id) to give to M(failsafe.kafka.kafka_restore).
+  returned: with O(backup_to), when there is or was something to lose
+  type: dict
+  sample: {storage: "s3://kafka-backups/prod", backup_id: undo-3f9a1c2e}
+refusals:
+  description: The C(guard), C(topic) and C(reason) of each refusal.
+  returned: when a guard refuses
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._resources.topic.resource import TopicResource
+from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.runner import run_change
+
+OPTIONS: Spec = {
+    **SELECTION_OPTIONS,
+    **LOSS_OPTIONS,
+    "name": {"type": "raw"},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+    "partitions": {"type": "int"},
+    "replication_factor": {"type": "int", "aliases": ["replica_factor"]},
+    "config": {"type": "dict", "aliases": ["options"]},
+    "purge_config": {"type": "bool", "default": False},
+    "prune": {"type": "raw"},
+    "mark_others_as_absent": {"type": "bool"},
+    "force_reassign": {"type": "bool"},
+    "preserve_leader": {"type": "bool"},
+    "preserve_current_replicas": {"type": "bool"},
+}
+
+
+def main() -> None:
+    run_change("kafka_topic", TopicResource, OPTIONS, mutually_exclusive=[("name", "topics"), ("pattern", "prune")])
+
+
+if __name__ == "__main__":
+    main()
