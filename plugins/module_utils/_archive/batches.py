@@ -132,6 +132,7 @@ class Committed:
     earliest_timestamp: int = NO_TIMESTAMP  # by each batch's first record, so not a bound
     max_timestamp: int = NO_TIMESTAMP
     uncompressed_bytes: int = 0
+    largest_batch: int = 0
     leader_epoch: int = -1  # of the last batch seen, kept or not
     compacted: bool = False  # some offset had no record: the cleaner has been here
 
@@ -165,7 +166,7 @@ def committed(data: Buffer, aborted: Iterable[tuple[int, int]], start: int, end:
     found = Committed(next_offset=start)
     size = len(view)
     last_header = size - HEADER_SIZE
-    position = run_start = records = uncompressed = 0
+    position = run_start = records = uncompressed = longest = 0
     previous, expected, earliest, latest = -1, start, _FAR_FUTURE, NO_TIMESTAMP
     while position <= last_header:
         base, length, magic, crc, attributes, delta, first_time, max_time, count = unpack(view, position)
@@ -199,8 +200,10 @@ def committed(data: Buffer, aborted: Iterable[tuple[int, int]], start: int, end:
                 earliest = first_time
             if max_time > latest:
                 latest = max_time
+            if length > longest:
+                longest = length
             if not attributes & CODEC_MASK:
-                uncompressed += length
+                uncompressed += after - position
         else:
             if position > run_start:
                 found.runs.append(view[run_start:position])
@@ -213,6 +216,7 @@ def committed(data: Buffer, aborted: Iterable[tuple[int, int]], start: int, end:
         (found.leader_epoch,) = _INT32.unpack_from(view, previous + _EPOCH_AT)
     found.next_offset, found.records, found.uncompressed_bytes = expected, records, uncompressed
     found.earliest_timestamp, found.max_timestamp = min(earliest, latest), latest
+    found.largest_batch = longest + LENGTH_END
     return found
 
 

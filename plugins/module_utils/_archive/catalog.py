@@ -108,7 +108,7 @@ class Catalog:
                 return archive, backup
         known = listed(backup.backup_id for backup in reversed(self.listing.backups))
         raise InputError(
-            f"There is no backup {backup_id} in {self.storage.location}: its manifest is missing, or it never finished. "
+            f"There is no backup {backup_id} in {self.storage.location}: it never finished, or its manifest is gone. "
             + (f"The newest are: {known}" if known else "That storage holds no backup at all")
         )
 

@@ -28,6 +28,7 @@ class Segment(NamedTuple):
     max_timestamp: int | None = None  # no record is later; None when unknown
     leader_epoch: int = -1
     compacted: bool = False  # the cleaner had removed records from this range
+    largest_batch: int | None = None  # in bytes; None when unknown
 
 
 class Gap(NamedTuple):

@@ -228,6 +228,7 @@ def _segment(segment: Segment) -> Segment:
     _number(segment.leader_epoch, least=-1, most=_MAX_PARTITION)
     _time(segment.earliest_timestamp)
     _time(segment.max_timestamp)
+    _number(segment.largest_batch, most=segment.raw_size)
     return segment
 
 

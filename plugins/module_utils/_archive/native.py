@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import os
 import re
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -17,6 +19,7 @@ from .storage import Entry, NotFoundError
 
 LATEST = "latest"
 BACKUPS, SEGMENTS, UNFINISHED, LOCKS = FOLDERS = ("backups", "segments", "unfinished", "locks")
+RUN_PATTERN = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
 _SUFFIX = ".manifest.json"
 _BACKUP_ID = re.compile(r"[0-9A-Za-z][\w.:+=@-]{0,127}", re.ASCII)
 _FIRST_READ = 64 << 10
@@ -33,6 +36,11 @@ def checked_backup_id(backup_id: str) -> str:
             "starting with a letter or digit"
         )
     return backup_id
+
+
+def new_run_id() -> str:
+    """Names one run's files, and its backup unless the task names that."""
+    return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(4).hex()}"
 
 
 def manifest_key(backup_id: str) -> str:

@@ -13,10 +13,22 @@ from .._model.errors import InputError, MissingLibraryError, StorageError
 from .batches import Buffer
 from .storage import Entry, NotFoundError, Storage
 
-_CLIENT_OPTIONS = frozenset(
-    "allow_http allow_invalid_certificates connect_timeout http1_only http2_only pool_idle_timeout proxy_url "  # noqa: SIM905
-    "pool_max_idle_per_host proxy_ca_certificate proxy_excludes read_timeout root_certificate timeout user_agent".split()
-)
+_CLIENT_OPTIONS = {
+    "allow_http",
+    "allow_invalid_certificates",
+    "connect_timeout",
+    "http1_only",
+    "http2_only",
+    "pool_idle_timeout",
+    "pool_max_idle_per_host",
+    "proxy_ca_certificate",
+    "proxy_excludes",
+    "proxy_url",
+    "read_timeout",
+    "root_certificate",
+    "timeout",
+    "user_agent",
+}
 _SECRET_WORDS = ("secret", "key", "token", "password", "sas", "proxy_url")
 _LONGEST_REQUEST = timedelta(hours=1)
 _MOST_RETRIES = 6

@@ -1,0 +1,117 @@
+"""Turns fetched batches into segment files."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from .._model.errors import StorageError
+from .._model.topics import TopicPartition
+from .batches import Buffer, Committed, walk
+from .manifest import Segment
+from .native import SEGMENTS
+from .segments import MAX_SEGMENT_BYTES, checksum, zstd_frame
+from .storage import Storage
+
+# A file costs a request or two fsyncs, so when one reply brings more segments than this they share a file.
+_MOST_FILES_A_REPLY = 8
+_ENDINGS = {"none": ".log", "zstd": ".log.zst"}
+
+
+class Piece(NamedTuple):
+    """What one Fetch brought for one partition."""
+
+    key: TopicPartition
+    start_offset: int
+    end_offset: int
+    records: int
+    found: Committed
+
+
+class _Encoded(NamedTuple):
+    key: TopicPartition
+    segment: Segment
+    data: Buffer
+
+
+def records_from(found: Committed, offset: int) -> int:
+    """How many of the records are at or after `offset`, which may lie inside the first batch."""
+    if not found.runs:
+        return 0
+    first = next(walk(found.runs[0]))
+    if first.base_offset >= offset or not first.has_gaps:
+        return found.records - max(0, offset - first.base_offset)
+    from .records import decode_records
+
+    return found.records - sum(record.offset < offset for record in decode_records(found.runs[0][: first.end]))
+
+
+class SegmentWriter:
+    def __init__(self, storage: Storage, run: str, *, to_zstd: bool) -> None:
+        self.bytes_written = 0
+        self._storage = storage
+        self._run = run
+        self._to_zstd = to_zstd
+        self._files = 0
+        self._lock = threading.Lock()
+
+    def write(self, pieces: Sequence[Piece]) -> list[tuple[TopicPartition, Segment]]:
+        """When this returns, the segments are durable."""
+        encoded = [self._encode(piece) for piece in pieces]
+        if len(encoded) <= _MOST_FILES_A_REPLY:
+            files = [[one] for one in encoded]
+        else:
+            files = [[one for one in encoded if one.segment.encoding == encoding] for encoding in _ENDINGS]
+        return [placed for file in files if file for placed in self._write_file(file)]
+
+    def _encode(self, piece: Piece) -> _Encoded:
+        found = piece.found
+        if self._to_zstd:
+            from .recompress import recompress
+
+            recompress(found)
+        raw: Buffer = found.runs[0] if len(found.runs) == 1 else b"".join(found.runs)
+        if len(raw) > MAX_SEGMENT_BYTES:
+            raise StorageError(
+                f"{piece.key} has a batch of {found.largest_batch} bytes near offset {piece.start_offset}, "
+                f"over the limit of {MAX_SEGMENT_BYTES >> 20} MiB"
+            )
+        data, encoding = raw, "none"
+        if found.uncompressed_bytes * 8 > len(raw) and len(packed := zstd_frame(raw)) < len(raw):
+            data, encoding = packed, "zstd"
+        segment = Segment(
+            key="",
+            position=0,
+            size=len(data),
+            raw_size=len(raw),
+            encoding=encoding,
+            checksum=checksum(data),
+            start_offset=piece.start_offset,
+            end_offset=piece.end_offset,
+            records=piece.records,
+            earliest_timestamp=found.earliest_timestamp if found.earliest_timestamp >= 0 else None,
+            max_timestamp=found.max_timestamp if found.max_timestamp >= 0 else None,
+            leader_epoch=max(found.leader_epoch, -1),
+            compacted=found.compacted,
+            largest_batch=found.largest_batch,
+        )
+        return _Encoded(piece.key, segment, data)
+
+    def _write_file(self, contents: list[_Encoded]) -> list[tuple[TopicPartition, Segment]]:
+        first = contents[0]
+        data = first.data if len(contents) == 1 else b"".join(one.data for one in contents)
+        with self._lock:
+            self._files += 1
+            self.bytes_written += len(data)
+            number = self._files
+        # Kafka's dump tool wants a name that begins with an offset and ends with .log.
+        label = f"{first.key.topic[:120]}-{first.key.partition}" if len(contents) == 1 else "several"
+        name = f"{first.segment.start_offset:020}.{number}.{label}{_ENDINGS[first.segment.encoding]}"
+        key = f"{SEGMENTS}/{self._run}/{name}"
+        self._storage.write(key, data)
+        placed, position = [], 0
+        for one in contents:
+            placed.append((one.key, one.segment._replace(key=key, position=position)))
+            position += one.segment.size
+        return placed

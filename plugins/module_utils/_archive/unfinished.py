@@ -1,0 +1,56 @@
+"""What unfinished backups leave for each other: notes of uploaded segments, and the shares of a sharded backup."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+from . import manifest_json
+from .manifest import Backup
+from .native import RUN_PATTERN, UNFINISHED
+from .storage import Entry, NotFoundError, Storage
+
+KEPT_SECONDS = 7 * 24 * 3600
+_NOTE = re.compile(rf"{UNFINISHED}/({RUN_PATTERN})/\d+\.json")
+_SHARE = re.compile(rf"{UNFINISHED}/shares-(.+)/(\d+)-of-(\d+)\.json")
+
+
+class Note(NamedTuple):
+    entry: Entry
+    run: str | None  # None for a share
+    contents: Backup | None  # None when it cannot be understood
+
+
+def note_key(run: str, number: int) -> str:
+    return f"{UNFINISHED}/{run}/{number}.json"
+
+
+def share_key(backup_id: str, number: int, total: int) -> str:
+    return f"{UNFINISHED}/shares-{backup_id}/{number}-of-{total}.json"
+
+
+def write_part(storage: Storage, key: str, part: Backup) -> None:
+    storage.write(key, manifest_json.encode(part))
+
+
+def read_part(storage: Storage, key: str) -> Backup | None:
+    """None if it is gone or damaged: its work is then simply done again."""
+    with suppress(NotFoundError, manifest_json.ManifestError):
+        data = storage.read(key, 0, manifest_json.MAX_MANIFEST_BYTES)
+        return manifest_json.decode(data, storage.describe(key), partial=True)
+    return None
+
+
+def read_notes(storage: Storage) -> Iterator[Note]:
+    for entry in storage.entries(UNFINISHED):
+        note = _NOTE.fullmatch(entry.key)
+        if note or _SHARE.fullmatch(entry.key):
+            yield Note(entry, note[1] if note else None, read_part(storage, entry.key))
+
+
+def shares_in(storage: Storage, backup_id: str) -> dict[tuple[int, int], str]:
+    """The keys of the shares that have been written, by their number and total."""
+    names = (_SHARE.fullmatch(entry.key) for entry in storage.entries(f"{UNFINISHED}/shares-{backup_id}"))
+    return {(int(name[2]), int(name[3])): name[0] for name in names if name}

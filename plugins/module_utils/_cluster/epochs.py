@@ -1,0 +1,45 @@
+"""Where a leader epoch ends, which shows whether a log was cut back and rewritten since we last read it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .._model.topics import TopicPartition
+from .cluster import Cluster
+from .codes import Outcome
+from .offsets import LEADER_RETRIES
+from .protocol import Api
+from .routing import by_topic, scatter, to_leaders
+
+OFFSET_FOR_LEADER_EPOCH = Api("OffsetForLeaderEpoch", 3, 4)
+
+
+def read_epoch_ends(cluster: Cluster, epochs: Mapping[TopicPartition, int]) -> dict[TopicPartition, int]:
+    """The offset after each epoch's last record. A partition that does not vouch for that epoch is left out."""
+    if not cluster.supports(OFFSET_FOR_LEADER_EPOCH):
+        return {}
+
+    def request(keys: Sequence[TopicPartition]) -> dict[str, Any]:
+        topics = [
+            {"topic": name, "partitions": [{"partition": key.partition, "leader_epoch": epochs[key]} for key in some]}
+            for name, some in by_topic(keys).items()
+        ]
+        return {"replica_id": -1, "topics": topics}
+
+    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[int]]]:
+        for topic in reply.topics:
+            for item in topic.partitions:
+                key = TopicPartition(topic.topic, item.partition)
+                yield key, Outcome(item.error_code, None, item.end_offset if item.leader_epoch == epochs[key] else None)
+
+    results = scatter(
+        cluster,
+        OFFSET_FOR_LEADER_EPOCH,
+        [key for key, epoch in epochs.items() if epoch >= 0],
+        route=to_leaders,
+        request=request,
+        outcomes=outcomes,
+        retry_on=LEADER_RETRIES,
+    )
+    return {key: outcome.value for key, outcome in results.items() if not outcome.code and outcome.value is not None}

@@ -1,0 +1,115 @@
+"""What kafka_backup can do to a storage."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from ..._archive.manifest import BackupSummary, TopicBackup, iso_time
+from ..._archive.retention import LastCopy
+from ..._model.errors import listed
+from ..._model.plan import Change, Refusal, TopicChange, offset_list
+from ..._transfer.backup.draft import new_offsets, state_of
+
+
+@dataclass(frozen=True)
+class BackUp(TopicChange):
+    action = "back_up"
+    saved: TopicBackup
+
+    def before(self) -> Mapping[str, object]:
+        return {"records already stored": self.saved.records} if self.saved.records else {}
+
+    def after(self) -> Mapping[str, object]:
+        saved = self.saved
+        return {
+            **self.before(),
+            "offsets to read": new_offsets(saved),
+            "partitions": len(saved.partitions),
+            "config overrides": len(saved.config),
+            "acls": len(saved.acls or ()),
+            "groups": len({position.group for position in saved.groups or ()}),
+        }
+
+    def terms(self) -> Mapping[str, Any]:
+        return {
+            "end_offsets": offset_list({each.partition: each.end_offset for each in self.saved.partitions}),
+            # Tells apart two plans that differ only in configs, ACLs or positions, and so names two backups.
+            "state": hashlib.sha256(repr(state_of(self.saved)).encode()).hexdigest()[:8],
+        }
+
+    def within(self, approved: Mapping[str, Any]) -> Self:
+        """The read has already stopped at the approved offsets."""
+        return self
+
+
+@dataclass(frozen=True)
+class _BackupChange(Change):
+    noun = "backup"
+    backup_id: str
+
+    @property
+    def subject(self) -> str:
+        return self.backup_id
+
+
+@dataclass(frozen=True)
+class Complete(_BackupChange):
+    """Every share is in, but the host that should have written the manifest was killed."""
+
+    action = "complete"
+
+    def before(self) -> Mapping[str, object]:
+        return {"complete": False}
+
+    def after(self) -> Mapping[str, object]:
+        return {"complete": True}
+
+
+@dataclass(frozen=True)
+class Remove(_BackupChange):
+    action = "remove"
+    summary: BackupSummary | None  # None when its manifest is unreadable
+    last_copies: Sequence[LastCopy] = ()
+
+    def before(self) -> Mapping[str, object]:
+        if self.summary is None:
+            return {"manifest": "unreadable"}
+        return {
+            "created": iso_time(self.summary.created_at),
+            "topics": listed(topic.name for topic in self.summary.topics),
+            "records": sum(topic.records for topic in self.summary.topics),
+        }
+
+    def after(self) -> Mapping[str, object]:
+        return {}
+
+    def terms(self) -> Mapping[str, Any]:
+        return {"created_at": self.summary and self.summary.created_at, "last_copies": len(self.last_copies)}
+
+    def objections(self) -> Sequence[Refusal]:
+        if self.summary is None:
+            return [Refusal("last_copy", None, f"backup {self.backup_id} is unreadable, and may be a last copy")]
+        return [Refusal("last_copy", copy.topic, str(copy)) for copy in self.last_copies]
+
+
+@dataclass(frozen=True)
+class Sweep(Change):
+    """Files that no backup needs, left by a run that was killed or by a removal that met a running backup."""
+
+    action = "sweep"
+    noun = "storage"
+    location: str
+    files: int
+
+    @property
+    def subject(self) -> str:
+        return self.location
+
+    def before(self) -> Mapping[str, object]:
+        return {"unused files": self.files}
+
+    def after(self) -> Mapping[str, object]:
+        return {"unused files": 0}

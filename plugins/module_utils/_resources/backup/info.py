@@ -1,0 +1,133 @@
+"""kafka_backup_info: what a storage holds, and whether it is sound. No cluster is asked."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..._archive.catalog import Catalog
+from ..._archive.manifest import BackupSummary, Segment, TopicBackup, TopicSummary, iso_time
+from ..._model.errors import StorageError, listed
+from ..._model.names import text
+from ..._model.selection import Selection
+from ..._model.units import counted, parse_count
+from ..._road.session import Session
+from .storage import storage_of
+
+_EVERYTHING = Selection(patterns=("*", "_*"))
+
+
+def describe_backups(session: Session) -> Mapping[str, object]:
+    params = session.params
+    selection = Selection.from_params(params, default=_EVERYTHING)
+    backup_id = None if params["backup_id"] is None else text(params["backup_id"], "backup_id")
+    limit = None if params["limit"] is None else parse_count(params["limit"], "limit", least=1)
+    catalog = Catalog(storage_of(session))
+    if backup_id is None:
+        summaries, unreadable = catalog.listing.backups, dict(catalog.listing.unreadable)
+    else:
+        summaries, unreadable = _named(session, catalog, backup_id, selection), {}
+    narrowed = [only for summary in summaries if (only := _only(summary, selection)).topics or not summary.topics]
+    narrowed = narrowed[-limit:] if limit else narrowed
+    backups = [_backup(summary) for summary in narrowed]
+    for backup in backups if backup_id else ():
+        topics = {topic.name: topic for topic in catalog.open(backup["backup_id"])[1].topics}
+        for topic in backup["topics"]:
+            topic.update(_details(topics[topic["name"]]))
+    result = {"storage": catalog.storage.location, "backups": backups, "unreadable": unreadable}
+    if not params["verify"]:
+        session.warnings += unreadable.values()
+        return result
+    problems = list(unreadable.values())
+    verdicts: dict[Segment, str | None] = {}
+    for summary, backup in zip(narrowed, backups, strict=True):
+        found = _verify(session, catalog, summary, verdicts)
+        backup.update(verified=not found, problems=found[:100])
+        problems += found
+    result["bytes_verified"] = sum(segment.size for segment in verdicts)
+    if problems:
+        bad = [*unreadable, *(backup["backup_id"] for backup in backups if not backup["verified"])]
+        causes = listed(dict.fromkeys(problems), "\n- ")
+        raise StorageError(f"{counted(len(bad), 'backup')} cannot be relied on: {listed(bad)}\n- {causes}", **result)
+    if not backups:
+        raise StorageError(f"There is no backup to verify in {catalog.storage.location}. Check the path", **result)
+    return result
+
+
+def _named(session: Session, catalog: Catalog, backup_id: str, selection: Selection) -> Sequence[BackupSummary]:
+    """The backups that a restore with this id would use."""
+    names = sorted({*selection.wanted_names, *selection.choose(catalog.topic_names(backup_id))})
+    choice = catalog.choose(backup_id, names)
+    session.warnings += choice.warnings
+    backups = {chosen.backup.backup_id: chosen.backup for chosen in choice.topics.values()}
+    return sorted((backup.summary() for backup in backups.values()), key=lambda summary: summary.created_at)
+
+
+def _only(summary: BackupSummary, selection: Selection) -> BackupSummary:
+    names = set(selection.choose(topic.name for topic in summary.topics))
+    return replace(summary, topics=tuple(topic for topic in summary.topics if topic.name in names))
+
+
+def _verify(
+    session: Session, catalog: Catalog, summary: BackupSummary, verdicts: dict[Segment, str | None]
+) -> list[str]:
+    """`verdicts` spares a second reading of what backups share."""
+    try:
+        archive, backup = catalog.open(summary.backup_id)
+    except StorageError as error:
+        return [str(error)]
+    names = {topic.name for topic in summary.topics}
+    segments = [segment for topic in backup.topics if topic.name in names for segment in topic.segments()]
+    new = [segment for segment in segments if segment not in verdicts]
+    meter = session.progress.meter(f"Verifying {summary.backup_id}", sum(segment.size for segment in new))
+    problems = archive.damaged(new, lambda segment: meter.advance(segment.size, segment.size))
+    verdicts.update({segment: problems.get(segment) for segment in new})
+    return [problem for segment in segments if (problem := verdicts[segment])]
+
+
+def _backup(summary: BackupSummary) -> dict[str, Any]:
+    return {
+        "backup_id": summary.backup_id,
+        "cluster_id": summary.cluster_id,
+        "created": iso_time(summary.created_at),
+        "created_at": summary.created_at,
+        "purpose": summary.purpose,
+        "tool": summary.tool,
+        "complete": not any(topic.missing_offsets for topic in summary.topics),
+        "records": sum(topic.records for topic in summary.topics),
+        "bytes": sum(topic.size for topic in summary.topics),
+        "topics": [_topic(topic) for topic in summary.topics],
+    }
+
+
+def _topic(topic: TopicSummary) -> dict[str, Any]:
+    return {
+        "name": topic.name,
+        "topic_id": topic.topic_id,
+        "partitions": topic.partitions,
+        "records": topic.records,
+        "bytes": topic.size,
+        "earliest_time": iso_time(topic.earliest_timestamp),
+        "latest_time": iso_time(topic.max_timestamp),
+        "missing_offsets": topic.missing_offsets,
+    }
+
+
+def _details(topic: TopicBackup) -> dict[str, Any]:
+    return {
+        "replication_factor": topic.replication_factor,
+        "config": dict(topic.config),
+        "acls": None if topic.acls is None else [acl._asdict() for acl in topic.acls],
+        "groups": None if topic.groups is None else [position._asdict() for position in topic.groups],
+        "offsets": [
+            {
+                "partition": each.partition,
+                "start_offset": each.start_offset,
+                "end_offset": each.end_offset,
+                "records": each.records,
+                "gaps": [gap._asdict() for gap in each.gaps],
+            }
+            for each in topic.partitions
+        ],
+    }

@@ -1,0 +1,125 @@
+"""Reads the cluster and the storage for kafka_backup."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from ..._archive.locks import holders
+from ..._archive.manifest import Backup, TopicBackup
+from ..._archive.native import NativeArchive, new_run_id
+from ..._archive.removal import find_litter
+from ..._cluster.topics import select_topics
+from ..._model.errors import InputError, listed
+from ..._model.guards import Refused
+from ..._model.plan import Refusal, offset_map
+from ..._road.session import Session
+from ..._transfer.backup.draft import make_draft
+from ..._transfer.backup.shares import own_share, read_shares
+from ..._transfer.backup.source import Source, read_source
+from .changes import BackUp
+from .options import Options
+from .plan import State, plan_removals
+
+
+def read_state(session: Session, options: Options, archive: NativeArchive) -> State:
+    by_id_alone = not options.present and options.backup_id is not None
+    cluster_id = "" if by_id_alone else session.cluster.id
+    state = State(archive.storage.location, archive.listing(), session.now_ms, cluster_id)
+    if options.present:
+        state = _with_backup(session, options, archive, state)
+    elif by_id_alone:
+        _check_removal(session, options, archive, state)
+    if (options.keep.is_set or not options.present) and not plan_removals(options, state)[0]:
+        state = replace(state, litter=find_litter(archive, state.listing, (), holders(archive.storage)))
+    return state
+
+
+def _check_removal(session: Session, options: Options, archive: NativeArchive, state: State) -> None:
+    """Removing one backup needs no cluster, so `cluster_id` is held against the cluster that it was taken from."""
+    expected = session.params.get("cluster_id") or session.environ.get("KAFKA_CLUSTER_ID")
+    for backup in state.listing.backups:
+        if backup.backup_id == options.backup_id and expected and backup.cluster_id != expected:
+            reason = f"backup {backup.backup_id} is of cluster {backup.cluster_id}, but cluster_id is {expected}"
+            raise Refused([Refusal("cluster", None, reason)])
+    if archive.storage.stat(f"{options.backup_id}/manifest.json"):
+        raise InputError(f"Backup {options.backup_id} was written by another tool. Remove it with that tool")
+
+
+def _with_backup(session: Session, options: Options, archive: NativeArchive, state: State) -> State:
+    approved = None
+    backup_id = options.backup_id
+    if session.approved:
+        approved = {entry["topic"]: entry for entry in session.approved.entries if entry["action"] == BackUp.action}
+        if not approved and backup_id is None:
+            return state
+        # One plan names one backup, so that applying it twice is no change.
+        backup_id = (
+            backup_id or "plan-" + hashlib.sha256(json.dumps(approved, sort_keys=True).encode()).hexdigest()[:16]
+        )
+    if backup_id and (finished := archive.load(backup_id)):
+        _check_finished(session, options, finished)
+        return replace(state, backup_id=backup_id, finished=finished)
+    if approved == {} and options.shard.total == 1:
+        return state
+    source = _read_source(session, options, approved)
+    state = replace(state, backup_id=backup_id or new_run_id(), whole=source.topics)
+    if backup_id and options.shard.total > 1:
+        shares = read_shares(archive, backup_id, options.shard.total, source.topics)
+        others = set(range(1, options.shard.total + 1)) - {options.shard.number} - shares.keys()
+        state = replace(state, own_share=shares.get(options.shard.number), missing_shares=tuple(sorted(others)))
+        if state.own_share:
+            return state
+        source = source._replace(topics=own_share(source.topics, options.shard))
+    draft = make_draft(session.cluster, archive, state.listing, source, session.progress if options.verify else None)
+    session.warnings += draft.warnings
+    if draft.same_as and backup_id is None and (finished := archive.load(draft.same_as)):
+        return replace(state, backup_id=draft.same_as, finished=finished)
+    return replace(state, draft=draft)
+
+
+def _check_finished(session: Session, options: Options, finished: Backup) -> None:
+    """Leaving it alone must not pass for a backup of something else."""
+    names = [topic.name for topic in finished.topics]
+    lacking = [name for name in options.selection.wanted_names if name not in names]
+    if finished.cluster_id != session.cluster.id:
+        problem = f"is of cluster {finished.cluster_id}"
+    elif lacking or not options.selection.choose(names):
+        problem = f"does not hold {listed(lacking or options.selection.patterns)}"
+    else:
+        return
+    raise InputError(f"Backup {finished.backup_id} is finished and never changes, and {problem}. Use another backup_id")
+
+
+def _read_source(session: Session, options: Options, approved: Mapping[str, Any] | None) -> Source:
+    topics = select_topics(session.cluster, options.selection, rights=True)
+    if approved:
+        if gone := sorted(approved.keys() - topics.keys()):
+            raise Refused([Refusal("drift", name, f"{name} is no longer among the task's topics") for name in gone])
+        if extra := sorted(topics.keys() - approved.keys()):
+            session.warn(f"Not in approved_plan, and so not backed up: {listed(extra)}")
+        topics = {name: topic for name, topic in topics.items() if name in approved}
+    if not topics:
+        raise InputError(
+            f"No topic that the caller may see matches {listed(options.selection.patterns) or 'the task'}, so there is "
+            "nothing to back up. Check pattern and exclude"
+        )
+    source = read_source(session.journal, topics.values())
+    if not approved:
+        return source
+    ends = {name: offset_map(entry["end_offsets"]) for name, entry in approved.items()}
+    return source._replace(topics=tuple(_up_to(topic, ends[topic.name]) for topic in source.topics))
+
+
+def _up_to(topic: TopicBackup, ends: Mapping[int, int]) -> TopicBackup:
+    partitions = []
+    for each in topic.partitions:
+        end = max(each.start_offset, min(each.end_offset, ends.get(each.partition, 0)))
+        open_transaction = end == each.end_offset
+        partitions.append(
+            replace(each, end_offset=end, high_watermark=each.high_watermark if open_transaction else end)
+        )
+    return replace(topic, partitions=tuple(partitions))

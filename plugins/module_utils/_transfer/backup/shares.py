@@ -1,0 +1,61 @@
+"""A sharded backup: each host stores its share, and whichever finds all the shares in publishes the manifest."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+from ..._archive.manifest import Backup, TopicBackup
+from ..._archive.native import NativeArchive
+from ..._archive.unfinished import read_part, share_key, shares_in
+from ..._model.errors import InputError
+from ..shard import Shard
+
+
+def own_share(topics: Iterable[TopicBackup], shard: Shard) -> tuple[TopicBackup, ...]:
+    """Every topic, with only this shard's partitions and the groups' positions in them."""
+    return tuple(
+        replace(
+            topic,
+            partitions=tuple(each for each in topic.partitions if shard.owns(topic.name, each.partition)),
+            groups=topic.groups and tuple(each for each in topic.groups if shard.owns(topic.name, each.partition)),
+        )
+        for topic in topics
+    )
+
+
+def read_shares(archive: NativeArchive, backup_id: str, total: int, whole: Sequence[TopicBackup]) -> dict[int, Backup]:
+    """The shares that are in and fit `whole`, by number. One that is outdated or damaged counts as absent."""
+    keys = shares_in(archive.storage, backup_id)
+    if other := next((theirs for _number, theirs in keys if theirs != total), None):
+        raise InputError(
+            f"Backup {backup_id} was begun in {other} shares, and this task says {total}. "
+            "Use the same number on every host, or another backup_id"
+        )
+    shares = {}
+    for number, _total in keys:
+        share = read_part(archive.storage, share_key(backup_id, number, total))
+        if share and _shape(share.topics) == _shape(own_share(whole, Shard(number, total))):
+            shares[number] = share
+    gone = archive.absent(segment for share in shares.values() for segment in share.segments())
+    return {number: share for number, share in shares.items() if gone.keys().isdisjoint(share.segments())}
+
+
+def merged(shares: Iterable[Backup]) -> tuple[TopicBackup, ...]:
+    """Configs and ACLs are those of the newest share."""
+    parts: dict[str, list[TopicBackup]] = {}
+    for share in sorted(shares, key=lambda share: share.created_at):
+        for topic in share.topics:
+            parts.setdefault(topic.name, []).append(topic)
+    return tuple(
+        replace(
+            topics[-1],
+            partitions=tuple(sorted((each for t in topics for each in t.partitions), key=lambda each: each.partition)),
+            groups=tuple(sorted(each for topic in topics for each in topic.groups or ())),
+        )
+        for topics in parts.values()
+    )
+
+
+def _shape(topics: Iterable[TopicBackup]) -> set[tuple[object, ...]]:
+    return {(topic.name, topic.topic_id, *(each.partition for each in topic.partitions)) for topic in topics}

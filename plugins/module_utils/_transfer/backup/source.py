@@ -1,0 +1,114 @@
+"""What a backup saves of topics besides their records, read from the cluster in bulk."""
+
+from __future__ import annotations
+
+import time
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from ..._archive.manifest import GroupOffset, PartitionBackup, TopicBackup
+from ..._cluster import codes
+from ..._cluster.acls import read_acls
+from ..._cluster.borrowing import read_settled
+from ..._cluster.cluster import Cluster
+from ..._cluster.group_listing import listing_blind_spot
+from ..._cluster.group_offsets import read_positions
+from ..._cluster.groups import GROUP_NOT_FOUND, group_problem, list_user_groups
+from ..._cluster.journal import Journal
+from ..._cluster.offsets import read_ranges
+from ..._model.acls import Acl
+from ..._model.configs import THROTTLE_KEYS, Configs, list_items, overrides
+from ..._model.errors import ClusterError, listed, raise_all
+from ..._model.groups import SHARE
+from ..._model.topics import NO_LEADER, Topic
+
+
+class Source(NamedTuple):
+    topics: tuple[TopicBackup, ...]  # with no segments yet
+    tombstone_ms: Mapping[str, int]  # delete.retention.ms, of the compacted topics
+    warnings: tuple[str, ...]
+
+
+def read_source(journal: Journal, topics: Collection[Topic]) -> Source:
+    """`topics` must have been read with their rights."""
+    cluster = journal.cluster
+    raise_all(_obstacles(topics), ClusterError)
+    settled = read_settled(journal, topics)
+    warnings = [
+        f"{name} is in the middle of a {loan.purpose}, so its backup may hold only a part of it"
+        for name, loan in settled.loans.items()
+        if loan.resumable
+    ]
+    if journal.blind_spot:
+        warnings.append(f"Configs that a killed task left borrowed would be saved as real: {journal.blind_spot}")
+    acls = _read_acls(cluster, warnings)
+    # Positions come before the ends, so that no group is saved ahead of the records.
+    groups = _read_groups(cluster, {topic.name for topic in topics}, warnings)
+    taken_at = time.time_ns() // 1_000_000
+    ranges = read_ranges(cluster, [key for topic in topics for key in topic.topic_partitions])
+    saved = tuple(
+        TopicBackup(
+            name=topic.name,
+            topic_id=topic.identity,
+            taken_at=taken_at,
+            replication_factor=topic.replication_factor,
+            partitions=tuple(PartitionBackup(key.partition, *ranges[key]) for key in topic.topic_partitions),
+            # A throttle names this cluster's brokers, and belongs to a move that will have ended.
+            config={k: v for k, v in sorted(overrides(settled.configs[topic.name]).items()) if k not in THROTTLE_KEYS},
+            acls=None if acls is None else tuple(sorted(acls.get(topic.name, ()))),
+            groups=tuple(sorted(groups.get(topic.name, ()))),
+        )
+        for topic in topics
+    )
+    tombstone_ms = {name: kept for name, each in settled.configs.items() if (kept := _tombstone_ms(each)) is not None}
+    return Source(saved, tombstone_ms, tuple(warnings))
+
+
+def _obstacles(topics: Collection[Topic]) -> list[str]:
+    problems = []
+    for topic in topics:
+        if topic.lacks("read"):
+            problems.append(f"Cannot back up topic {topic.name}: {codes.missing_right('read', 'topic', topic.name)}")
+        if offline := [partition.id for partition in topic.partitions if partition.leader == NO_LEADER]:
+            problems.append(
+                f"Cannot back up topic {topic.name}: partition {listed(offline)} is offline. Bring its broker back"
+            )
+    return problems
+
+
+def _tombstone_ms(configs: Configs) -> int | None:
+    policy, kept = configs.get("cleanup.policy"), configs.get("delete.retention.ms")
+    if policy is None or "compact" not in list_items(policy.value or ""):
+        return None
+    return int(kept.value or 0) if kept else 0
+
+
+def _read_acls(cluster: Cluster, warnings: list[str]) -> dict[str, list[Acl]] | None:
+    listing = read_acls(cluster)
+    if not listing.known:
+        warnings.append(f"The backup holds no ACLs: {listing.why_not}")
+        return None
+    by_topic = defaultdict(list)
+    for acl in listing.acls:
+        if acl.resource_type == "topic" and acl.pattern_type == "literal":
+            by_topic[acl.resource_name].append(acl)
+    return by_topic
+
+
+def _read_groups(cluster: Cluster, names: Collection[str], warnings: list[str]) -> dict[str, list[GroupOffset]]:
+    groups = list_user_groups(cluster)
+    by_topic = defaultdict(list)
+    blind_spots = [listing_blind_spot(cluster)]
+    for name, outcome in read_positions(cluster, groups.values()).items():
+        if outcome.code in codes.FORBIDDEN or outcome.code == codes.UNSUPPORTED_VERSION:
+            blind_spots.append(group_problem("describe", name, outcome))
+        elif outcome.code not in (0, GROUP_NOT_FOUND):
+            raise ClusterError(group_problem("describe", name, outcome))
+        kind = SHARE if groups[name].type == SHARE else "consumer"
+        for key, position in (outcome.value or {}).items():
+            if key.topic in names and position.offset >= 0:
+                by_topic[key.topic].append(GroupOffset(name, key.partition, position.offset, position.metadata, kind))
+    if any(blind_spots):
+        warnings.append(f"The backup may lack some groups' positions. {listed(filter(None, blind_spots), '; ')}")
+    return by_topic

@@ -1,0 +1,26 @@
+"""Naming whoever keeps a topic from being backed up to its very end."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import islice
+
+from ..._archive.batches import walk
+from ..._cluster.cluster import Cluster
+from ..._cluster.log import fetch
+from ..._model.topics import TopicPartition
+
+_MOST_NAMED = 10
+
+
+def writers_at(cluster: Cluster, offsets: Mapping[TopicPartition, int]) -> dict[TopicPartition, str]:
+    """Who wrote the batch at each offset, as far as a log tells: it holds no host and no client id."""
+    names = dict.fromkeys(offsets, "a producer")
+    for key, offset in islice(offsets.items(), _MOST_NAMED):
+        fetched = fetch(cluster, {key: offset}, 1, committed=False)[key].value
+        for batch in islice(walk(fetched.data if fetched else b"", cut_tail=True), 1):
+            if batch.producer_id >= 0:
+                names[key] = f"producer id {batch.producer_id}"
+            else:
+                names[key] = "a producer without an id"
+    return names

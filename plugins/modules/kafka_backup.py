@@ -1,0 +1,198 @@
+#!/usr/bin/python
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kafka_backup
+short_description: Back up Kafka topics to a folder or object storage
+version_added: 0.1.0
+description:
+  - Saves topics with their committed records, partitions, config overrides, ACLs and group positions.
+  - Each backup is complete in itself and writes only what the storage lacks. With nothing new, the task reports no
+    change and returns the last backup's id.
+  - A killed backup is never listed, and the next run reuses what it had uploaded.
+  - Also removes backups, by id or by age and number.
+author: The failsafe.kafka maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - failsafe.kafka._connection
+  - failsafe.kafka._road
+  - failsafe.kafka._selection
+  - failsafe.kafka._storage
+  - failsafe.kafka._guards.allow
+options:
+  backup_id:
+    description:
+      - The backup's name, of up to 128 letters, digits and C(. _ - : + = @). By default it is made from the time.
+      - A finished backup of this name is left alone.
+    type: raw
+  state:
+    description:
+      - V(present) takes a backup.
+      - V(absent) removes the backup O(backup_id), which needs no cluster. With O(keep_last) or O(keep_within) and the
+        job's topics instead, it applies those rules without taking a backup.
+      - Removing the last backup of a topic id needs V(last_copy) in O(allow).
+    type: str
+    choices: [present, absent]
+    default: present
+  keep_last:
+    description:
+      - After the backup, remove all but the newest this many of each topic, and the files that only they used.
+      - Only backups of this cluster that hold no topic beyond the task's own are ever removed. The newest stays,
+        and so does a topic id's last copy, with a warning, unless O(allow) has V(last_copy).
+    type: raw
+  keep_within:
+    description:
+      - Like O(keep_last), but keep the backups that are younger than this duration, such as V(30d).
+      - With both, a backup stays if either keeps it.
+    type: raw
+  compression:
+    description:
+      - V(auto) stores compressed batches as they are, and uncompressed ones under zstd. It is the fastest.
+      - V(zstd) also recompresses gzip, snappy and lz4 batches. It takes less space, and a restore then writes them
+        as zstd, or uncompressed if they are small.
+    type: str
+    choices: [auto, zstd]
+    default: auto
+  shard:
+    description:
+      - This host's share of the partitions, such as V(2/4). Every host must give the same topics and O(backup_id).
+      - The backup appears when the last share is in.
+    type: raw
+  max_rate:
+    description: The most to read from Kafka each second, such as V(50MB). With O(shard), it holds for each host.
+    type: raw
+  verify:
+    description:
+      - Read back every byte of the backup, those shared with earlier backups too. Shared segments that prove damaged
+        are read from Kafka again.
+      - Without it, shared segments are only checked to exist at their full size.
+    type: bool
+    default: false
+notes:
+  - The caller needs Read and DescribeConfigs on the topics. Without Describe on the cluster and on the groups, the
+    backup lacks ACLs or positions, and warns of it.
+seealso:
+  - module: failsafe.kafka.kafka_restore
+  - module: failsafe.kafka.kafka_backup_info
+"""
+
+EXAMPLES = r"""
+- name: Back up two topics to a folder
+  failsafe.kafka.kafka_backup:
+    storage: /var/backups/kafka
+    topics: [orders, payments]
+
+- name: Back up every topic to S3 each night, and keep a month
+  failsafe.kafka.kafka_backup:
+    storage: s3://kafka-backups/prod
+    storage_options:
+      region: eu-west-1
+    pattern: "*"
+    exclude: "tmp.*"
+    keep_within: 30d
+    max_rate: 100MB
+
+- name: Store the second of four shares
+  failsafe.kafka.kafka_backup:
+    storage: s3://kafka-backups/prod
+    topics: clickstream
+    backup_id: before-upgrade
+    shard: 2/4
+
+- name: Remove one backup
+  failsafe.kafka.kafka_backup:
+    storage: s3://kafka-backups/prod
+    backup_id: before-upgrade
+    state: absent
+"""
+
+RETURN = r"""
+backup_id:
+  description:
+    - The backup that holds the topics, new or not.
+    - In check mode, an id made from the time is not the one that a later run will make.
+  returned: when O(state=present)
+  type: str
+  sample: 20260301T020000Z-9f3c1a7e
+storage:
+  description: The storage, with a folder's path made absolute.
+  returned: success
+  type: str
+topics:
+  description: The names of the topics that were saved.
+  returned: when O(state=present)
+  type: list
+  elements: str
+records:
+  description:
+    - The records in the backup, shared ones included; in this host's share until every share is in.
+    - In check mode new records are counted by their offsets, which overstates compacted and transactional topics.
+  returned: when O(state=present)
+  type: int
+bytes_written:
+  description: The size of the segments that this run wrote. 0 in check mode.
+  returned: when O(state=present)
+  type: int
+complete:
+  description: Whether the backup has every share and no gap.
+  returned: when O(state=present)
+  type: bool
+gaps:
+  description: Offsets that Kafka dropped during the backup, before they were read. The end is not part of the gap.
+  returned: when O(state=present)
+  type: list
+  elements: dict
+  sample: [{topic: orders, partition: 0, start_offset: 100, end_offset: 250}]
+open_transactions:
+  description: Where an open transaction stopped the backup, and how many offsets lay beyond.
+  returned: when O(state=present)
+  type: list
+  elements: dict
+  sample: [{topic: orders, partition: 1, stopped_at: 40, offsets_beyond: 12}]
+missing_shares:
+  description: The numbers of the shares that are not in yet.
+  returned: when O(state=present)
+  type: list
+  elements: int
+removed:
+  description: The ids of the backups that were removed.
+  returned: success
+  type: list
+  elements: str
+bytes_freed:
+  description: The size of the files that were removed with them. 0 in check mode.
+  returned: success
+  type: int
+plan:
+  description: The topics with their ids and end offsets, and the backups to remove. O(approved_plan) takes it.
+  returned: success
+  type: dict
+"""
+
+from ..module_utils._resources.backup.resource import BackupResource
+from ..module_utils._task.options import ALLOW_OPTIONS, SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS
+from ..module_utils._task.runner import run_change
+
+
+def main() -> None:
+    options = {
+        **SELECTION_OPTIONS,
+        **ALLOW_OPTIONS,
+        **STORAGE_CREDENTIAL_OPTIONS,
+        "storage": {"type": "raw", "required": True},
+        "backup_id": {"type": "raw"},
+        "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
+        "keep_last": {"type": "raw"},
+        "keep_within": {"type": "raw"},
+        "compression": {"type": "str", "choices": ["auto", "zstd"], "default": "auto"},
+        "shard": {"type": "raw"},
+        "max_rate": {"type": "raw"},
+        "verify": {"type": "bool", "default": False},
+    }
+    run_change("kafka_backup", BackupResource, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,143 @@
+#!/usr/bin/python
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kafka_backup_info
+short_description: List and verify Kafka backups
+version_added: 0.1.0
+description:
+  - Lists the finished backups in a storage, with their topics, record counts and time ranges.
+  - Needs no cluster. Of the connection options, only O(timeout) is used.
+  - Without O(topics) or O(pattern), every topic is shown.
+author: The failsafe.kafka maintainers (!UNKNOWN)
+extends_documentation_fragment:
+  - failsafe.kafka._connection
+  - failsafe.kafka._road.info
+  - failsafe.kafka._selection
+  - failsafe.kafka._storage
+options:
+  backup_id:
+    description:
+      - Show only this backup, and add its configs, ACLs, group positions and offsets.
+      - V(latest) shows what a restore would choose for each topic, and is refused where that would be.
+    type: raw
+  limit:
+    description: Show only the newest this many backups.
+    type: raw
+  verify:
+    description:
+      - Read every byte of what is shown, and check it against its checksums and its manifest.
+      - The task fails, naming each file, if anything is damaged or missing. It also fails if there is no backup.
+    type: bool
+    default: false
+seealso:
+  - module: failsafe.kafka.kafka_backup
+  - module: failsafe.kafka.kafka_restore
+"""
+
+EXAMPLES = r"""
+- name: List the backups of one topic
+  failsafe.kafka.kafka_backup_info:
+    storage: s3://kafka-backups/prod
+    topics: orders
+  register: found
+
+- name: Show the newest one's id
+  ansible.builtin.debug:
+    var: found.backups[-1].backup_id
+
+- name: Prove that the newest backup can be read
+  failsafe.kafka.kafka_backup_info:
+    storage: s3://kafka-backups/prod
+    limit: 1
+    verify: true
+"""
+
+RETURN = r"""
+storage:
+  description: The storage, with a folder's path made absolute.
+  returned: success
+  type: str
+backups:
+  description: The backups that hold any of the chosen topics, oldest first. Counts cover the chosen topics only.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    backup_id:
+      description: The backup's name.
+      type: str
+    cluster_id:
+      description: The cluster that it was taken from.
+      type: str
+    created:
+      description: When it was finished, in ISO 8601.
+      type: str
+    created_at:
+      description: The same, in epoch milliseconds.
+      type: int
+    purpose:
+      description: V(undo) if C(backup_to) took it, else V(backup).
+      type: str
+    tool:
+      description: The tool that wrote it.
+      type: str
+      sample: failsafe
+    complete:
+      description: False if it has a gap.
+      type: bool
+    records:
+      description: The number of records.
+      type: int
+    bytes:
+      description: The stored size, counting segments that other backups share.
+      type: int
+    verified:
+      description: Whether every byte was sound.
+      returned: when O(verify=true)
+      type: bool
+    problems:
+      description: What is wrong with it, up to 100 messages.
+      returned: when O(verify=true)
+      type: list
+      elements: str
+    topics:
+      description:
+        - Each has C(name), C(topic_id), C(partitions), C(records), C(bytes), C(earliest_time), C(latest_time) and
+          C(missing_offsets).
+        - C(earliest_time) goes by each batch's first record, so out-of-order timestamps can lie before it.
+        - With O(backup_id), also C(replication_factor), C(config), C(acls), C(groups) and C(offsets).
+      type: list
+      elements: dict
+unreadable:
+  description: What is wrong with each manifest that cannot be read, by backup id.
+  returned: success
+  type: dict
+bytes_verified:
+  description: How much was read. A segment that several backups share counts once.
+  returned: when O(verify=true)
+  type: int
+"""
+
+from ..module_utils._resources.backup.info import describe_backups
+from ..module_utils._task.options import SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS
+from ..module_utils._task.runner import run_query
+
+
+def main() -> None:
+    options = {
+        **SELECTION_OPTIONS,
+        **STORAGE_CREDENTIAL_OPTIONS,
+        "storage": {"type": "raw", "required": True},
+        "backup_id": {"type": "raw"},
+        "limit": {"type": "raw"},
+        "verify": {"type": "bool", "default": False},
+    }
+    run_query(describe_backups, options)
+
+
+if __name__ == "__main__":
+    main()
