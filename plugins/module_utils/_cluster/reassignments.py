@@ -1,0 +1,113 @@
+"""Starting, listing and cancelling moves between brokers, and electing leaders."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+from .._model.errors import ClusterError
+from .._model.moves import Move, Replicas
+from .._model.topics import TopicPartition
+from . import codes
+from .cluster import Cluster
+from .codes import Outcome
+from .protocol import Api, Fields
+from .routing import by_topic, scatter, to_controller
+
+LIST_REASSIGNMENTS = Api("ListPartitionReassignments", 0, 0)
+ALTER_REASSIGNMENTS = Api("AlterPartitionReassignments", 0, 0, writes=True)
+ELECT_LEADERS = Api("ElectLeaders", 2, 2, writes=True)
+ELECTION_TYPES = {"preferred": 0, "unclean": 1}
+_ELECTION_NOT_NEEDED, _NO_REASSIGNMENT_IN_PROGRESS = 84, 85
+
+
+def ask_controller(cluster: Cluster, api: Api, fields: Fields) -> Outcome[Any]:
+    """One request whose reply has one error code. The value is the reply."""
+    return scatter(
+        cluster,
+        api,
+        [api.name],
+        route=to_controller,
+        request=lambda keys: fields,
+        outcomes=lambda reply, keys: [(api.name, Outcome(reply.error_code, _message(reply), reply))],
+    )[api.name]
+
+
+def _message(reply: Any) -> str | None:
+    return getattr(reply, "error_message", None)
+
+
+def list_moves(cluster: Cluster) -> dict[TopicPartition, Move] | None:
+    """Every move under way, as the controller has them. None if the caller may not know."""
+    if not cluster.supports(LIST_REASSIGNMENTS):
+        return None
+    outcome = ask_controller(cluster, LIST_REASSIGNMENTS, {"timeout_ms": cluster.timeout_ms, "topics": None})
+    if outcome.code in codes.FORBIDDEN:
+        return None
+    if outcome.code or outcome.value is None:
+        raise ClusterError(f"Cannot list the reassignments: {outcome.explanation}")
+    return {
+        TopicPartition(topic.name, item.partition_index): Move(
+            tuple(item.replicas), tuple(item.adding_replicas), tuple(item.removing_replicas)
+        )
+        for topic in outcome.value.topics
+        for item in topic.partitions
+    }
+
+
+def read_moves(cluster: Cluster) -> dict[TopicPartition, Move]:
+    """The same, where not knowing is an error."""
+    moves = list_moves(cluster)
+    if moves is None:
+        offered = cluster.supports(LIST_REASSIGNMENTS)
+        cause = codes.missing_right("describe", "cluster") if offered else "this service does not offer them"
+        raise ClusterError(f"Cannot list the reassignments: {cause}")
+    return moves
+
+
+def alter_moves(
+    cluster: Cluster, targets: Mapping[TopicPartition, Replicas | None]
+) -> dict[TopicPartition, Outcome[None]]:
+    """Start moves. None cancels one, and is content if it has ended."""
+
+    def request(keys: Sequence[TopicPartition]) -> Fields:
+        topics = [
+            {
+                "name": name,
+                "partitions": [{"partition_index": key.partition, "replicas": targets[key]} for key in group],
+            }
+            for name, group in by_topic(keys).items()
+        ]
+        return {"timeout_ms": cluster.timeout_ms, "topics": topics}
+
+    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[None]]]:
+        if reply.error_code:
+            yield from ((key, Outcome(reply.error_code, reply.error_message)) for key in keys)
+            return
+        for topic in reply.responses:
+            for item in topic.partitions:
+                code = 0 if item.error_code == _NO_REASSIGNMENT_IN_PROGRESS else item.error_code
+                yield TopicPartition(topic.name, item.partition_index), Outcome(code, item.error_message)
+
+    return scatter(cluster, ALTER_REASSIGNMENTS, targets, route=to_controller, request=request, outcomes=outcomes)
+
+
+def elect_leaders(
+    cluster: Cluster, partitions: Iterable[TopicPartition], election: str
+) -> dict[TopicPartition, Outcome[None]]:
+    def request(keys: Sequence[TopicPartition]) -> Fields:
+        topics = [
+            {"topic": name, "partitions": [key.partition for key in group]} for name, group in by_topic(keys).items()
+        ]
+        return {"election_type": ELECTION_TYPES[election], "topic_partitions": topics, "timeout_ms": cluster.timeout_ms}
+
+    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[None]]]:
+        if reply.error_code:
+            yield from ((key, Outcome(reply.error_code)) for key in keys)
+            return
+        for topic in reply.replica_election_results:
+            for item in topic.partition_result:
+                code = 0 if item.error_code == _ELECTION_NOT_NEEDED else item.error_code
+                yield TopicPartition(topic.topic, item.partition_id), Outcome(code, item.error_message)
+
+    return scatter(cluster, ELECT_LEADERS, partitions, route=to_controller, request=request, outcomes=outcomes)
