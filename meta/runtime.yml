@@ -17,6 +17,7 @@ action_groups:
     - kafka_delegation_token_info
     - kafka_feature
     - kafka_leader_election
+    - kafka_protection
     - kafka_protection_info
     - kafka_quorum_voter
     - kafka_quota
@@ -62,6 +63,8 @@ plugin_routing:
     kafka_feature:
       action_plugin: failsafe.kafka.kafka
     kafka_leader_election:
+      action_plugin: failsafe.kafka.kafka
+    kafka_protection:
       action_plugin: failsafe.kafka.kafka
     kafka_protection_info:
       action_plugin: failsafe.kafka.kafka

@@ -9,7 +9,7 @@ import signal
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO, Any
 
@@ -32,7 +32,7 @@ class ActionModule(NormalAction):
         if local:
             self._prefer_our_own_python(task_vars)
         if self._task.async_val:
-            return super().run(tmp, task_vars)
+            return self._run_module(tmp, task_vars)
         with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="failsafe-kafka-") as progress:
             environment = self._task.environment
             if local:
@@ -40,9 +40,13 @@ class ActionModule(NormalAction):
                 self._task.environment = [*given, {PROGRESS_VARIABLE: progress.name}]
             try:
                 with self._watching(progress, task_vars.get("inventory_hostname", "")):
-                    return super().run(tmp, task_vars)
+                    return self._run_module(tmp, task_vars)
             finally:
                 self._task.environment = environment
+
+    def _run_module(self, tmp: str | None, task_vars: dict[str, Any]) -> Any:
+        run: Callable[..., Any] = super().run
+        return run(tmp, task_vars)
 
     def _prefer_our_own_python(self, task_vars: dict[str, Any]) -> None:
         """Discovery would take the newest Python on PATH, not the one beside Ansible that has our libraries."""

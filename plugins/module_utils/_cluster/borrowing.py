@@ -52,12 +52,13 @@ def borrow(
 ) -> None:
     """Set `values`, by topic name, until `give_back`. Hold the topics first. Taking a resumable loan again is fine."""
     cluster = journal.cluster
+    forget_deleted(journal)
     earlier = loans_on(journal, topics)
     unfinished = [loan for loan in earlier.values() if loan.resumable and loan.purpose != purpose]
     raise_all(
         (f"{loan.topic} has an unfinished {loan.purpose}. Run that again first" for loan in unfinished), ClusterError
     )
-    give_back(journal, [topic for topic in topics if topic.name in earlier and not earlier[topic.name].resumable])
+    give_back(journal, topics, resumable_too=False)
     keys = {key for topic in topics for key in values[topic.name]}
     keys.update(key for loan in earlier.values() for key in loan.borrowed)
     settled = read_settled(journal, topics, keys)
@@ -75,9 +76,9 @@ def borrow(
         _alter(journal, {loan.topic: loan.borrowed for loan in loans.values()}, f"borrow for the {purpose}")
 
 
-def give_back(journal: Journal, topics: Collection[Topic]) -> None:
+def give_back(journal: Journal, topics: Collection[Topic], *, resumable_too: bool = True) -> None:
     """Repay whatever loans these topics have, each in one request. Hold the topics first."""
-    loans = loans_on(journal, topics)
+    loans = {name: loan for name, loan in loans_on(journal, topics).items() if resumable_too or not loan.resumable}
     if not loans:
         return
     cluster = journal.cluster
@@ -106,8 +107,7 @@ def borrowed(
             borrow(journal, topics, values, purpose)
         yield
     finally:
-        loans = loans_on(journal, topics)
-        give_back(journal, [topic for topic in topics if topic.name in loans and not loans[topic.name].resumable])
+        give_back(journal, topics, resumable_too=False)
 
 
 def forget_deleted(journal: Journal, kind: str = BORROW) -> None:

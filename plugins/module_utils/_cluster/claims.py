@@ -97,7 +97,7 @@ class Claims:
             if not attempt:
                 self._progress.say(f"Waiting for {_holders(ahead)} to end, or for its lease to lapse")
         raise ClusterError(
-            f"Another run is at work on the same topics: {_holders(ahead)}. Let it end, or stop it, and run this task again"
+            f"Another run is at work on the same topics: {_holders(ahead)}. Let it end, and run this task again"
         )
 
     def _of_others(self) -> dict[str, Entry]:

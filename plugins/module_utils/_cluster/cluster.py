@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .._model.cancellation import Cancellation
 from .._model.errors import ClusterError
 from .._model.topics import TopicPartition
-from .bootstrap import first_to_answer
+from .bootstrap import first_to_answer, refuse_wrong_advertising
 from .connection import Connection, Unreachable
 from .protocol import Api, Fields
 from .settings import Address, Settings
@@ -48,6 +48,7 @@ class Cluster:
         self._lock = threading.Lock()
         self._idle: defaultdict[Address, list[Connection]] = defaultdict(list)
         self._silent_since: dict[int, float] = {}
+        self._advertising_checked = False
         self._home = first_to_answer(settings.bootstrap_servers, settings, self.traffic)
         self._release(self._home)
         if not self.supports(METADATA):
@@ -138,6 +139,9 @@ class Cluster:
         try:
             return Connection(broker.address, self.settings, self.traffic)
         except Unreachable as error:
+            if not self._advertising_checked:
+                self._advertising_checked = True
+                refuse_wrong_advertising([broker.address for broker in self.brokers.values()], self.settings)
             raise Unreachable(
                 f"Broker {node} advertises {broker.address}, which cannot be reached from here; "
                 f"check that it is up, and its advertised.listeners. {error}"

@@ -14,6 +14,7 @@ POLICY = "cleanup.policy"
 TIME = "retention.ms"
 SIZE = "retention.bytes"
 COMPACTION_LAG = "min.compaction.lag.ms"
+SEGMENT_SIZE = "segment.bytes"
 TIERED = "remote.storage.enable"
 LOSING_KEYS = frozenset({POLICY, TIME, SIZE, COMPACTION_LAG, TIERED})
 UNLIMITED = -1
@@ -37,6 +38,10 @@ class Cut(NamedTuple):
     compacts: bool = False
     everything: bool = False
     """Any record may go: tiered storage is switched off, or a new value is not known."""
+
+    @property
+    def limits(self) -> dict[str, str]:
+        return {key: str(limit) for key, limit in ((TIME, self.time_ms), (SIZE, self.size)) if limit is not None}
 
     def __bool__(self) -> bool:
         return self != (None, None, False, False)

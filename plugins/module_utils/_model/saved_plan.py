@@ -66,7 +66,7 @@ class ApprovedPlan(NamedTuple):
     def bind(self, plan: Plan, current_ids: Mapping[str, str | None]) -> tuple[Plan, list[Refusal]]:
         """Cut a fresh plan down to what was approved. `current_ids` has the approved topics that exist now."""
         recreated = {
-            name: f"{name} was created anew since the plan was made: its id was {approved_id} and is {current_ids[name]}"
+            name: f"{name} was created anew since the plan: its id was {approved_id} and is {current_ids[name]}"
             for name, approved_id in self.topic_ids.items()
             if current_ids.get(name, approved_id) != approved_id
         }

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._cluster import codes
-from .._cluster.borrowing import give_back
+from .._cluster.borrowing import give_back, loans_on
 from .._cluster.configs import alter_configs
+from .._model.configs import Edits
 from .._model.loans import Loan
 from .._model.plan import TopicChange
-from .session import Session, require_accepted
+from .session import Session, needing, require_accepted
 
 
 @dataclass(frozen=True)
@@ -37,25 +37,22 @@ def pending_repayments(session: Session) -> list[GiveBack]:
     return [GiveBack(topic.name, topic.id, loan) for topic, loan in session.loans.items() if not loan.resumable]
 
 
-def preflight_repayments(session: Session, changes: Sequence[GiveBack]) -> None:
+def preflight_loans(session: Session, loans: Sequence[tuple[TopicChange, Edits]]) -> None:
+    """For changes that borrow these values, or give them back: the journal's rights, and the broker's opinion."""
+    if not loans:
+        return
     session.claims.require_rights()
-    outcomes = alter_configs(
-        session.cluster, {change.topic: change.loan.original for change in changes}, validate_only=True
-    )
-    require_accepted(
-        {change.topic: change for change in changes},
-        outcomes,
-        lambda change, outcome: (
-            codes.missing_right("alter_configs", "topic", change.topic)
-            if outcome.code in codes.FORBIDDEN
-            else outcome.explanation
-        ),
-    )
+    outcomes = alter_configs(session.cluster, {change.topic: edits for change, edits in loans}, validate_only=True)
+    require_accepted({change.topic: change for change, _edits in loans}, outcomes, needing("alter_configs"))
 
 
-def repay(session: Session, changes: Sequence[GiveBack]) -> None:
-    names = {change.topic for change in changes}
-    topics = [topic for topic in session.loans if topic.name in names]
-    with session.claims.hold([topic.identity for topic in topics]):
-        give_back(session.journal, topics)
-    session.record(changes)
+def repay(session: Session) -> None:
+    """Give back what is borrowed now. If a live run has borrowed it, perhaps since we read, that run goes first."""
+    if not session.configured:
+        return
+    session.journal.refresh()
+    loans = loans_on(session.journal, session.configured)
+    owing = [topic for topic in session.configured if topic.name in loans and not loans[topic.name].resumable]
+    if owing:
+        with session.claims.hold([topic.identity for topic in owing]):
+            give_back(session.journal, owing, resumable_too=False)

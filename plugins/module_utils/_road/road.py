@@ -12,7 +12,7 @@ from .._model.diffs import diff_of, summary
 from .._model.guards import Evidence, Policy, Refused, judge
 from .._model.plan import Change, LossKind, Plan, Refusal
 from .policy import read_policy
-from .repayment import pending_repayments, preflight_repayments, repay
+from .repayment import pending_repayments, preflight_loans, repay
 from .resource import Resource
 from .session import Session
 
@@ -32,6 +32,7 @@ class Road:
         if session.params.get("approved_plan") is not None:
             session.approved = saved_plan.ApprovedPlan.parse(session.params["approved_plan"], self._module)
         resource = make_resource(session)
+        check_mode = check_mode or session.rehearse_only
         self._require_approved_cluster()
 
         state = resource.read()
@@ -41,8 +42,7 @@ class Road:
         if refusals := refusals + self._guard(plan, policy):
             raise Refused(refusals)
 
-        if repayments:
-            preflight_repayments(session, repayments)
+        preflight_loans(session, [(change, change.loan.original) for change in repayments])
         if plan.changes:
             resource.preflight(plan)
         secure_undo = self._rehearse_undo(plan) if policy.backed_up else None
@@ -50,10 +50,12 @@ class Road:
         if not check_mode:
             self._applying = True
             if repayments:
-                repay(session, repayments)
+                repay(session)
+                session.record(repayments)
             if secure_undo:
                 self.result["undo"] = secure_undo()
             if plan.changes:
+                repay(session)
                 self._require_same_topics(plan)
                 resource.apply(plan)
                 resource.confirm(plan)
@@ -66,12 +68,15 @@ class Road:
         if not self._applying:
             return {**self.result, "changed": False}
         done = {(change.action, change.subject) for change in made}
+        partly = [change for change in self._session.partly_made if (change.action, change.subject) not in done]
+        begun = done | {(change.action, change.subject) for change in partly}
         return {
             **self.result,
-            "changed": bool(made),
-            "diff": diff_of(made),
+            "changed": bool(begun),
+            "diff": diff_of([*made, *partly]),
             "made": [str(change) for change in made],
-            "not_made": [str(change) for change in self._changes if (change.action, change.subject) not in done],
+            "partly_made": [str(change) for change in partly],
+            "not_made": [str(change) for change in self._changes if (change.action, change.subject) not in begun],
         }
 
     def _require_approved_cluster(self) -> None:

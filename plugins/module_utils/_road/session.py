@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._cluster.borrowing import Settled, read_settled
 from .._cluster.cluster import Cluster
-from .._cluster.codes import Outcome
+from .._cluster.codes import FORBIDDEN, Outcome, missing_right
 from .._cluster.journal import Journal
 from .._cluster.settings import Settings, resolve_settings
 from .._model.cancellation import Cancellation
 from .._model.errors import ClusterError, raise_all
 from .._model.guards import Refused
 from .._model.loans import Loan
-from .._model.plan import Change, Refusal
+from .._model.plan import Change, Refusal, TopicChange
 from .._model.progress import Progress
 from .._model.saved_plan import ApprovedPlan
 from .._model.topics import Topic
@@ -44,6 +44,12 @@ class Session:
         """For a read that must stick to what was approved, such as which backup is `latest`."""
         self.warnings: list[str] = []
         self.made: list[Change] = []
+        self.partly_made: list[Change] = []
+        self.more_secrets: list[str] = []
+        """For scrubbing messages: those that a resource finds in its own options and files."""
+        self.rehearse_only = False
+        """A resource's constructor sets this when its input, such as a file, asks for a dry run."""
+        self.configured: set[Topic] = set()
         self.loans: dict[Topic, Loan] = {}
 
     def warn(self, warning: str) -> None:
@@ -69,7 +75,7 @@ class Session:
 
     @property
     def secrets(self) -> Collection[str]:
-        return self.settings.secrets if "settings" in self.__dict__ else ()
+        return (*self.more_secrets, *(self.settings.secrets if "settings" in self.__dict__ else ()))
 
     @cached_property
     def journal(self) -> Journal:
@@ -93,12 +99,17 @@ class Session:
         if not topics:
             return Settled({}, {})
         settled = read_settled(self.journal, topics, keys)
+        self.configured.update(topics)
         self.loans.update({topic: settled.loans[topic.name] for topic in topics if topic.name in settled.loans})
         return settled
 
     def record(self, changes: Iterable[Change]) -> None:
         """Note changes as made, so that a later failure reports them."""
         self.made.extend(changes)
+
+    def record_partly(self, changes: Iterable[Change]) -> None:
+        """Note changes that have had some effect. `record` may follow."""
+        self.partly_made.extend(changes)
 
     def conclude(
         self,
@@ -109,6 +120,13 @@ class Session:
         """Record the changes that Kafka accepted, and fail if it refused any."""
         self.record(change for key, change in changes.items() if not outcomes[key].code)
         require_accepted(changes, outcomes, cause)
+
+
+def needing(right: str) -> Callable[[TopicChange, Outcome[Any]], str]:
+    """Words the cause of a refused change to a topic, naming `right` if that is what the caller lacks."""
+    return lambda change, outcome: (
+        missing_right(right, "topic", change.topic) if outcome.code in FORBIDDEN else outcome.explanation
+    )
 
 
 def require_accepted(

@@ -12,7 +12,8 @@ from .session import Session
 
 class Undo:
     def __init__(self, session: Session, plan: Plan) -> None:
-        self._storage = open_storage(session.params["backup_to"], session.params.get("storage_options"))
+        params = session.params
+        self._storage = open_storage(params["backup_to"], params.get("storage_options"), session.settings.timeout)
         self._backup = UndoBackup(
             session.journal, self._storage, plan.losses, plan.scope, session.progress, session.warn
         )

@@ -151,7 +151,7 @@ def plan_configs(survey: Survey, named: Container[str]) -> list[Configure]:
             )
     raise_all(
         (
-            f"An unfinished {loan.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again to finish it first"
+            f"An unfinished {loan.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
             for change in changes
             if (loan := survey.loans.get(change.topic)) and loan.resumable
             if (clash := sorted(loan.borrowed.keys() & change.edits.keys()))

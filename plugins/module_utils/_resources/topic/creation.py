@@ -14,7 +14,7 @@ from ..._model.configs import holds
 from ..._model.errors import ClusterError, raise_all
 from ..._model.plan import Refusal, TopicChange
 from ..._model.topics import KAFKA_STATE_TOPICS
-from ..._road.session import Session, require_accepted
+from ..._road.session import Session, needing, require_accepted
 from .config_keys import explain_config_refusal, shown_value
 
 
@@ -57,7 +57,7 @@ class AddPartitions(TopicChange):
 
     def warnings(self) -> Sequence[str]:
         return [
-            f"With {self.wanted} partitions instead of {self.current}, keys of {self.topic} will land on other partitions"
+            f"With {self.wanted} partitions, not {self.current}, keys of {self.topic} will land on other partitions"
         ]
 
 
@@ -67,12 +67,6 @@ def _why_not_created(change: CreateTopic, outcome: Outcome[Any]) -> str:
     if outcome.code == codes.TOPIC_ALREADY_EXISTS:
         return f"{outcome.explanation}. It has just been created, or is still being deleted; run the task again"
     return explain_config_refusal(outcome, change.new.config)
-
-
-def _why_not_grown(change: AddPartitions, outcome: Outcome[Any]) -> str:
-    return (
-        codes.missing_right("alter", "topic", change.topic) if outcome.code in codes.FORBIDDEN else outcome.explanation
-    )
 
 
 def preflight_creations(session: Session, changes: Sequence[CreateTopic]) -> None:
@@ -90,7 +84,7 @@ def apply_creations(session: Session, changes: Sequence[CreateTopic]) -> None:
     session.conclude({name: by_name[name] for name in by_name if name not in strangers}, outcomes, _why_not_created)
     raise_all(
         (
-            f"A client created {name} just before us, with other settings; auto.create.topics.enable is the usual cause. "
+            f"A client has just created {name} with other settings; auto.create.topics.enable is the usual cause. "
             "Run the task again to bring it into shape"
             for name in strangers
         ),
@@ -114,7 +108,7 @@ def _other_than_wanted(session: Session, wanted: Sequence[NewTopic]) -> list[str
 
 def preflight_growth(session: Session, changes: Sequence[AddPartitions]) -> None:
     outcomes = add_partitions(session.cluster, {change.topic: change.wanted for change in changes}, validate_only=True)
-    require_accepted({change.topic: change for change in changes}, outcomes, _why_not_grown)
+    require_accepted({change.topic: change for change in changes}, outcomes, needing("alter"))
 
 
 def apply_growth(session: Session, changes: Sequence[AddPartitions]) -> None:
@@ -123,7 +117,7 @@ def apply_growth(session: Session, changes: Sequence[AddPartitions]) -> None:
     outcomes.update(
         {name: Outcome(0) for name, outcome in outcomes.items() if outcome.code == codes.INVALID_PARTITIONS}
     )
-    session.conclude({change.topic: change for change in changes}, outcomes, _why_not_grown)
+    session.conclude({change.topic: change for change in changes}, outcomes, needing("alter"))
 
 
 def confirm_shapes(session: Session, created: Sequence[CreateTopic], grown: Sequence[AddPartitions]) -> None:

@@ -1,0 +1,130 @@
+#!/usr/bin/python
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kafka_retention
+short_description: Set how long Kafka topics keep their records
+version_added: 0.1.0
+author: The failsafe.kafka maintainers (!UNKNOWN)
+description:
+  - Sets the time, size and policy of retention in human units, and returns the values in force and their sources.
+    With none of the three given, it only shows them.
+  - A setting that would drop records that exist now needs O(allow=data_loss). Check mode tells how many.
+    Kafka drops whole segments, so fewer may go.
+options:
+  time:
+    description: A duration such as V(36h) or V(7d), V(forever), or V(default) for the broker's.
+    type: raw
+  size:
+    description: The size of each partition, such as V(500MB) or V(10GiB), V(unlimited), or V(default) for the broker's.
+    type: raw
+  cleanup_policy:
+    description: V(delete), V(compact), both as a list, or V(default) for the broker's.
+    type: raw
+  temporary:
+    description:
+      - Lower O(time) or O(size), wait until Kafka has dropped the segments, and put the overrides back. Old records
+        that share a segment with younger ones are then truncated, if the caller may.
+      - If the task is killed, the low retention stays until the next run on the topic. To free a full disk, prefer
+        M(failsafe.kafka.kafka_records) with C(keep_size).
+      - Cannot be used with O(approved_plan).
+    type: bool
+    default: false
+  wait_timeout:
+    description: How long O(temporary) waits for the broker's retention check, which by default runs every 5 minutes.
+    type: raw
+    default: 10m
+extends_documentation_fragment:
+  - failsafe.kafka._connection
+  - failsafe.kafka._road
+  - failsafe.kafka._selection
+  - failsafe.kafka._guards
+  - failsafe.kafka._guards.allow
+  - failsafe.kafka._guards.storage_options
+"""
+
+EXAMPLES = r"""
+- name: Keep a week, and at most 50 GiB a partition
+  failsafe.kafka.kafka_retention:
+    pattern: logs.*
+    time: 7d
+    size: 50GiB
+    allow: [data_loss]
+
+- name: See what is in force, and why
+  failsafe.kafka.kafka_retention:
+    topics: orders
+  register: shown
+
+- name: Expire what is older than an hour, once
+  failsafe.kafka.kafka_retention:
+    topics: dev.events
+    time: 1h
+    temporary: true
+    allow: [data_loss]
+"""
+
+RETURN = r"""
+records_expiring:
+  description: The most records that exist now and that the change lets Kafka drop.
+  returned: success
+  type: int
+bytes_expiring:
+  description: An estimate of their size. Null when the cluster does not tell partition sizes.
+  returned: success
+  type: int
+retention:
+  description: Each topic's retention once the task is done. A source is C(topic), or names the broker's setting.
+  returned: success
+  type: list
+  elements: dict
+  sample:
+    - topic: orders
+      time: 7d
+      time_ms: 604800000
+      time_source: broker log.retention.hours=168, default
+      size: 50 GiB
+      size_bytes: 53687091200
+      size_source: topic
+      cleanup_policy: [delete]
+      cleanup_policy_source: broker log.cleanup.policy=delete, default
+plan:
+  description: Every change as plain JSON, for O(approved_plan).
+  returned: once a plan is made
+  type: dict
+undo:
+  description: The C(storage) and C(backup_id) to give to M(failsafe.kafka.kafka_restore).
+  returned: with O(backup_to), when there is or was something to lose
+  type: dict
+  sample: {storage: "s3://kafka-backups/prod", backup_id: undo-3f9a1c2e}
+refusals:
+  description: The C(guard), C(topic) and C(reason) of each refusal.
+  returned: when a guard refuses
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._resources.retention.resource import RetentionResource
+from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.runner import run_change
+
+OPTIONS: Spec = {
+    **SELECTION_OPTIONS,
+    **LOSS_OPTIONS,
+    "time": {"type": "raw"},
+    "size": {"type": "raw"},
+    "cleanup_policy": {"type": "raw"},
+    "temporary": {"type": "bool", "default": False},
+    "wait_timeout": {"type": "raw", "default": "10m"},
+}
+
+
+def main() -> None:
+    run_change("kafka_retention", RetentionResource, OPTIONS)
+
+
+if __name__ == "__main__":
+    main()
