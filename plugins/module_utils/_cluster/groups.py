@@ -12,7 +12,8 @@ from .._model.topics import TopicPartition
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
-from .group_listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
+from .group_listing import GROUP_NOT_FOUND as GROUP_NOT_FOUND
+from .group_listing import forbidden_groups, list_groups, listing_blind_spot
 from .group_members import read_members
 from .group_offsets import Positions, commit_positions, commit_share_positions, read_positions
 from .waiting import Patience
@@ -20,22 +21,28 @@ from .waiting import Patience
 NON_EMPTY_GROUP = 68
 HAS_MEMBERS = frozenset({codes.UNKNOWN_MEMBER_ID, codes.REBALANCE_IN_PROGRESS, NON_EMPTY_GROUP})
 """What a change to a group with live members gets."""
+_SUBSCRIBED_TO_TOPIC = 86
 _SECONDS_TO_AWAIT_A_REBALANCE = 10.0
 
 
 def group_problem(doing: str, group: str, outcome: Outcome[Any], right: str = "describe") -> str:
     """Words for a bad outcome. `doing` reads like "describe" or "move"."""
+    return f"Cannot {doing} group {group}: {group_cause(group, outcome, right)}"
+
+
+def group_cause(group: str, outcome: Outcome[Any], right: str) -> str:
     if outcome.code == codes.GROUP_AUTHORIZATION_FAILED:
         why = codes.missing_right(right, "group", group)
     elif outcome.code == codes.TOPIC_AUTHORIZATION_FAILED:
-        why = f"not authorized: the caller needs an ACL that allows {right} on each of its topics"
+        on_topics = "describe" if right == "describe" else "read"
+        why = f"not authorized: the caller needs an ACL that allows {on_topics} on each of its topics"
     elif outcome.code == GROUP_NOT_FOUND:
         why = outcome.message or "there is no such group"
-    elif outcome.code in HAS_MEMBERS:
+    elif outcome.code in HAS_MEMBERS or outcome.code == _SUBSCRIBED_TO_TOPIC:
         why = "it has live members. Stop them first"
     else:
         why = outcome.explanation
-    return f"Cannot {doing} group {group}: {why}"
+    return why
 
 
 def list_user_groups(cluster: Cluster) -> dict[str, Group]:

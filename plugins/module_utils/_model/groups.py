@@ -7,6 +7,15 @@ from typing import NamedTuple
 from .topics import TopicPartition
 
 CLASSIC, CONSUMER, SHARE, STREAMS = GROUP_TYPES = ("classic", "consumer", "share", "streams")
+GROUP_STATES = (
+    "empty",
+    "stable",
+    "preparing_rebalance",
+    "completing_rebalance",
+    "assigning",
+    "reconciling",
+    "not_ready",
+)
 
 
 class Member(NamedTuple):

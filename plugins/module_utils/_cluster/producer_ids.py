@@ -1,0 +1,34 @@
+"""What an idempotent producer needs: an id, and Java's choice of partition."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from .._model.errors import ClusterError
+from . import codes
+from .cluster import Cluster
+from .protocol import Api, kafka_python
+
+INIT_PRODUCER_ID = Api("InitProducerId", 2, 4, writes=True)
+
+
+class ProducerId(NamedTuple):
+    id: int
+    epoch: int
+
+
+def new_producer_id(cluster: Cluster) -> ProducerId:
+    code = 0
+    for _attempt in cluster.patience():
+        reply = cluster.ask(INIT_PRODUCER_ID, {"transactional_id": None, "transaction_timeout_ms": 0})
+        code = reply.error_code
+        if not code:
+            return ProducerId(reply.producer_id, reply.producer_epoch)
+        if code not in codes.PASSING:
+            break
+    raise ClusterError(f"Kafka gives out no producer id: {codes.explain(code)}")
+
+
+def java_partitions(keys: list[bytes], partitions: int) -> list[int]:
+    murmur2 = kafka_python("partitioner.default").murmur2
+    return [(murmur2(key) & 0x7FFFFFFF) % partitions for key in keys]

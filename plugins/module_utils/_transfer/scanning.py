@@ -1,0 +1,83 @@
+"""Single records out of a live topic, forwards or from the end, joining no group."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from .._archive import batches
+from .._archive.records import Record, decode_records
+from .._cluster import codes
+from .._cluster.cluster import Cluster
+from .._cluster.log import fetch
+from .._cluster.offsets import EARLIEST, partition_problem, read_offsets
+from .._cluster.routing import values
+from .._model.errors import ClusterError, listed
+from .._model.topics import TopicPartition
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    """The first offset that is left out."""
+
+
+def scan(
+    cluster: Cluster,
+    spans: Mapping[TopicPartition, Span],
+    *,
+    committed: bool = True,
+    satisfied: Callable[[TopicPartition], bool] = lambda partition: False,
+) -> Iterator[tuple[TopicPartition, Record]]:
+    """Each partition's records in order, until its span ends or it is `satisfied`. One batch is open at a time."""
+    pending = {key: span.start for key, span in spans.items() if span.start < span.end}
+    patience = cluster.patience()
+    while pending:
+        for _attempt in patience:
+            before = dict(pending)
+            yield from _read_once(cluster, pending, spans, committed, satisfied)
+            pending = {key: offset for key, offset in pending.items() if offset < spans[key].end and not satisfied(key)}
+            if pending != before:
+                patience.progressed()
+                break
+        else:
+            raise ClusterError(
+                f"No records came from {listed(pending)} for {cluster.settings.timeout:g} s (the timeout option)"
+            )
+
+
+def _read_once(
+    cluster: Cluster,
+    offsets: dict[TopicPartition, int],
+    spans: Mapping[TopicPartition, Span],
+    committed: bool,
+    satisfied: Callable[[TopicPartition], bool],
+) -> Iterator[tuple[TopicPartition, Record]]:
+    """One Fetch of each partition. Moves `offsets` on."""
+    replies = fetch(cluster, offsets, committed=committed)
+    overtaken = [key for key, reply in replies.items() if reply.code == codes.OFFSET_OUT_OF_RANGE]
+    for key, log_start in read_offsets(cluster, overtaken, EARLIEST).items():
+        # Retention has passed us, unless the log was cut back, which stays an error.
+        if log_start > offsets[key]:
+            offsets[key] = log_start
+            del replies[key]
+    for key, reply in values(replies, partition_problem("read", "read")).items():
+        start, end = offsets[key], spans[key].end
+        found = batches.committed(reply.data, reply.aborted, start, end)
+        offsets[key] = found.next_offset
+        for batch in (run[item.position : item.end] for run in found.runs for item in batches.walk(run)):
+            if satisfied(key):
+                break
+            yield from ((key, record) for record in decode_records(batch) if start <= record.offset < end)
+
+
+def windows_from_the_end(
+    spans: Mapping[TopicPartition, Span], width: int, satisfied: Callable[[TopicPartition], bool]
+) -> Iterator[dict[TopicPartition, Span]]:
+    """Ever wider parts of each span, each before the last, since gaps and markers hide how far back to look."""
+    remaining = dict(spans)
+    while remaining := {key: span for key, span in remaining.items() if span.start < span.end and not satisfied(key)}:
+        windows = {key: Span(max(span.start, span.end - width), span.end) for key, span in remaining.items()}
+        yield windows
+        remaining = {key: Span(span.start, windows[key].start) for key, span in remaining.items()}
+        width *= 8
