@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from .._model.cancellation import Cancellation
@@ -99,6 +99,11 @@ class Cluster:
         ]
         return [broker.id for broker in sorted(brokers, key=lambda broker: broker.address != self._home.address)]
 
+    def witnesses(self, count: int) -> list[int]:
+        """Brokers to read from. The only broker of a cluster is read where we first reached it."""
+        nodes = self.responsive_brokers()[:count]
+        return nodes if len(nodes) > 1 or (nodes and self._silent_since) else [ANY_BROKER]
+
     def shun(self, nodes: Iterable[int]) -> None:
         """Leave these brokers out of `responsive_brokers` for a while."""
         self._silent_since.update(dict.fromkeys(nodes, time.monotonic()))
@@ -113,11 +118,11 @@ class Cluster:
                 failure = error
         raise Unreachable(f"No broker answered for {self.settings.timeout:g} s (the timeout option). {failure}")
 
-    def call(self, node: int, api: Api, fields: Fields) -> Any:
+    def call(self, node: int, api: Api, fields: Fields, meanwhile: Callable[[], None] | None = None) -> Any:
         """Send once to one broker. Raises Unreachable."""
         try:
             connection = self._idle_connection(node) or self.connect(node)
-            reply = connection.call(api, fields)
+            reply = connection.call(api, fields, meanwhile)
         except Unreachable:
             self.shun([node])
             raise

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import select
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
 
@@ -54,9 +55,10 @@ class Connection:
         version = min(newest, api.newest)
         return version if version >= max(oldest, api.oldest) else None
 
-    def call(self, api: Api, fields: Fields) -> Any:
+    def call(self, api: Api, fields: Fields, meanwhile: Callable[[], None] | None = None) -> Any:
+        """`meanwhile` runs while the broker works on the request."""
         try:
-            return self._exchange(api, fields)
+            return self._exchange(api, fields, meanwhile=meanwhile)
         except OSError as error:
             refusal = self._missing_login() if api.name == "Metadata" and isinstance(error, ConnectionError) else None
             cause = error.strerror or error
@@ -110,7 +112,9 @@ class Connection:
             return missing_login(other.call, self.address, self._settings)
         return None
 
-    def _exchange(self, api: Api, fields: Fields, largest: int = _LARGEST_REPLY) -> Any:
+    def _exchange(
+        self, api: Api, fields: Fields, largest: int = _LARGEST_REPLY, meanwhile: Callable[[], None] | None = None
+    ) -> Any:
         version = self.version_of(api)
         if version is None:
             raise Unsupported(
@@ -125,6 +129,8 @@ class Connection:
                 self._renew_session()
             with self._traffic.sending(api):
                 self._send(request)
+            if meanwhile:
+                meanwhile()
             frame = self._receive_frame(largest)
             if int.from_bytes(frame[:4]) != correlation_id:
                 raise NotKafka(bytes(frame[:4]))

@@ -20,9 +20,9 @@ def agreed(cluster: Cluster, what: str, read: Callable[[int], View], gist: Calla
     """Read from two brokers until the `gist` of their answers is the same, so that no plan rests on a stale one."""
     failure = ""
     for _attempt in cluster.patience():
-        nodes = cluster.responsive_brokers()[:_WITNESSES]
+        nodes = cluster.witnesses(_WITNESSES)
         try:
-            views = in_parallel(read, nodes if len(nodes) > 1 else [ANY_BROKER])
+            views = in_parallel(read, nodes)
         except Unreachable as error:
             failure = str(error)
             continue

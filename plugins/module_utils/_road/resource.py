@@ -30,6 +30,10 @@ class Resource(ABC, Generic[State]):
     def preflight(self, plan: Plan) -> None:
         """Ask the broker whether it would accept the plan. Write nothing. Only called when there are changes."""
 
+    def rehearse(self, plan: Plan) -> None:
+        """In check mode only: the checks that `apply` makes as it goes. Write nothing."""
+        return
+
     @abstractmethod
     def apply(self, plan: Plan) -> None:
         """Make the plan's changes and no others, telling `session.record` or `session.conclude` of each."""

@@ -45,6 +45,8 @@ class Road:
         preflight_loans(session, [(change, change.loan.original) for change in repayments])
         if plan.changes:
             resource.preflight(plan)
+            if check_mode:
+                resource.rehearse(plan)
         secure_undo = self._rehearse_undo(plan) if policy.backed_up else None
 
         if not check_mode:
