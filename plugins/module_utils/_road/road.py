@@ -55,6 +55,8 @@ class Road:
                 repay(session)
                 session.record(repayments)
             if secure_undo:
+                # If the backup fails, the result must not name it.
+                self.result.pop("undo", None)
                 self.result["undo"] = secure_undo()
             if plan.changes:
                 repay(session)
