@@ -60,5 +60,7 @@ class Given:
 
 
 def _got(value: str) -> str:
+    if not value.isascii():
+        return ", in ASCII characters"
     # More than a word may be the next line of a file, joined by mistake, with its password.
-    return f"; got {value}" if re.fullmatch(r"""[\w"'-]{1,24}""", value) else ", with nothing else on its line"
+    return f"; got {value}" if re.fullmatch(r"""[\w"'.-]{1,24}""", value) else ", with nothing else on its line"

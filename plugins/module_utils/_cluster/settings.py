@@ -179,7 +179,11 @@ def _servers(given: Given) -> tuple[Address, ...]:
     origin = given.origin("bootstrap_servers")
     servers = _split(given.raw("bootstrap_servers") or None, origin)
     if not servers:
-        raise InputError("No broker is named. Set bootstrap_servers, or KAFKA_BOOTSTRAP_SERVERS in the environment")
+        file = given.text("client_properties")
+        raise InputError(
+            "No broker is named. Set bootstrap_servers, or KAFKA_BOOTSTRAP_SERVERS in the environment"
+            + (f", or bootstrap.servers in {file}" if file else "")
+        )
     for server in servers:
         scheme = server.rpartition("://")[0].upper()
         if scheme in _PROTOCOLS[1:] and given.raw("security_protocol") is None:

@@ -98,7 +98,7 @@ class _ClientFile:
                 extensions.append(f"{extension[1]}={value}")
             elif name not in JAAS_OPTIONS[module]:
                 raise InputError(f"{label}: the option {name[:60]} of {module} cannot be honoured. Remove it")
-            elif (option := JAAS_OPTIONS[module][name]) and option not in self._given.origins:
+            elif option := JAAS_OPTIONS[module][name]:
                 self._set(option, value, f"{name} of {label}")
         if extensions:
             self._given.put("oauth_extensions", extensions, label)
@@ -109,6 +109,11 @@ class _ClientFile:
             raise InputError(f"{label} {entry.flaw}")
         if re.search("[\xc2-\xf4][\x80-\xbf]", entry.value):
             self._warn(f"{label} looks like UTF-8, but is read as ISO-8859-1, as Kafka does. Use \\uXXXX escapes")
+        if re.fullmatch(r"""(["']).*\1""", entry.value):
+            quoted = f"{label} is in quotes, which a properties file takes as part of the value"
+            if not key.endswith(("password", "secret")):
+                raise InputError(f"{quoted}. Remove them")
+            self._warn(quoted)
         value = self._providers.resolve(entry.value, label)
         if re.search(_SECRET_KEY, key):
             self._given.secrets.append(value)

@@ -45,6 +45,8 @@ def _tokens(text: str, label: str) -> Iterator[tuple[str, str]]:
             raise InputError(f'{label} has a quote that is never closed. A quote inside a value is written \\\\"')
         if token["stray"]:
             raise InputError(f"{label} has a value that needs straight quotes, as any but a plain word does. {_SHAPE}")
+        if "\xa0" in (token["word"] or ""):
+            raise InputError(f"{label} has a no-break space, as text copied from a web page may. Type a plain space")
         if token["sign"]:
             yield token["sign"], ""
         elif token["word"]:

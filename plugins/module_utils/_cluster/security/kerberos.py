@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import threading
 from pathlib import Path
@@ -36,15 +37,16 @@ class Kerberos(Login):
             }
         elif cache := given.text("sasl_kerberos_cache"):
             self._store = {"ccache": cache}
-
-    def exchange(self, host: str) -> Exchange:
         try:
-            import gssapi
+            self._gssapi = importlib.import_module("gssapi")
         except ImportError:
             raise MissingLibraryError("gssapi", "for Kerberos") from None
+
+    def exchange(self, host: str) -> Exchange:
+        gssapi = self._gssapi
         try:
             with self._lock:
-                context = self._context(gssapi, host)
+                context = self._context(host)
                 token = context.step()
             while not context.complete:
                 token = context.step((yield token or b""))
@@ -60,7 +62,8 @@ class Kerberos(Login):
                 f"Check {source}, and sasl_kerberos_service_name"
             ) from None
 
-    def _context(self, gssapi: Any, host: str) -> Any:
+    def _context(self, host: str) -> Any:
+        gssapi = self._gssapi
         kerberos = gssapi.MechType.kerberos
         name = gssapi.Name(self.principal, gssapi.NameType.kerberos_principal) if self.principal else None
         credentials = gssapi.Credentials(name=name, usage="initiate", mechs=[kerberos], store=self._store or None)

@@ -34,8 +34,8 @@ class Login(ABC):
 
     def log_in(self, call: Callable[[Api, Fields], Any], address: Address) -> float | None:
         """Returns the seconds for which the session lasts, or None if it has no end."""
-        exchange = self.exchange(address.host)
         self._agree_on_mechanism(call, address)
+        exchange = self.exchange(address.host)
         message = next(exchange)
         while True:
             reply = call(SASL_AUTHENTICATE, {"auth_bytes": message})
