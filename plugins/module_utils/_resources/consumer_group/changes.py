@@ -23,6 +23,11 @@ class GroupChange(Change):
     def subject(self) -> str:
         return self.group.name
 
+    @property
+    def topics_to_read(self) -> set[str]:
+        """Those on which Kafka wants the caller to have Read."""
+        return set()
+
     def blockers(self, now: Group) -> Sequence[Member]:
         """The live members for whose sake Kafka would refuse this."""
         return now.members
@@ -51,6 +56,10 @@ class MoveGroup(GroupChange):
     moves: Mapping[TopicPartition, Move]
     topic_ids: Mapping[str, str | None]
     is_new: bool
+
+    @property
+    def topics_to_read(self) -> set[str]:
+        return {key.topic for key in self.moves}
 
     @property
     def skipped(self) -> int:
@@ -89,7 +98,7 @@ class MoveGroup(GroupChange):
     def within(self, approved: Mapping[str, Any]) -> Self | None:
         if approved["goal"] != self.goal:
             raise Drift(f"the plan moves it to {approved['goal']}, and this task to {self.goal}")
-        topics = {key.topic for key in self.moves}
+        topics = self.topics_to_read
         for topic in approved["topics"]:
             if topic["name"] in topics and topic["id"] != self.topic_ids[topic["name"]]:
                 raise Drift(f"topic {topic['name']} was created anew since the plan was made")
@@ -143,10 +152,14 @@ class DeleteGroup(_Removal):
 class DeleteOffsets(_Removal):
     action = "delete_offsets_of"
 
+    @property
+    def topics_to_read(self) -> set[str]:
+        return {key.topic for key in self.positions}
+
     def blockers(self, now: Group) -> Sequence[Member]:
         if now.type == SHARE or (now.type == CLASSIC and now.protocol_type != "consumer"):
             return now.members
-        topics = {key.topic for key in self.positions}
+        topics = self.topics_to_read
         return [member for member in now.members if member.topics is None or member.topics & topics]
 
 

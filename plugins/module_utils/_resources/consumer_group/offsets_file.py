@@ -93,7 +93,15 @@ def _entries(path: str, lines: Sequence[tuple[int, list[str]]]) -> Iterator[tupl
                 f"if the topic's name is {cells[1]}, add the header group,topic,partition,offset"
             )
         else:
-            yield where, {name: cell for name, cell in zip(names, cells, strict=False) if name in _COLUMNS}
+            yield where, _entry(where, zip(names, cells, strict=False))
+
+
+def _entry(where: str, cells: Iterable[tuple[str, str]]) -> dict[str, str]:
+    entry = {name: cell for name, cell in cells if name in _COLUMNS}
+    if re.search(r"[\x00-\x1f]", entry.get("group", "")):
+        raise InputError(f"{where}: the group {entry['group']!r} has a control character in it. Remove that")
+    # A table library writes 7.0 for 7. With three zeros, the point may be a thousands separator.
+    return entry | {name: re.sub(r"\.00?$", "", entry[name]) for name in ("partition", "offset")}
 
 
 def _empty_tail(cells: Sequence[str]) -> int:

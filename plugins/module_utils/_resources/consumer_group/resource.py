@@ -136,14 +136,7 @@ class ConsumerGroups(Resource[State]):
         right = _right_needed(change)
         if right not in rights.get(change.subject, {right}):
             yield codes.missing_right(right, "group", change.subject)
-        keys = (
-            change.moves
-            if isinstance(change, MoveGroup)
-            else change.positions
-            if isinstance(change, DeleteOffsets)
-            else ()
-        )
-        for topic in sorted({key.topic for key in keys}):
+        for topic in sorted(change.topics_to_read):
             if self._topics[topic].lacks("read"):
                 yield codes.missing_right("read", "topic", topic)
         if change.group.type == SHARE and not self.session.cluster.supports(ALTER_SHARE_OFFSETS):
@@ -178,7 +171,7 @@ class ConsumerGroups(Resource[State]):
     ) -> None:
         failures = {key.group: outcome for key, outcome in outcomes.items() if outcome.code}
         partly = {key.group for key, outcome in outcomes.items() if not outcome.code} & failures.keys()
-        self.session.record(change for change in changes if change.subject in partly)
+        self.session.record_partly(change for change in changes if change.subject in partly)
         self._conclude(changes, {change.subject: failures.get(change.subject, Outcome(0)) for change in changes})
 
     def confirm(self, plan: Plan) -> None:

@@ -116,14 +116,17 @@ class SeedRecords(Resource[Sequence[Target]]):
         changes = {change.topic: change for change in plan.of(WriteRecords)}
         producer = new_producer_id(self.session.cluster)
         queues = {key: queue for change in changes.values() for key, queue in _batches(change, producer).items()}
+        begun: set[str] = set()
         while queues:
             outcomes: Mapping[TopicPartition, Outcome[int]] = produce(
                 self.session.cluster, {key: queue.pop(0) for key, queue in queues.items()}
             )
-            begun = dict.fromkeys(key.topic for key, outcome in outcomes.items() if not outcome.code)
-            self.session.record(changes.pop(topic) for topic in begun if topic in changes)
+            queues = {key: queue for key, queue in queues.items() if queue or outcomes[key].code}
+            written = {key.topic for key, outcome in outcomes.items() if not outcome.code}
+            self.session.record_partly(changes[topic] for topic in sorted(written - begun))
+            self.session.record(changes[topic] for topic in sorted(written - {key.topic for key in queues}))
+            begun |= written
             values(outcomes, partition_problem("write to", "write"))
-            queues = {key: queue for key, queue in queues.items() if queue}
 
     def confirm(self, plan: Plan) -> None:
         """With acks=all, the leaders' answers were the confirmation."""

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple, Self
 
 from ..._archive.batches import HEADER_SIZE
 from ..._archive.records import Record
-from ..._model.errors import raise_all
-from ..._model.plan import Loss, LossKind, Plan, Refusal, TopicChange
+from ..._model.errors import listed, raise_all
+from ..._model.plan import Drift, Loss, LossKind, Plan, Refusal, TopicChange
 from ..._model.selection import Selection
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
 from ..._model.units import counted, show_size
@@ -68,11 +68,20 @@ class WriteRecords(TopicChange):
         return {_label(item): _content(item.seed.value, item.seed.headers) for item in self.target.placed}
 
     def terms(self) -> Mapping[str, Any]:
-        return {"records": [item.seed.digest for item in self.target.placed]}
+        newest = dict.fromkeys(range(len(self.target.topic.partitions)), -1)
+        for item in self.target.placed:
+            if item.latest:
+                newest[item.partition] = max(newest[item.partition], item.latest.offset)
+        return {"records": [item.seed.digest for item in self.target.placed], "newest_replaced": list(newest.values())}
 
     def within(self, approved: Mapping[str, Any]) -> Self | None:
-        digests = set(approved.get("records") or ())
+        digests, newest = set(approved["records"]), approved["newest_replaced"]
         placed = [item for item in self.target.placed if item.seed.digest in digests]
+        if placed and len(newest) != len(self.target.topic.partitions):
+            raise Drift("it has more partitions than when the plan was made, so the keys would land elsewhere")
+        if newer := [item for item in placed if item.latest and item.latest.offset > newest[item.partition]]:
+            keys = listed(_shown(item.seed.key) for item in newer)
+            raise Drift(f"the key {keys} was written to since the plan was made")
         unapproved = len(self.target.placed) - len(placed)
         return replace(self, target=self.target._replace(placed=placed), unapproved=unapproved) if placed else None
 

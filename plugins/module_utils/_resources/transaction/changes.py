@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..._model.plan import Change, Drift, Loss, LossKind, TopicChange
+from ..._model.errors import listed
+from ..._model.plan import Change, Drift, Loss, LossKind, Refusal, TopicChange
 from ..._model.topics import KAFKA_STATE_TOPICS
 from ..._model.transactions import ONGOING, OpenTransaction, Transaction
 from ..._model.units import counted, show_time
@@ -36,24 +37,36 @@ class FenceProducer(Change):
     def before(self) -> Mapping[str, object]:
         if self.open_since is None:
             return {"producer": "may write"}
-        partitions = self.transaction.partitions
+        partitions = listed(self.transaction.partitions)
         return {"producer": "may write", "transaction": f"open since {show_time(self.open_since)}", "on": partitions}
 
     def after(self) -> Mapping[str, object]:
         return {"producer": "fenced"} | ({} if self.open_since is None else {"transaction": "aborted"})
 
     def terms(self) -> Mapping[str, Any]:
-        return {"producer_id": self.transaction.producer_id, "open_since": self.open_since}
+        topics = sorted(loss.topic for loss in self.lost)
+        return {"producer_id": self.transaction.producer_id, "open_since": self.open_since, "topics": topics}
 
     def within(self, approved: Mapping[str, Any]) -> Self | None:
         if approved["producer_id"] != self.transaction.producer_id:
             raise Drift("another producer has taken the id since the plan was made")
         if self.open_since not in (None, approved["open_since"]):
             raise Drift("it has begun another transaction since the plan was made")
+        if others := sorted({loss.topic for loss in self.lost}.difference(approved["topics"])):
+            raise Drift(f"its transaction has also written to {listed(others)} since the plan was made")
         return self
 
     def losses(self) -> Sequence[Loss]:
         return self.lost
+
+    def objections(self) -> Sequence[Refusal]:
+        """An open transaction has a partition. Kafka leaves out those of topics that the caller may not describe."""
+        if self.open_since is None or self.transaction.partitions:
+            return ()
+        reason = (
+            f"cannot tell whether {self.subject} writes to a protected topic: the caller may not describe its topics"
+        )
+        return [Refusal("unverified", None, reason)]
 
 
 @dataclass(frozen=True)
@@ -64,12 +77,8 @@ class AbortHanging(TopicChange):
     by_pattern: bool
 
     def before(self) -> Mapping[str, object]:
-        return {
-            _label(
-                item
-            ): f"hanging, and hides {counted(self.ends[item.partition.partition] - item.start_offset, 'record')}"
-            for item in self.hanging
-        }
+        hidden = {_label(item): self.ends[item.partition.partition] - item.start_offset for item in self.hanging}
+        return {label: f"hanging, and hides {counted(count, 'record')}" for label, count in hidden.items()}
 
     def after(self) -> Mapping[str, object]:
         return {_label(item): "aborted" for item in self.hanging}

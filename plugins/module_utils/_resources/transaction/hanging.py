@@ -88,7 +88,7 @@ class HangingTransactions(Resource[State]):
         outcomes = abort_hanging(self.session.cluster, _hanging(plan))
         failures = {item.partition.topic: outcome for item, outcome in outcomes.items() if outcome.code}
         partly = {item.partition.topic for item, outcome in outcomes.items() if not outcome.code} & failures.keys()
-        self.session.record(changes[name] for name in sorted(partly))
+        self.session.record_partly(changes[name] for name in sorted(partly))
         self.session.conclude(
             changes,
             {name: failures.get(name, Outcome(0)) for name in changes},
