@@ -7,10 +7,12 @@ import uuid
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import Cluster
+from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.groups import commit_offsets
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.protocol import Api
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.routing import to_coordinators
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.schemas import Schema
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
+from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
 from confluent_kafka import ShareConsumer
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
@@ -115,9 +117,6 @@ def live_member(client, kind, topic, group):
 
 def idle_group(client, kind, topic, offsets):
     """The name of a group of this type that has had a member, and stands at {partition: offset}."""
-    from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.groups import commit_offsets
-    from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
-
     group = client.name()
     if kind == "share":
         # confluent-kafka cannot place a share group.

@@ -1,0 +1,169 @@
+"""kafka_records with `state: present`."""
+
+from __future__ import annotations
+
+import signal
+
+import pytest
+
+from tests.support.hooks import SignalAtWrite
+
+MODULE = "kafka_records"
+
+
+def seed(topic, values, **options):
+    records = [{"key": key, "value": value} for key, value in values.items()]
+    return {"topics": topic, "state": "present", "records": records, **options}
+
+
+def contents(client, topic):
+    return [(record.key, record.value) for record in client.read(topic)]
+
+
+@pytest.mark.core
+def test_keys_land_where_java_puts_them(client, converges):
+    topic, reference = client.create_topic(partitions=7), client.create_topic(partitions=7)
+    keys = ["", "é", *(f"k{'x' * (index % 5)}{index}" for index in range(60))]
+    client.produce(
+        reference, [{"key": key, "value": "v"} for key in keys], partition=-1, config={"partitioner": "murmur2"}
+    )
+    assert converges(MODULE, seed(topic, dict.fromkeys(keys, "v")))["records_written"] == len(keys)
+    assert [record.content[:3] for record in client.read(topic)] == [
+        item.content[:3] for item in client.read(reference)
+    ]
+
+
+def test_writes_only_what_differs(client, converges):
+    topic = client.create_topic()
+    old = [("far", "1"), ("same", "0"), ("json", '{"b": 1, "a": true}'), ("gone", "1"), ("dead", None), ("empty", None)]
+    filler = [("filler", "x")] * 3000
+    client.produce(topic, [{"key": key, "value": value} for key, value in (*old, *filler, ("same", "1"), ("new", "0"))])
+    client.produce(topic, [{"key": "far", "value": "aborted"}], transaction="abort")
+    before = len(client.read(topic))
+    wanted = {"far": "1", "same": "1", "json": {"a": True, "b": 1}, "dead": None, "never": None}
+    result = converges(MODULE, seed(topic, {**wanted, "new": {"id": 1}, "gone": None, "empty": ""}))
+    assert contents(client, topic)[before:] == [(b"new", b'{"id":1}'), (b"gone", None), (b"empty", b"")]
+    assert result["diff"][0]["before"].startswith('"new" in partition 0: "0"\n"gone" in partition 0: "1"\n')
+    assert result["diff"][0]["after"].startswith(
+        '"new" in partition 0: \'{"id":1}\'\n"gone" in partition 0: tombstone\n'
+    )
+
+
+def test_headers_formats_and_topics_by_record(client, converges):
+    one, two = client.create_topic(), client.create_topic()
+    headers = [{"name": "h", "value": "1"}, {"name": "h", "value": None}]
+    records = [{"topic": one, "key": "k", "value": "/wA=", "headers": headers}, {"topic": two, "key": "k", "value": ""}]
+    task = {"state": "present", "records": records, "format": "base64"}
+    converges(MODULE, task)
+    records[0]["headers"] = {"other": "2"}
+    assert converges(MODULE, task)["records_written"] == 1
+    assert [(record.value, record.headers) for record in client.read(one)] == [
+        (b"\xff\x00", (("h", b"1"), ("h", None))),
+        (b"\xff\x00", (("other", b"2"),)),
+    ]
+    assert contents(client, two) == [(b"k", b"")]
+
+
+def test_one_bad_record_writes_nothing(client, run_module, user):
+    topic = client.create_topic(config={"max.message.bytes": 1000})
+    for bad, cause in [
+        ({"key": 1.1, "value": "v"}, "records[1].key must be text"),
+        ({"key": "k"}, "write value: null"),
+        ({"value": "v"}, "has no key"),
+        ({"key": "k", "vaule": "v"}, "unknown field vaule"),
+        ({"key": "good", "value": "other"}, "two different values"),
+        ({"key": "k", "value": "x" * 1000}, "max.message.bytes"),
+    ]:
+        task = seed(topic, {"good": "v"})
+        run_module.fail(MODULE, {**task, "records": [*task["records"], bad]}, match=cause)
+    reader = user().grant("read describe_configs", topic)
+    run_module.fail(MODULE, seed(topic, {"k": "v"}), cluster=reader, check=True, match=f"allows write on topic {topic}")
+    run_module.fail(MODULE, seed(topic, {"k": "v"}, journal_topic=topic), match="[internal]")
+    assert client.count(topic) == 0
+
+
+def test_replacing_a_protected_value_is_a_loss(client, run_module, converges):
+    topic = client.create_topic(config={"cleanup.policy": "compact"})
+    converges(MODULE, seed(topic, {"k": "1"}, protected_topics=topic))
+    run_module.fail(MODULE, seed(topic, {"k": None}, protected_topics=topic), match="[protected]")
+    result = converges(MODULE, seed(topic, {"k": None}))
+    assert "# loses up to 1 record" in result["diff"][0]["after"]
+
+
+def test_an_approved_plan_writes_no_other_record(client, run_module, converges):
+    topic = client.create_topic()
+    plan = run_module.ok(MODULE, seed(topic, {"a": "1", "b": "1"}), check=True)["plan"]
+    result = converges(MODULE, seed(topic, {"a": "1", "b": "2", "c": "1"}, approved_plan=plan))
+    assert contents(client, topic) == [(b"a", b"1")]
+    assert "2 records" in result["warnings"][0]
+
+
+def test_an_approved_plan_replaces_no_newer_value(client, run_module, converges):
+    topic = client.create_topic(config={"cleanup.policy": "compact"})
+    client.produce(topic, [{"key": "k", "value": "old"}])
+    task = seed(topic, {"k": "seed"})
+    approved = {**task, "approved_plan": run_module.ok(MODULE, task, check=True)["plan"]}
+    client.produce(topic, [{"key": "other", "value": "1"}])
+    converges(MODULE, approved)
+    client.produce(topic, [{"key": "k", "value": "newer"}])
+    run_module.fail(MODULE, approved, match='the key "k" was written to since the plan')
+    assert contents(client, topic)[-1] == (b"k", b"newer")
+
+
+def test_an_approved_plan_knows_where_its_keys_land(client, run_module):
+    topic = client.create_topic()
+    plan = run_module.ok(MODULE, seed(topic, {"k": "1"}), check=True)["plan"]
+    run_module.ok("kafka_topic", {"name": topic, "partitions": 2})
+    run_module.fail(MODULE, seed(topic, {"k": "1"}, approved_plan=plan), match="more partitions")
+    assert client.count(topic) == 0
+
+
+def test_a_replaced_value_can_be_restored(client, run_module, tmp_path):
+    topic, copy = client.create_topic(config={"cleanup.policy": "compact"}), client.name()
+    client.produce(topic, [{"key": "k", "value": "old"}])
+    undo = run_module.ok(MODULE, seed(topic, {"k": None}, backup_to=str(tmp_path)))["undo"]
+    run_module.ok("kafka_restore", {**undo, "topics": topic, "rename": {topic: copy}})
+    assert contents(client, copy) == [(b"k", b"old")]
+
+
+def test_a_cancel_says_that_the_topic_is_half_written(client, run_module):
+    topic = client.create_topic(config={"max.message.bytes": 1000})
+    task = seed(topic, {f"key-{index}": "x" * 100 for index in range(40)})
+    result = run_module.fail(
+        MODULE, task, hook=SignalAtWrite(2, api="Produce", number=signal.SIGINT), match="cancelled"
+    )
+    assert (result["changed"], result["made"], result["partly_made"]) == (True, [], [f"write to topic {topic}"])
+    assert 0 < client.count(topic) < 40
+
+
+def test_an_open_transaction_hides_the_latest_values(client, run_module):
+    topic = client.create_topic()
+    producer = client.produce(topic, [{"key": "k", "value": "v"}], transaction="open")
+    run_module.fail(MODULE, seed(topic, {"k": "v"}, timeout=1), match="a transaction stayed open")
+    waiting = run_module.start(MODULE, seed(topic, {"k": "v"}))
+    producer.commit_transaction(30)
+    result = waiting.wait()
+    assert (result["failed"], result["changed"]) == (False, False)
+
+
+def test_a_kill_or_a_lost_reply_doubles_nothing(client, run_module, proxy):
+    topic = client.create_topic(config={"max.message.bytes": 1000})
+    wanted = {f"key-{index}": "x" * 100 for index in range(40)}
+    assert run_module(MODULE, seed(topic, wanted), hook=SignalAtWrite(2, when="after", api="Produce"))["killed"]
+    assert 0 < client.count(topic) < 40
+    proxy.cut_reply(0, 2)
+    run_module.ok(MODULE, seed(topic, wanted), cluster=proxy)
+    assert proxy.faults_fired == 1
+    assert contents(client, topic) == [(key.encode(), value.encode()) for key, value in wanted.items()]
+
+
+def test_a_playbook_seeds_fixtures(client, playbook):
+    topic = client.create_topic()
+    playbook.ok(f"""
+    - failsafe.kafka.kafka_records:
+        topic: {topic}
+        state: present
+        records:
+          - {{key: user-1, value: {{name: Zoë, since: 2024-01-01}}}}
+    """)
+    assert contents(client, topic) == [(b"user-1", '{"name":"Zoë","since":"2024-01-01"}'.encode())]

@@ -1,0 +1,110 @@
+"""kafka_records_info."""
+
+from __future__ import annotations
+
+import pytest
+
+from tests.support.waiting import eventually
+
+MODULE = "kafka_records_info"
+MIDNIGHT = 1704067200000
+
+
+@pytest.fixture
+def read(run_module):
+    def values(topic, **options):
+        result = run_module.ok(MODULE, {"topics": topic, **options})
+        assert result["writes"] == 0
+        return [record["value"] for record in result["records"]]
+
+    return values
+
+
+@pytest.mark.core
+def test_first_last_and_ranges(client, read):
+    topic = client.create_topic(partitions=3, config={"retention.ms": -1})
+    for partition, letter in enumerate("ab"):
+        records = [{"value": f"{letter}{index}", "timestamp": MIDNIGHT + index * 1000} for index in range(20)]
+        client.produce(topic, records, partition=partition, codec="lz4")
+    client.delete_records(topic, 3)
+    assert read(topic, first=2) == ["a3", "a4", "b0", "b1"]
+    assert read(topic, last=2) == ["a18", "a19", "b18", "b19"]
+    assert read(topic, partition_ids=[1, 2]) == [f"b{index}" for index in range(10, 20)]
+    assert read(topic, from_offset=2, until_offset=3) == ["a3", "b2", "b3"]
+    assert read(topic, until_offset=5, last=1) == ["a5", "b5"]
+    assert read(topic, from_time="2024-01-01T00:00:06.5Z", until_time=MIDNIGHT + 8000) == ["a7", "a8", "b7", "b8"]
+    assert read(topic, from_time="1h") == read(topic, from_offset=99) == read(topic, until_time="2020-01-01") == []
+
+
+@pytest.mark.core
+def test_only_committed_records_by_default(client, read, run_module):
+    topic = client.create_topic()
+    client.produce(topic, ["kept"], transaction="commit")
+    client.produce(topic, ["aborted"] * 40, transaction="abort")
+    producer = client.produce(topic, ["open"], transaction="open")
+    client.produce(topic, ["behind"])
+    assert read(topic, last=1) == read(topic, first=5) == ["kept"]
+    assert read(topic, last=3, isolation_level="read_uncommitted") == ["aborted", "open", "behind"]
+    assert "open transaction hides" in run_module.ok(MODULE, {"topics": topic})["warnings"][0]
+    producer.abort_transaction(30)
+
+
+def test_last_reaches_across_compaction_gaps(client, read):
+    topic = client.create_topic(config={"cleanup.policy": "compact", "segment.ms": 50, "min.cleanable.dirty.ratio": 0})
+    client.produce(topic, [{"key": "old", "value": "old"}, *({"key": "k", "value": str(n)} for n in range(300))])
+
+    def compacted():
+        client.produce(topic, [{"key": "roll", "value": "roll"}])
+        return len(client.read(topic)) < 300
+
+    eventually(compacted)
+    assert read(topic, until_offset=300, last=5) == ["old", "299"]
+
+
+def test_formats_fall_back_and_say_so(client, run_module):
+    topic = client.create_topic()
+    odd = ["plain", b"\xff\x00", None, "", "NaN", '{"__ansible_vault": "x"}', '"\\ud800"', "[" * 5000]
+    first = {"key": "k", "value": '{"a": [1]}', "headers": [("h", b"1"), ("h", None), ("b", b"\xfe")]}
+    client.produce(topic, [first, *({"value": value} for value in odd)])
+    result = run_module.ok(MODULE, {"topics": topic, "format": "json"})
+    assert [(record["value"], record["format"]) for record in result["records"]] == [
+        ({"a": [1]}, "json"),
+        ("plain", "text"),
+        ("/wA=", "base64"),
+        (None, None),
+        *((value, "text") for value in odd[3:]),
+    ]
+    assert result["warnings"] == ["7 values could not be given as json; each record's format says how"]
+    assert result["records"][0]["headers"] == [
+        {"name": "h", "value": "1", "format": "text"},
+        {"name": "h", "value": None, "format": None},
+        {"name": "b", "value": "/g==", "format": "base64"},
+    ]
+    (record,) = run_module.ok(MODULE, {"topics": topic, "first": 1, "key_format": "base64"})["records"]
+    assert (record["key"], record["value"]) == ("aw==", '{"a": [1]}')
+
+
+def test_the_result_is_bounded(client, run_module):
+    topic = client.create_topic()
+    client.produce(topic, ["x" * 100_000] * 30)
+
+    def offsets(**options):
+        result = run_module.ok(MODULE, {"topics": topic, **options})
+        return [record["offset"] for record in result["records"]], result["truncated"]
+
+    assert offsets(from_offset=0) == ([0, 1, 2], True)
+    assert offsets(last=20) == ([27, 28, 29], True)
+    assert offsets(last=20, max_records=2) == ([28, 29], True)
+    assert offsets(last=2, max_records=2) == ([28, 29], False)
+    assert offsets(from_offset=0, max_bytes="4MB") == (list(range(30)), False)
+
+
+def test_needs_read_and_no_group(client, run_module, user):
+    topic = client.create_topic()
+    client.produce(topic, 1)
+    caller = user().grant("describe", topic)
+    run_module.fail(MODULE, {"topics": topic}, cluster=caller, match=f"allows read on topic {topic}")
+    assert len(run_module.ok(MODULE, {"topics": topic}, cluster=caller.grant("read", topic))["records"]) == 1
+    run_module.fail(MODULE, {"topics": client.name("absent")}, match="No such topic")
+    run_module.fail(MODULE, {"topics": topic, "partition_ids": 1}, match="has no partition 1")
+    assert not client.exists(client.name("absent"))
