@@ -2,21 +2,27 @@
 
 from __future__ import annotations
 
-import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from .._model.errors import MissingLibraryError, StorageError
+from .._model.errors import StorageError
 from . import codecs
+from .batches import (
+    CODEC_MASK,
+    CONTROL,
+    CRC_AT,
+    CRC_FROM,
+    HEADER,
+    HEADER_SIZE,
+    LENGTH_END,
+    LOG_APPEND_TIME,
+    MAGIC,
+    crc32c_function,
+)
 from .codecs import Bytes
 
-HEADER = struct.Struct(">qiibIhiqqqhii")
-HEADER_SIZE = HEADER.size
-CODEC_BITS, LOG_APPEND_TIME, CONTROL = 0x07, 0x08, 0x20
 NO_PRODUCER = -1
 
-_MAGIC = 2
-_LENGTH_ENDS, _CRC_STARTS, _CRC_ENDS = 12, 17, 21
 _SEQUENCES = 1 << 31
 _LONGEST_VARINT_BITS = 70
 
@@ -72,7 +78,7 @@ def decode_records(batch: Bytes) -> list[Record]:
     base_offset, attributes, base_time, max_time, count = fields[0], fields[5], fields[7], fields[8], fields[12]
     if attributes & CONTROL or count == 0:
         return []
-    body = bytes(codecs.decompress(attributes & CODEC_BITS, memoryview(batch)[HEADER_SIZE:]))
+    body = bytes(codecs.decompress(attributes & CODEC_MASK, memoryview(batch)[HEADER_SIZE:]))
     records, position = [], 0
     try:
         while position < len(body):
@@ -159,16 +165,12 @@ def batch_header(
     sequence: int = NO_PRODUCER,
 ) -> bytes:
     """The header that goes before `body`, the records as `codec` compressed them."""
-    try:
-        from crc32c import crc32c
-    except ImportError as error:
-        raise MissingLibraryError("crc32c", "to write records") from error
     header = bytearray(
         HEADER.pack(
             base_offset,
-            HEADER_SIZE - _LENGTH_ENDS + len(body),
+            HEADER_SIZE - LENGTH_END + len(body),
             -1,
-            _MAGIC,
+            MAGIC,
             0,
             codec,
             count - 1 if last_delta is None else last_delta,
@@ -180,5 +182,6 @@ def batch_header(
             count,
         )
     )
-    header[_CRC_STARTS:_CRC_ENDS] = crc32c(body, crc32c(header[_CRC_ENDS:])).to_bytes(4, "big")
+    crc32c: Callable[..., int] = crc32c_function()
+    header[CRC_AT:CRC_FROM] = crc32c(body, crc32c(header[CRC_FROM:])).to_bytes(4, "big")
     return bytes(header)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from . import codecs
+from .batches import CODEC_MASK, HEADER_SIZE, LOG_APPEND_TIME
 from .codecs import Bytes
-from .records import CODEC_BITS, HEADER_SIZE, LOG_APPEND_TIME
 from .rewrite_pack import Outgoing, Packer
 from .rewrite_select import Selection, Stored, batch_at
 
@@ -19,12 +19,12 @@ class Rewriter:
     """Rewrites one partition's batches, in order.
 
     The first `skip` selected records are left out. No batch exceeds `limit` bytes, unless it holds one record.
-    Batches of fewer than `merge_below` records are merged, which the sender may change as it goes.
+    Batches of fewer than `merge_below` records are merged. That and `selection` may be changed along the way.
     """
 
     def __init__(self, selection: Selection, limit: int, skip: int = 0) -> None:
         self.merge_below = MERGE_BELOW
-        self._selection = selection
+        self.selection = selection
         self._limit = limit
         self._skip = skip
         self._packer = Packer(min(limit, LARGEST_PACKED) - HEADER_SIZE)
@@ -34,20 +34,20 @@ class Rewriter:
         view, position = memoryview(data), 0
         while position < len(view):
             batch, position = batch_at(view, position)
-            if self._selection.takes_none(batch):
+            if self.selection.takes_none(batch):
                 continue
-            whole = self._selection.takes_all(batch)
+            whole = self.selection.takes_all(batch)
             if whole and self._skip >= batch.records:
                 self._skip -= batch.records
             elif whole and not self._skip and self._goes_closed(batch):
                 yield from self.flush()
                 # The new header drops the transactional and delete-horizon bits.
-                codec = batch.attributes & CODEC_BITS
+                codec = batch.attributes & CODEC_MASK
                 yield Outgoing(batch.body, codec, batch.records, batch.base_time, batch.max_time)
             else:
                 yield from self._repack(batch, whole=whole and not self._skip)
                 if batch.records == 1 and not self._skip:
-                    position = self._packer.add_singles(view, position, self._selection)
+                    position = self._packer.add_singles(view, position, self.selection)
 
     def flush(self) -> Iterator[Outgoing]:
         if self._packer.records:
@@ -62,7 +62,7 @@ class Rewriter:
         return batch.records >= enough or size > self._packer.room // 4
 
     def _repack(self, batch: Stored, *, whole: bool) -> Iterator[Outgoing]:
-        packer, body, codec = self._packer, batch.opened(), batch.attributes & CODEC_BITS
+        packer, body, codec = self._packer, batch.opened(), batch.attributes & CODEC_MASK
         # Producers leave small batches uncompressed, so those join any codec.
         mixed = codecs.NONE not in (codec, packer.codec) and codec != packer.codec
         if mixed or not packer.has_room_for(len(body), batch.records):
@@ -71,7 +71,7 @@ class Rewriter:
             packer.codec = codec or packer.codec
             packer.add_batch(batch, body)
             return
-        spans = self._selection.spans(batch, body)
+        spans = self.selection.spans(batch, body)
         done = min(self._skip, len(spans))
         self._skip -= done
         while done < len(spans):

@@ -10,14 +10,14 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from . import codecs
+from .batches import HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, TRANSACTIONAL
 from .codecs import Bytes
-from .records import HEADER_SIZE, LOG_APPEND_TIME, batch_header, damaged, read_varint, varint
-from .rewrite_select import BRIEF_HEADER, EARLIEST, LENGTH_ENDS, Selection, Span, Stored
+from .records import batch_header, damaged, read_varint, varint
+from .rewrite_select import BRIEF_HEADER, EARLIEST, Selection, Span, Stored
 
 # The most that renumbering can add to a record: a longer length, timestamp delta and offset delta.
 _MOST_GROWTH = 14
 _CACHED_VARINTS = 1 << 15
-_TRANSACTIONAL = 0x10
 _LONGEST_SHORT_RECORD, _LONGEST_MEDIUM_RECORD = 64, 8193
 
 
@@ -145,9 +145,9 @@ class Packer:
         size, room, last_time, stamp = len(view), self.room - _MOST_GROWTH, None, b""
         while position + HEADER_SIZE < size:
             offset, length, attributes, last_delta, _base, timestamp, count = unpack(view, position)
-            start, end = position + HEADER_SIZE, position + LENGTH_ENDS + length
+            start, end = position + HEADER_SIZE, position + LENGTH_END + length
             whole = end - start
-            if count != 1 or last_delta or attributes & ~(_TRANSACTIONAL | LOG_APPEND_TIME) or offset < first_offset:
+            if count != 1 or last_delta or attributes & ~(TRANSACTIONAL | LOG_APPEND_TIME) or offset < first_offset:
                 break
             if end > size or not 6 < whole <= _LONGEST_MEDIUM_RECORD or len(out) + whole > room:
                 break

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from .._model.errors import StorageError
 from . import codecs
+from .batches import CODEC_MASK, CONTROL, HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME
 from .codecs import Bytes
-from .records import CODEC_BITS, CONTROL, HEADER_SIZE, LOG_APPEND_TIME, damaged, read_varint
+from .records import damaged, read_varint
 
 EARLIEST, LATEST = -(1 << 63), (1 << 63) - 1
 # Base offset, length, attributes, last offset delta, base timestamp, max timestamp, record count.
 BRIEF_HEADER = struct.Struct(">qi9xhiqq14xi")
-LENGTH_ENDS = 12
 
 
 class Stored(NamedTuple):
@@ -31,7 +31,7 @@ class Stored(NamedTuple):
     body: memoryview
 
     def opened(self) -> bytes:
-        return bytes(codecs.decompress(self.attributes & CODEC_BITS, self.body))
+        return bytes(codecs.decompress(self.attributes & CODEC_MASK, self.body))
 
 
 class Span(NamedTuple):
@@ -81,7 +81,7 @@ def batch_at(view: memoryview, position: int) -> tuple[Stored, int]:
         base_offset, length, attributes, last_delta, base_time, max_time, count = BRIEF_HEADER.unpack_from(
             view, position
         )
-        start, end = position + HEADER_SIZE, position + LENGTH_ENDS + length
+        start, end = position + HEADER_SIZE, position + LENGTH_END + length
         if start <= end <= len(view):
             return Stored(base_offset, last_delta, attributes, base_time, max_time, count, view[start:end]), end
     raise StorageError(f"The record batch at byte {position} is cut short")
@@ -121,6 +121,12 @@ class Tally(NamedTuple):
     older: int
     # For each offset asked about, how many of the records lie before it.
     before: tuple[int, ...]
+
+    def plus(self, other: Tally) -> Tally:
+        before = tuple(mine + theirs for mine, theirs in zip(self.before, other.before, strict=True))
+        return Tally(
+            self.records + other.records, self.stored_bytes + other.stored_bytes, self.older + other.older, before
+        )
 
 
 def tally(data: Bytes, selection: Selection, offsets: Sequence[int] = (), older_than: int = EARLIEST) -> Tally:

@@ -1,0 +1,154 @@
+"""Carries out a plan of restores, in the order that lets any later run pick it up. docs/restore.md has the steps."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
+
+from ..._cluster.topics import read_topics
+from ..._model.errors import ClusterError, listed
+from ..._model.topics import Topic, TopicPartition
+from ..._road.session import Session
+from ..._transfer.rate import RateLimiter
+from ..._transfer.restore.feed import Feed
+from ..._transfer.restore.source import Source
+from ..._transfer.restore.target import Layout, Position, find_positions, read_layouts
+from ..._transfer.restore.writer import write
+from . import beginning, limits
+from .changes import Restore
+from .ending import end_jobs
+from .jobs import ABANDONED, WRITING, Job, read_jobs
+from .options import Options
+
+
+class Run:
+    """Claims are taken on names, then topic ids, then partitions. A share holds only its partitions while it writes."""
+
+    def __init__(self, session: Session, options: Options, changes: Sequence[Restore]) -> None:
+        self.jobs: dict[str, Job] = {}
+        self.created: set[str] = set()
+        self.records_written = 0
+        self.records_verified = 0
+        self.verify_seconds = 0.0
+        self._session = session
+        self._options = options
+        self._changes = {change.topic: change for change in changes}
+        self._topics: Mapping[str, Topic] = {}
+        self._sources: dict[TopicPartition, Source] = {
+            key: survey.source for change in changes for key, survey in change.target.surveys.items()
+        }
+
+    def carry_out(self) -> None:
+        hold, alone = self._session.claims.hold, self._options.shard.total == 1
+        own = [key for key in self._sources if self._options.shard.owns(*key)]
+        with ExitStack() as claims:
+            claims.enter_context(hold(self._names()))
+            self._begin(claims, own if alone else [])
+            if not alone:
+                claims.close()
+                claims.enter_context(hold(self._partitions(own)))
+            layouts = self._fill(self._still_writing(own))
+            if not alone:
+                claims.close()
+                claims.enter_context(hold(self._names()))
+                if not self._every_share_is_back(claims):
+                    return
+                layouts = self._layouts(self._still_writing(self._sources))
+            self._require_same_topics()
+            self.jobs = end_jobs(self._session, list(self._changes.values()), self.jobs, self._topics, layouts)
+
+    def _names(self) -> list[str]:
+        return [f"restore:{name}" for name in self._changes]
+
+    def _identities(self) -> list[str]:
+        return [topic.identity for topic in self._topics.values()]
+
+    def _partitions(self, keys: Collection[TopicPartition]) -> list[str]:
+        return [f"{self._topics[key.topic].identity}/{key.partition}" for key in keys]
+
+    def _begin(self, claims: ExitStack, partitions: Collection[TopicPartition]) -> None:
+        session, changes = self._session, list(self._changes.values())
+        self._topics = read_topics(session.cluster, self._changes)
+        claims.enter_context(session.claims.hold(self._identities()))
+        self.jobs = beginning.begun_jobs(session, changes, self._topics)
+        fresh = [change for change in changes if change.topic not in self.jobs]
+        resumed = [change for change in changes if change.target.job and self.jobs[change.topic].stage == WRITING]
+        beginning.configure_topics(session, [change.configure for change in resumed if change.configure])
+        if fresh:
+            self.created = beginning.shape_topics(session, self._options, fresh)
+            self._topics = read_topics(session.cluster, self._changes)
+        if gone := [name for name in self._changes if name not in self._topics]:
+            raise ClusterError(f"{listed(gone)} was deleted while this task ran. Run it again")
+        claims.enter_context(session.claims.hold([*self._identities(), *self._partitions(partitions)]))
+        beginning.borrow_configs(session, [*fresh, *resumed], self._topics)
+        self.jobs.update(beginning.begin_jobs(session, fresh, self._topics, self.created))
+
+    def _still_writing(self, keys: Collection[TopicPartition]) -> list[TopicPartition]:
+        """Call with these partitions held: another run may have ended their restore until then."""
+        every_job = read_jobs(self._session.journal).values()
+        current = {job.subject: job for jobs in every_job for job in jobs if job.stage != ABANDONED}
+        if gone := [name for name, job in self.jobs.items() if job.subject not in current]:
+            raise ClusterError(
+                f"The restore of {listed(gone)} was abandoned, or the topic deleted, while this task ran"
+            )
+        self.jobs = {name: current[job.subject] for name, job in self.jobs.items()}
+        return [key for key in keys if self.jobs[key.topic].stage == WRITING]
+
+    def _producer_ids(self) -> dict[str, int]:
+        return {name: job.producer_id for name, job in self.jobs.items()}
+
+    def _start(self, key: TopicPartition) -> int:
+        return self.jobs[key.topic].starts[key.partition]
+
+    def _positions(self, keys: Collection[TopicPartition]) -> dict[TopicPartition, Position]:
+        known = {key: Position(0, self._start(key)) for key in keys if self._sources[key].records}
+        return find_positions(self._session.cluster, self._producer_ids(), known)
+
+    def _layouts(self, keys: Collection[TopicPartition]) -> dict[TopicPartition, Layout]:
+        starts, counts = {key: self._start(key) for key in keys}, {key: self._sources[key].records for key in keys}
+        return read_layouts(self._session.cluster, self._producer_ids(), starts, counts)
+
+    def _fill(self, keys: Sequence[TopicPartition]) -> dict[TopicPartition, Layout]:
+        session, ids = self._session, self._producer_ids()
+        feeds = [
+            Feed(
+                key,
+                self._sources[key],
+                ids[key.topic],
+                at,
+                limits.largest_batch(self._changes[key.topic].target.values),
+            )
+            for key, at in self._positions(keys).items()
+        ]
+        before = sum(feed.position.written for feed in feeds)
+        meter = session.progress.meter("Restoring", sum(feed.records for feed in feeds) - before)
+        try:
+            write(session.cluster, feeds, meter, RateLimiter(self._options.max_rate))
+        finally:
+            self.records_written = sum(feed.position.written for feed in feeds) - before
+        layouts = self._layouts(keys)
+        if self._options.verify_fully:
+            from ..._transfer.restore.verify import verify_records
+
+            # A flawed partition is reported as such at the end.
+            sources = {key: self._sources[key] for key in keys if not layouts[key].flaws}
+            started = time.monotonic()
+            verify_records(session.cluster, sources, layouts, session.progress)
+            self.verify_seconds = time.monotonic() - started
+            self.records_verified = sum(source.records for source in sources.values())
+        return layouts
+
+    def _every_share_is_back(self, claims: ExitStack) -> bool:
+        """If so, all is held on return. A share that is still at work asks the same when it is through."""
+        subjects = self._partitions(self._sources)
+        if not self._session.claims.busy().isdisjoint(subjects):
+            return False
+        claims.enter_context(self._session.claims.hold([*self._identities(), *subjects]))
+        positions = self._positions(self._still_writing(self._sources))
+        return all(position.written >= self._sources[key].records for key, position in positions.items())
+
+    def _require_same_topics(self) -> None:
+        now = read_topics(self._session.cluster, self._changes)
+        if anew := [name for name, job in self.jobs.items() if name not in now or now[name].id != job.topic_id]:
+            raise ClusterError(f"{listed(anew)} was deleted while it was being restored. Run the task again")

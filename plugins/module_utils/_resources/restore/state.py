@@ -1,0 +1,79 @@
+"""All that a plan of restores rests on."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from ..._archive.catalog import Chosen
+from ..._archive.manifest import GroupOffset
+from ..._cluster.acls import AclListing
+from ..._model.configs import Edits
+from ..._model.retention import Logs, Values
+from ..._model.topics import Topic, TopicPartition
+from ..._transfer.restore.survey import Survey
+from ..topic.configuring import Survey as ConfigSurvey
+from .jobs import WRITING, Job, Request
+
+
+@dataclass
+class Target:
+    """One topic to restore into, filled in as it is read."""
+
+    name: str
+    request: Request
+    chosen: Chosen
+    topic: Topic | None
+    job: Job | None = None
+    """This same restore, begun earlier."""
+    obstacle: str | None = None
+    """Why only `replace` will do: another restore is unfinished, or this one's records were cut away."""
+    held: Mapping[int, int] = field(default_factory=dict)
+    """The offsets that each partition holds now."""
+    replaced: bool = False
+    config: Edits = field(default_factory=dict)
+    values: Values = field(default_factory=dict)
+    """The configs that will be in force at the end."""
+    groups: Sequence[GroupOffset] = ()
+    surveys: dict[TopicPartition, Survey] = field(default_factory=dict)
+    written: dict[TopicPartition, int] = field(default_factory=dict)
+
+    @property
+    def kept(self) -> Topic | None:
+        """The topic that is there, if it is the one that gets the records."""
+        return None if self.replaced else self.topic
+
+    @property
+    def writing(self) -> bool:
+        return self.job is None or self.job.stage == WRITING
+
+    @property
+    def partitions(self) -> Sequence[int]:
+        return self.request.partitions or range(len(self.chosen.topic.partitions))
+
+    @property
+    def in_the_way(self) -> int:
+        """Records that the restored ones would be mixed with."""
+        wanted = self.request.partitions
+        return 0 if self.job else sum(count for number, count in self.held.items() if not wanted or number in wanted)
+
+    @property
+    def records(self) -> int:
+        return self.job.records if self.job else sum(survey.source.records for survey in self.surveys.values())
+
+    def remaining(self, key: TopicPartition) -> int:
+        return self.surveys[key].source.records - self.written.get(key, 0)
+
+
+class State(NamedTuple):
+    targets: Sequence[Target] = ()
+    finished: Sequence[Job] = ()
+    configs: ConfigSurvey = ConfigSurvey()
+    doomed_logs: Logs = Logs()
+    acls: AclListing = AclListing(frozenset())
+    live_groups: Mapping[str, frozenset[str]] = {}
+    """By target: those that read it now, and those to be placed in it that have members."""
+    brokers: int = 0
+    now_ms: int = 0
+    warnings: Sequence[str] = ()

@@ -1,0 +1,225 @@
+#!/usr/bin/python
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kafka_restore
+short_description: Restore Kafka topics from a backup, exactly once
+version_added: 0.1.0
+author: The failsafe.kafka maintainers (!UNKNOWN)
+description:
+  - Brings back partitions, config overrides, records, group positions and ACLs. Records keep their partition, order,
+    key, value, headers and timestamp, and get new offsets.
+  - A run that was killed is finished by running it again, from any machine, with each record written once.
+    A finished restore is no change for as long as its topic exists.
+  - Check mode is the rehearsal. It reads every segment, checks the target and the caller's rights, and writes nothing.
+  - Without O(topics) and O(pattern), every topic of the backup is restored. They choose among the backup's names.
+  - Reads the archives of OSO Kafka Backup too.
+options:
+  storage:
+    description:
+      - Where the backups are kept. A folder, V(s3://bucket/prefix), V(gs://bucket/prefix) or V(az://container/prefix).
+      - Required without O(config_file).
+    type: raw
+  backup_id:
+    description:
+      - The backup, or V(latest) for each topic's newest. The plan and the journal pin what V(latest) meant at first.
+      - Required without O(config_file).
+    type: raw
+  rename:
+    description:
+      - Names in the backup, mapped to the names to restore them under. A key that names no chosen topic is an error.
+    type: dict
+  rename_prefix:
+    description: Put this before the name of every topic that O(rename) does not name.
+    type: raw
+  partition_ids:
+    description: Restore only these partitions' records and group positions. The topic still gets all its partitions.
+    type: raw
+  from_time:
+    description:
+      - Restore only records stamped at or after this time. ISO 8601, epoch milliseconds, or a duration for so long ago.
+    type: raw
+  until_time:
+    description: Restore only records stamped at or before this time.
+    type: raw
+  create_topics:
+    description: Whether to create the topics that do not exist. True by default.
+    type: bool
+  replication_factor:
+    description:
+      - For the topics that are created. The backup's by default; V(-1) is the broker's default.
+    type: int
+  config:
+    description: Topic configs on top of the backup's overrides. A null value leaves an override out.
+    type: dict
+  acls:
+    description:
+      - Whether to add the backup's ACLs on each topic, as the last step.
+      - By default a topic gets them if it keeps its name and has none now.
+    type: bool
+  consumer_groups:
+    description:
+      - A boolean, or the groups to place. Each lands on the record that it would have read next, and never moves back.
+      - By default a topic that keeps its name gets all its groups back.
+    type: raw
+  on_conflict:
+    description:
+      - What to do with a topic that holds records. An empty one is always grown, configured and filled.
+      - V(fail), the default, changes nothing. V(append) keeps them and writes the backup's behind them.
+      - V(replace) checks the whole backup, and then deletes the topic, which must pass the guards.
+    type: str
+    choices: [fail, append, replace]
+  verify:
+    description:
+      - V(quick) checks every segment's checksum, and that the log holds each sequence number once.
+      - V(full) also reads every record back with confluent-kafka, and compares it with the backup.
+    type: str
+    choices: [quick, full]
+    default: quick
+  shard:
+    description:
+      - This host's share of the partitions, such as V(2/4). The last share to end places the groups and adds the ACLs.
+    type: raw
+  max_rate:
+    description: The most to send each second, as a size such as V(50MB). With O(shard) it holds for each share.
+    type: raw
+  config_file:
+    description:
+      - The path of an OSO Kafka Backup C(restore.yaml), read with that tool's defaults. The task's own options win.
+    type: path
+  abandon:
+    description:
+      - Give up the unfinished restores of the chosen topics instead. Each topic keeps the records that it has, and gets
+        its retention and cleanup policy back, which must pass the guards. The backup is not read.
+    type: bool
+    default: false
+extends_documentation_fragment:
+  - failsafe.kafka._connection
+  - failsafe.kafka._road
+  - failsafe.kafka._selection
+  - failsafe.kafka._guards
+  - failsafe.kafka._guards.allow
+  - failsafe.kafka._guards.storage_options
+seealso:
+  - module: failsafe.kafka.kafka_backup
+  - module: failsafe.kafka.kafka_backup_info
+"""
+
+EXAMPLES = r"""
+- name: Undo a deletion
+  failsafe.kafka.kafka_restore:
+    bootstrap_servers: localhost:9092
+    storage: "{{ deleted.undo.storage }}"
+    backup_id: "{{ deleted.undo.backup_id }}"
+    topics: orders
+
+- name: Restore a topic as it was before the bad deploy, beside the live one
+  failsafe.kafka.kafka_restore:
+    storage: s3://kafka-backups/prod
+    backup_id: latest
+    topics: orders
+    rename:
+      orders: orders.before
+    until_time: "2026-01-31T18:00:00Z"
+    config:
+      retention.ms: -1
+    verify: full
+
+- name: Restore a topic that a producer has auto-created since
+  failsafe.kafka.kafka_restore:
+    storage: s3://kafka-backups/prod
+    backup_id: nightly-2026-01-30
+    topics: orders
+    on_conflict: append
+"""
+
+RETURN = r"""
+records_restored:
+  description: The records that this run wrote, or in check mode would write.
+  returned: success, and failure once writing has begun
+  type: int
+records_verified:
+  description: The records that O(verify=full) read back and compared.
+  returned: success
+  type: int
+restore_seconds:
+  description: How long this run took, less RV(verify_seconds). Zero when it changed nothing, and in check mode.
+  returned: success
+  type: float
+verify_seconds:
+  description: How long O(verify=full) took.
+  returned: success
+  type: float
+complete:
+  description: False while other shares are still to come.
+  returned: success
+  type: bool
+topics:
+  description: The C(name), C(source), C(backup_id), C(records) and C(created) of each topic, finished ones too.
+  returned: success
+  type: list
+  elements: dict
+  sample: [{name: orders, source: orders, backup_id: nightly-2026-01-30, records: 1200, created: true}]
+created:
+  description: The topics that this restore created, in this run or an earlier one.
+  returned: success, and failure once writing has begun
+  type: list
+  elements: str
+abandoned:
+  description: The topics whose restore was given up.
+  returned: with O(abandon)
+  type: list
+  elements: str
+plan:
+  description: Every change as plain JSON, for O(approved_plan).
+  returned: once a plan is made
+  type: dict
+undo:
+  description: The C(storage) and C(backup_id) of what O(on_conflict=replace) deleted.
+  returned: with O(backup_to), when there is or was something to lose
+  type: dict
+refusals:
+  description: The C(guard), C(topic) and C(reason) of each refusal.
+  returned: when a guard refuses
+  type: list
+  elements: dict
+"""
+
+from ..module_utils._resources.restore.resource import restore_resource
+from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.runner import run_change
+
+# What a config_file can set has no default here, so that the file's value can be told from the task's.
+OPTIONS: Spec = {
+    **SELECTION_OPTIONS,
+    **LOSS_OPTIONS,
+    "storage": {"type": "raw"},
+    "backup_id": {"type": "raw"},
+    "rename": {"type": "dict"},
+    "rename_prefix": {"type": "raw"},
+    "partition_ids": {"type": "raw"},
+    "from_time": {"type": "raw"},
+    "until_time": {"type": "raw"},
+    "create_topics": {"type": "bool"},
+    "replication_factor": {"type": "int"},
+    "config": {"type": "dict"},
+    "acls": {"type": "bool"},
+    "consumer_groups": {"type": "raw"},
+    "on_conflict": {"type": "str", "choices": ["fail", "append", "replace"]},
+    "verify": {"type": "str", "choices": ["quick", "full"], "default": "quick"},
+    "shard": {"type": "raw"},
+    "max_rate": {"type": "raw"},
+    "config_file": {"type": "path"},
+    "abandon": {"type": "bool", "default": False},
+}
+
+
+def main() -> None:
+    run_change("kafka_restore", restore_resource, OPTIONS)
+
+
+if __name__ == "__main__":
+    main()
