@@ -1,0 +1,9 @@
+---
+# ansible-playbook failsafe.kafka.truncate -e truncate_cluster_id=ID -e truncate_pattern='dev.*' -e truncate_execute=true
+- name: Truncate Kafka topics
+  hosts: "{{ truncate_hosts | default('localhost') }}"
+  gather_facts: false
+  module_defaults:
+    group/failsafe.kafka.all: "{{ kafka_connection | default({}) }}"
+  roles:
+    - failsafe.kafka.truncate

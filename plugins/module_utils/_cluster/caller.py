@@ -1,0 +1,71 @@
+"""What can be learnt about the caller without changing anything."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from string import ascii_letters
+
+from .._model.acls import ANYONE, Acl, operations_in
+from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
+from .._model.names import topic_name_problems
+from .._model.standing import OPEN_SETTING, Clues
+from . import codes
+from .acls import read_cluster_rights
+from .cluster import METADATA, Cluster
+from .configs import read_broker_settings
+from .settings import Settings
+
+_PROBE = "failsafe-kafka-probe"
+# Each refused question is a line in the broker's authorizer log.
+_MOST_PROBES = 4
+
+
+def caller_principal(settings: Settings) -> str | None:
+    """None where the broker's own mapping rules or a token decide: certificates, Kerberos, OAuth and IAM."""
+    if settings.login is None:
+        return None if settings.tls else "User:ANONYMOUS"
+    from .security.passwords import Password
+
+    login = settings.login
+    return f"User:{login.username}" if isinstance(login, Password) and not login.delegated else None
+
+
+def read_clues(cluster: Cluster, acls: Collection[Acl]) -> Clues:
+    rights = _topic_rights(cluster, _telling_names(acls))
+    if (on_cluster := read_cluster_rights(cluster)) is not None:
+        rights[CLUSTER] = on_cluster
+    # The last two are listed, without their values, only where they are set.
+    settings = read_broker_settings(cluster, ["authorizer.class.name", OPEN_SETTING, "super.users"]) or {}
+    authorizer = settings.get("authorizer.class.name")
+    complete = authorizer is not None and (authorizer.value or "").endswith((".StandardAuthorizer", ".AclAuthorizer"))
+    return Clues(
+        caller_principal(cluster.settings),
+        rights,
+        may_be_open=OPEN_SETTING in settings or not complete,
+        may_have_super_users="super.users" in settings or not complete,
+    )
+
+
+def _telling_names(acls: Collection[Acl]) -> list[str]:
+    """A topic name without ACLs shows an open cluster, and names with ACLs show a super user. None need exist."""
+    model = Authorizer(acls, is_open=False)
+    unused = (name for letter in ascii_letters if not model.covering(Target("topic", name := f"{letter}-{_PROBE}")))
+    on_topics = [acl for acl in acls if acl.resource_type == "topic"]
+    on_topics.sort(key=lambda acl: (acl.permission != "deny", acl.principal != ANYONE, acl))
+    patterns = list(dict.fromkeys(map(Pattern.of, on_topics)))[:_MOST_PROBES]
+    names = [each.resource_name if each.is_single else each.resource_name.strip("*") + _PROBE for each in patterns]
+    return [name for name in dict.fromkeys([next(unused, _PROBE), *names]) if not topic_name_problems([name], "")]
+
+
+def _topic_rights(cluster: Cluster, names: list[str]) -> dict[Target, frozenset[str]]:
+    fields = {
+        "topics": [{"name": name} for name in names],
+        "allow_auto_topic_creation": False,
+        "include_topic_authorized_operations": True,
+    }
+    rights = {}
+    for topic in cluster.ask(METADATA, fields).topics:
+        seen = frozenset() if topic.error_code in codes.FORBIDDEN else operations_in(topic.topic_authorized_operations)
+        if seen is not None:
+            rights[Target("topic", topic.name)] = seen
+    return rights

@@ -1,0 +1,86 @@
+"""Who the caller is, and whether the cluster is open. Kafka tells neither, so both are inferred."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from .acls import Acl
+from .authorizer import CLUSTER, OPERATIONS_ON, Actor, Authorizer, Target
+from .errors import InputError
+
+OPEN_SETTING = "allow.everyone.if.no.acl.found"
+WHY_OPENNESS_IS_UNKNOWN = (
+    f"Kafka hides the value of {OPEN_SETTING}, and this caller's rights do not give it away. "
+    "Set open_cluster to that value, true or false"
+)
+
+
+class Clues(NamedTuple):
+    principal: str | None = None
+    rights: Mapping[Target, frozenset[str]] = {}
+    """What Kafka reports of the caller's own rights. Empty where it may not describe the resource."""
+    may_be_open: bool = True
+    may_have_super_users: bool = True
+
+
+class Case(NamedTuple):
+    is_open: bool
+    actor: Actor | None
+    """None for a super user."""
+
+
+class Standing(NamedTuple):
+    """Every case that fits what was seen."""
+
+    cases: tuple[Case, ...] = (Case(False, None),)
+    principal: str | None = None
+
+    @property
+    def is_open(self) -> bool | None:
+        values = {case.is_open for case in self.cases}
+        return values.pop() if len(values) == 1 else None
+
+    @property
+    def may_be_open(self) -> bool:
+        return self.is_open is not False
+
+    @property
+    def is_super_user(self) -> bool | None:
+        values = {case.actor is None for case in self.cases}
+        return values.pop() if len(values) == 1 else None
+
+
+def infer_standing(acls: Collection[Acl], clues: Clues, declared_open: bool | None = None) -> Standing:
+    models = {is_open: Authorizer(acls, is_open=is_open) for is_open in (False, True)}
+
+    def cases_of(principal: str | None) -> list[Case]:
+        actors = models[False].actors(CLUSTER, *clues.rights, principal=principal)
+        return [Case(is_open, actor) for is_open in models for actor in (None, *actors)]
+
+    def fitting(principal: str | None) -> list[Case]:
+        return [case for case in cases_of(principal) if _fits(models[case.is_open], case.actor, clues)]
+
+    # A principal builder may have renamed the caller; and another authorizer may fit no case at all.
+    named = fitting(clues.principal)
+    cases = named or fitting(None) or cases_of(clues.principal)
+    # Settings only break ties, since a hosted service may list fewer than it has.
+    cases = [case for case in cases if clues.may_be_open or not case.is_open] or cases
+    cases = [case for case in cases if clues.may_have_super_users or case.actor] or cases
+    if declared_open is not None:
+        cases = [case for case in cases if case.is_open == declared_open]
+        if not cases:
+            raise InputError(
+                f"open_cluster is {str(declared_open).lower()}, but this cluster has "
+                f"{OPEN_SETTING}={str(not declared_open).lower()}. Check the cluster, or leave open_cluster out"
+            )
+    return Standing(tuple(cases), clues.principal if named else None)
+
+
+def _fits(model: Authorizer, actor: Actor | None, clues: Clues) -> bool:
+    for target, seen in clues.rights.items():
+        rights = frozenset(OPERATIONS_ON[target.type]) if actor is None else model.rights(actor, target)
+        reported = rights - {"delete"} if target == CLUSTER else rights
+        if (reported if "describe" in rights else frozenset()) != seen.intersection(OPERATIONS_ON[target.type]):
+            return False
+    return True

@@ -1,0 +1,56 @@
+"""Bindings as playbooks write them."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable
+
+from ..._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl
+from ..._model.errors import InputError
+from ..._model.names import text, texts
+
+# ansible-kafka-admin's names.
+ALIASES = {
+    "principal": ["acl_principal"],
+    "operations": ["operation", "acl_operation", "acl_operations"],
+    "permission": ["acl_permission"],
+    "resource_type": ["acl_resource_type"],
+    "resource_name": ["name"],
+    "pattern_type": ["acl_pattern_type"],
+    "host": ["acl_host"],
+}
+_WORDS: dict[str, Collection[str]] = {
+    "operations": OPERATIONS,
+    "permission": PERMISSIONS,
+    "resource_type": RESOURCE_TYPES,
+    "pattern_type": PATTERN_TYPES,
+    "state": ("present", "absent"),
+}
+
+
+def word(value: object, option: str) -> str:
+    """One of an option's fixed words, also as Kafka's tools spell it: DescribeConfigs, TRANSACTIONAL_ID."""
+    given = re.sub(r"[-_ ]", "", text(value, option).lower())
+    if (option, given) == ("resource_type", "broker"):
+        return "cluster"
+    for choice in _WORDS[option]:
+        if choice.replace("_", "") == given:
+            return choice
+    advice = ". Find bindings with kafka_acl_info, and name each" if given in ("any", "match") else ""
+    raise InputError(f"{option}: {value!r} is not one of {', '.join(_WORDS[option])}{advice}")
+
+
+def words(value: object, option: str) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(word(part, option) for item in texts(value, option) for part in item.split(",")))
+
+
+def entries_of(acls: Iterable[Acl]) -> list[dict[str, object]]:
+    """Bindings that differ only in their operation share an entry."""
+    operations: defaultdict[Acl, list[str]] = defaultdict(list)
+    for acl in sorted(acls):
+        operations[acl._replace(operation="")].append(acl.operation)
+    return [
+        {**{key: value for key, value in acl._asdict().items() if key != "operation"}, "operations": names}
+        for acl, names in operations.items()
+    ]

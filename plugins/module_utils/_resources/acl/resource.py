@@ -1,0 +1,89 @@
+"""kafka_acl on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ..._model.acls import Acl
+from ..._model.authorizer import Pattern
+from ..._model.errors import raise_all
+from ..._model.plan import Plan, Refusal
+from ..._model.protection import protecting
+from ..._model.saved_plan import ApprovedPlan
+from ..._model.standing import Standing
+from ..._road.resource import Resource
+from ..._road.session import Session
+from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, preflight_acls, report_acls
+from .mistakes import mistakes_in
+from .wanted import Wanted, parse_wanted
+
+
+class AclState(NamedTuple):
+    acls: frozenset[Acl]
+    standing: Standing = Standing()
+
+
+def differences(wanted: Wanted, acls: frozenset[Acl]) -> list[AclChange]:
+    unlisted = {acl for acl in acls - wanted.present if wanted.claims(acl)}
+    return acl_changes(wanted.present - acls, (wanted.absent & acls) | (unlisted - protecting(acls)))
+
+
+def plan_acls(wanted: Wanted, state: AclState, approved: ApprovedPlan | None = None) -> Plan:
+    raise_all(mistake for acl in sorted(wanted.present - state.acls) for mistake in mistakes_in(acl))
+    protection = protecting(state.acls)
+    changes = [
+        replace(change, refusals=(_unprotecting(change.acl),))
+        if isinstance(change, RemoveAcl) and change.acl in protection
+        else change
+        for change in differences(wanted, state.acls)
+    ]
+    return Plan(guarded(changes, state, approved))
+
+
+def guarded(changes: Sequence[AclChange], state: AclState, approved: ApprovedPlan | None) -> list[AclChange]:
+    """Judges only what an approved plan leaves: half of a harmless change may be a lockout."""
+    if not changes:
+        return []
+    from .lockout import guard_lockout
+
+    agreed = {(entry.get("action"), str(entry.get("acl"))) for entry in approved.entries} if approved else None
+    left_out = [change for change in changes if agreed is not None and (change.action, change.subject) not in agreed]
+    kept = [change for change in changes if agreed is None or (change.action, change.subject) in agreed]
+    return [*guard_lockout(kept, state.acls, state.standing), *left_out]
+
+
+def _unprotecting(acl: Acl) -> Refusal:
+    topic = acl.resource_name if acl.resource_type == "topic" and Pattern.of(acl).is_single else None
+    lift = "Lift it with the protect role and protect_state: absent"
+    return Refusal("protected", topic, f'the ACL "{acl}" protects topics. {lift}')
+
+
+class AclResource(Resource[AclState]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._wanted = parse_wanted(session.params)
+
+    def read(self) -> AclState:
+        acls = self.session.acls.required()
+        if not differences(self._wanted, acls):
+            return AclState(acls)
+        from .standing import read_standing
+
+        return AclState(acls, read_standing(self.session))
+
+    def plan(self, state: AclState) -> Plan:
+        return plan_acls(self._wanted, state, self.session.approved)
+
+    def preflight(self, plan: Plan) -> None:
+        preflight_acls(self.session, plan)
+
+    def apply(self, plan: Plan) -> None:
+        apply_acls(self.session, plan)
+
+    def confirm(self, plan: Plan) -> None:
+        confirm_acl_changes(self.session, plan)
+
+    def report(self, state: AclState, plan: Plan) -> Mapping[str, object]:
+        return report_acls(plan)

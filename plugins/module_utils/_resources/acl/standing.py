@@ -1,0 +1,24 @@
+"""Reading the caller's standing, for the modules that reason about ACLs."""
+
+from __future__ import annotations
+
+from ..._cluster.caller import read_clues
+from ..._model.errors import InputError
+from ..._model.standing import Standing, infer_standing
+from ..._road.session import Session
+
+_VARIABLE = "KAFKA_OPEN_CLUSTER"
+
+
+def read_standing(session: Session) -> Standing:
+    acls = session.acls.required()
+    return infer_standing(acls, read_clues(session.cluster, acls), _declared_open(session))
+
+
+def _declared_open(session: Session) -> bool | None:
+    if session.params["open_cluster"] is not None:
+        return bool(session.params["open_cluster"])
+    value = session.environ.get(_VARIABLE, "").strip().lower()
+    if value not in ("", "true", "false"):
+        raise InputError(f"{_VARIABLE} must be true or false; got {value!r}")
+    return value == "true" if value else None

@@ -1,0 +1,91 @@
+"""What a kafka_acl task asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from itertools import product
+from typing import Any, NamedTuple
+
+from ..._model.acls import CLUSTER_NAME, Acl
+from ..._model.authorizer import Pattern
+from ..._model.errors import InputError, listed, raise_all
+from ..._model.names import text, texts
+from .entries import ALIASES, word, words
+
+_KEYS = (*ALIASES, "state")
+_KEY_OF_ALIAS = {alias: key for key, aliases in ALIASES.items() for alias in aliases}
+_MOST_BINDINGS = 200_000
+
+
+class Wanted(NamedTuple):
+    present: set[Acl]
+    absent: set[Acl]
+    exclusive: str
+    principals: set[str]
+    patterns: set[Pattern]
+
+    def claims(self, acl: Acl) -> bool:
+        """Whether `exclusive` makes this task the only source of such a binding."""
+        if self.exclusive == "principal":
+            return acl.principal in self.principals
+        return self.exclusive == "resource" and Pattern.of(acl) in self.patterns
+
+
+def parse_wanted(params: Mapping[str, Any]) -> Wanted:
+    if params["mark_others_as_absent"]:
+        raise InputError("mark_others_as_absent has no bounds. Use exclusive: resource or exclusive: principal")
+    if params["exclusive"] != "none" and params["state"] == "absent":
+        raise InputError("exclusive declares the ACLs that stay, so it does not go with state: absent")
+    entries = params["acls"]
+    if entries is not None and not isinstance(entries, list):
+        raise InputError("acls must be a list of mappings")
+    wanted = Wanted(set(), set(), params["exclusive"], set(), set())
+    defaults = {key: params[key] for key in _KEYS}
+    problems = []
+    for number, entry in enumerate([{}] if entries is None else entries, 1):
+        try:
+            _add_entry(wanted, defaults | _fields(entry))
+        except InputError as error:
+            problems.append(str(error) if entries is None else f"acls, entry {number}: {error}")
+    problems += [f'"{acl}" is both present and absent. Keep one' for acl in sorted(wanted.present & wanted.absent)]
+    raise_all(problems)
+    return wanted
+
+
+def _fields(entry: object) -> dict[str, object]:
+    if not isinstance(entry, Mapping):
+        raise InputError(f"must be a mapping with {', '.join(_KEYS)}; got {entry!r}")
+    fields = {_KEY_OF_ALIAS.get(key, str(key)): value for key, value in entry.items()}
+    if len(fields) < len(entry):
+        raise InputError("an option is given under two of its names. Keep one")
+    if unknown := sorted(fields.keys() - set(_KEYS)):
+        raise InputError(f"{listed(unknown)} is not one of {', '.join(_KEYS)}")
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def _add_entry(wanted: Wanted, fields: Mapping[str, Any]) -> None:
+    resource_type, pattern_type, permission, state = (
+        word(fields[key], key) for key in ("resource_type", "pattern_type", "permission", "state")
+    )
+    names = texts(fields["resource_name"], "resource_name") or ((CLUSTER_NAME,) if resource_type == "cluster" else ())
+    principals = texts(fields["principal"], "principal")
+    operations = words(fields["operations"], "operations")
+    host = text(fields["host"], "host")
+    stripping = wanted.exclusive != "none" and fields["operations"] == []
+    given = {
+        "principal": principals or (stripping and wanted.exclusive == "resource"),
+        "operations": operations or stripping,
+        "resource_name": names or (stripping and wanted.exclusive == "principal"),
+    }
+    if missing := [key for key, value in given.items() if not value]:
+        raise InputError(f'Give {" and ".join(missing)}. What is empty or left out never means "all"')
+    if len(wanted.present) + len(wanted.absent) + len(names) * len(principals) * len(operations) > _MOST_BINDINGS:
+        raise InputError(f"one task takes at most {_MOST_BINDINGS:,} bindings. Use prefixes, or several tasks")
+    patterns = [Pattern(resource_type, name, pattern_type) for name in names]
+    (wanted.present if state == "present" else wanted.absent).update(
+        Acl(*pattern, principal, host, operation, permission)
+        for pattern, principal, operation in product(patterns, principals, operations)
+    )
+    if state == "present":
+        wanted.principals.update(principals)
+        wanted.patterns.update(patterns)

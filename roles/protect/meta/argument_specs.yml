@@ -1,0 +1,45 @@
+---
+argument_specs:
+  main:
+    short_description: Protect Kafka topics from deletion and truncation
+    description:
+      - Denies Delete to everyone with M(failsafe.kafka.kafka_protection), and leaves reading and writing as they were.
+      - Sets C(protect_result), whose C(protected) is false while a hole is open, and publishes C(protect_plan).
+      - A list may also be text, separated by commas or lines.
+    options:
+      protect_topics:
+        description: Names of topics that exist.
+        type: raw
+        default: []
+      protect_prefixes:
+        description: Starts of names. They cover future topics too.
+        type: raw
+        default: []
+      protect_state:
+        description: V(absent) lifts the protection.
+        type: str
+        choices: [present, absent]
+        default: present
+      protect_configs:
+        description: Also pin each topic's retention and deny AlterConfigs, since a retention cut deletes too.
+        type: bool
+        default: false
+      protect_close_cluster_delete:
+        description: Also deny Delete on the cluster, which would pass a topic's Deny.
+        type: bool
+        default: false
+      protect_open_cluster:
+        description: The brokers' C(allow.everyone.if.no.acl.found), true or false, where the role cannot infer it.
+        type: raw
+        default: ""
+      protect_allow:
+        description: Guards to lift.
+        type: raw
+        default: []
+      protect_plan:
+        description: An earlier run's plan, which is then all that the role may do.
+        type: raw
+      protect_require_plan:
+        description: Fail without O(protect_plan), except in check mode.
+        type: bool
+        default: false

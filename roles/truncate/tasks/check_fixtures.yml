@@ -1,0 +1,26 @@
+---
+- name: Require each fixture's topic
+  ansible.builtin.fail:
+    msg: truncate_fixtures must be a list of mappings, each with topic, key and value.
+  when: truncate_fixtures is string or truncate_fixtures | selectattr('topic', 'undefined') | length > 0
+
+- name: Require the fixtures that were approved
+  ansible.builtin.fail:
+    msg: "[drift] truncate_fixtures are not those of truncate_plan. Make a new plan."
+  when:
+    - truncate_plan is defined
+    - _truncate_fixtures_digest not in truncate_plan | string
+
+- name: Rehearse the fixtures
+  failsafe.kafka.kafka_records:
+    cluster_id: "{{ truncate_cluster_id }}"
+    state: present
+    topics: "{{ _truncate_topics }}"
+    pattern: "{{ _truncate_pattern }}"
+    exclude: "{{ _truncate_exclude }}"
+    records: "{{ truncate_fixtures }}"
+    allow: "{{ _truncate_allow }}"
+    max_topics: "{{ omit if truncate_max_topics == '' else truncate_max_topics }}"
+  check_mode: true
+  diff: false
+  changed_when: false

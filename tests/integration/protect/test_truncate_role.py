@@ -1,0 +1,75 @@
+"""The truncate role, through its playbook."""
+
+import pytest
+
+TRUNCATE = "failsafe.kafka.truncate"
+
+
+@pytest.fixture
+def given(kafka, client):
+    return {"truncate_cluster_id": kafka.cluster_id, "truncate_pattern": f"{client.prefix}*"}
+
+
+def test_a_dry_run_shows_what_the_real_run_does(client, playbook, given):
+    plain = client.create_topic(partitions=1)
+    compacted = client.create_topic(partitions=1, config={"cleanup.policy": "compact"})
+    spared = client.create_topic(partitions=1)
+    for topic in (plain, compacted, spared):
+        client.produce(topic, [{"key": key, "value": "old"} for key in "abc"])
+    group = client.name()
+    client.commit(group, plain, {0: 1})
+    client.commit(group, spared, {0: 1})
+    fixtures = [{"topic": compacted, "key": "a", "value": "old"}]
+    given |= {"truncate_exclude": spared, "truncate_force": True, "truncate_fixtures": fixtures}
+
+    dry = playbook.ok(TRUNCATE, extra_vars=given, diff=False)
+    assert not any(result.get("writes") for result in dry.results)
+    assert "# loses 3 records" in dry.output
+    assert "Would then seed the fixtures: 1" in dry.output
+
+    approved = {**given, "truncate_execute": True, "truncate_plan": dry.stats["truncate_plan"]}
+    real = playbook.ok(TRUNCATE, extra_vars=approved)
+    assert real.of("kafka_records")[1]["diff"] == dry.of("kafka_records")[1]["diff"]
+    assert real.of("kafka_consumer_group")[0]["changed_groups"] == [group]
+    assert dry.of("kafka_consumer_group")[0]["changed_groups"] == [group]
+    assert (client.count(plain), client.count(spared)) == (0, 3)
+    assert [(record.offset, record.key) for record in client.read(compacted)] == [(3, b"a")]
+    assert (client.committed(group, plain), client.committed(group, spared)) == ({0: 3}, {0: 1})
+    assert not playbook.ok(TRUNCATE, extra_vars=approved).changed
+
+
+def test_a_rerun_moves_the_groups_that_a_killed_run_left(client, playbook, given):
+    topic, group = client.create_topic(partitions=1), client.name()
+    client.produce(topic, 5)
+    client.commit(group, topic, {0: 1})
+    client.delete_records(topic, 3)
+    survey = {"truncate_execute": "true", "truncate_keep_records": "2", "truncate_topics": "", "truncate_allow": ""}
+    playbook.ok(TRUNCATE, extra_vars=given | survey)
+    assert (client.count(topic), client.committed(group, topic)) == (2, {0: 3})
+
+
+def test_check_mode_on_the_play_beats_execute(client, playbook, given):
+    topic = client.create_topic(partitions=1)
+    client.produce(topic, 2)
+    play = {"hosts": "localhost", "gather_facts": False, "check_mode": True, "roles": [TRUNCATE]}
+    assert playbook.ok([play], extra_vars={**given, "truncate_execute": True}).changed
+    assert client.count(topic) == 2
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        ({"truncate_cluster_id": "another"}, "[cluster]"),
+        ({"truncate_fixtures": [{"topic": "elsewhere", "key": "k", "value": "v"}]}, "elsewhere"),
+        pytest.param({"truncate_cluster_id": ""}, "truncate_cluster_id is empty", marks=pytest.mark.long),
+        pytest.param({"truncate_pattern": " \r\n"}, "No topic is chosen", marks=pytest.mark.long),
+        pytest.param({"truncate_plan": ""}, "approved_plan is empty", marks=pytest.mark.long),
+        pytest.param({"truncate_keep_records": None}, "truncate_keep_records", marks=pytest.mark.long),
+        pytest.param({"truncate_topics": 1.10}, "put the name in quotes", marks=pytest.mark.long),
+    ],
+)
+def test_a_mistake_loses_nothing(client, playbook, given, mistake, message):
+    topic = client.create_topic(partitions=1)
+    client.produce(topic, 2)
+    playbook.fail(TRUNCATE, message, extra_vars={**given, "truncate_execute": True, **mistake})
+    assert client.count(topic) == 2
