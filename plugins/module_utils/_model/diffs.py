@@ -50,6 +50,8 @@ def _shown(value: object) -> str:
 def _extent(losses: Sequence[Loss]) -> str:
     if len(losses) == 1:
         return losses[0].extent
+    if uncountable := [loss for loss in losses if not loss.countable]:
+        return uncountable[0].extent
     sizes = [loss.size for loss in losses if loss.size is not None]
     size = f"about {show_size(sum(sizes))}" if len(sizes) == len(losses) else "size unknown"
     return f"up to {counted(sum(loss.records for loss in losses), 'record')} ({size})"

@@ -57,7 +57,14 @@ class Loss(NamedTuple):
         return sum(len(span) for span in self.spans.values())
 
     @property
+    def countable(self) -> bool:
+        """An offline partition does not tell what it holds."""
+        return bool(self.spans) or self.kind is not LossKind.DISCARD
+
+    @property
     def extent(self) -> str:
+        if not self.countable:
+            return "an unknown number of records"
         size = "size unknown" if self.size is None else f"about {show_size(self.size)}"
         bound = "" if self.kind in (LossKind.DELETE, LossKind.TRUNCATE) else "up to "
         return f"{bound}{counted(self.records, 'record')} ({size})" if self.records else "no records"

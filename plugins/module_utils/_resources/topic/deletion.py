@@ -9,13 +9,11 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..._cluster import codes
-from ..._cluster.acls import AclListing
 from ..._cluster.codes import Outcome
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.offsets import list_offsets
 from ..._cluster.topics import confirm_deleted, delete_topics, list_topics
 from ..._cluster.waiting import Patience
-from ..._model.acls import CLUSTER_NAME
 from ..._model.errors import ClusterError, listed, raise_all
 from ..._model.plan import Loss, LossKind, TopicChange, offset_list, offset_map
 from ..._model.retention import Cut, Logs
@@ -80,25 +78,23 @@ def preflight_deletions(session: Session, changes: Sequence[DeleteTopic]) -> Non
     enabled = (read_broker_settings(session.cluster, ["delete.topic.enable"]) or {}).get("delete.topic.enable")
     if enabled is not None and enabled.equals("false"):
         raise ClusterError(f"Cannot delete {listed(change.topic for change in changes)}: {_DISABLED}")
-    if not _may_delete_through_cluster(session.acls, None):
+    lacking = [change for change in changes if change.lacks_right]
+    if lacking and not _may_delete_through_cluster(session):
         forbidden: Outcome[None] = Outcome(codes.TOPIC_AUTHORIZATION_FAILED)
         raise_all(
-            (f"Cannot {change}: {_why_not(change, forbidden)}" for change in changes if change.lacks_right),
+            (f"Cannot {change}: {_why_not(change, forbidden)}" for change in lacking),
             ClusterError,
         )
 
 
-def _may_delete_through_cluster(listing: AclListing, principal: str | None) -> bool:
+def _may_delete_through_cluster(session: Session) -> bool:
     """Delete on the cluster passes any rule on the topic, and Kafka does not report it. True when in doubt."""
-    if listing.code in codes.FORBIDDEN:
+    from ..._cluster.caller import caller_principal
+    from ..._model.authorizer import may_delete_through_cluster
+
+    if session.acls.code in codes.FORBIDDEN:
         return False  # Delete would have implied Describe.
-    on_cluster = [acl for acl in listing.acls if acl.covers("cluster", CLUSTER_NAME)]
-    deleting = [acl for acl in on_cluster if acl.operation in ("delete", "all")]
-    certain = ("User:*", principal)
-    if any(acl.permission == "deny" and acl.principal in certain and acl.host == "*" for acl in deleting):
-        return False
-    grants = [acl for acl in deleting if acl.permission == "allow" and (principal is None or acl.principal in certain)]
-    return bool(grants) or not on_cluster
+    return may_delete_through_cluster(session.acls.acls, caller_principal(session.settings))
 
 
 def apply_deletions(session: Session, changes: Sequence[DeleteTopic]) -> list[str]:

@@ -1,0 +1,122 @@
+import os
+import time
+
+import pytest
+
+from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.core
+MODULE = "kafka_retention"
+DAY = 86_400_000
+
+
+def aged(client, config, ages_in_days=(40, 30, 20, 1, 0)):
+    topic = client.create_topic(config=config)
+    now = int(time.time() * 1000)
+    client.produce(topic, [{"key": "k", "value": str(age), "timestamp": now - age * DAY} for age in ages_in_days])
+    return topic
+
+
+def test_sets_in_human_units_and_goes_back_to_the_default(client, converges):
+    topic = client.create_topic()
+    result = converges(MODULE, {"topics": topic, "time": "36h", "size": "10GiB", "cleanup_policy": "Delete, compact"})
+    assert client.overrides(topic) == {
+        "retention.ms": "129600000",
+        "retention.bytes": "10737418240",
+        "cleanup.policy": "compact,delete",
+    }
+    assert result["retention"][0].items() >= {"time": "1d12h", "time_source": "topic", "size": "10 GiB"}.items()
+    result = converges(MODULE, {"topics": topic, "time": "default", "size": "unlimited", "cleanup_policy": "default"})
+    assert client.overrides(topic) == {"retention.bytes": "-1"}
+    assert result["retention"] == [
+        {
+            "topic": topic,
+            "time": "7d",
+            "time_ms": 7 * DAY,
+            "time_source": "broker log.retention.hours=168, default",
+            "size": "unlimited",
+            "size_bytes": -1,
+            "size_source": "topic",
+            "cleanup_policy": ["delete"],
+            "cleanup_policy_source": "broker log.cleanup.policy=delete, default",
+        }
+    ]
+
+
+def test_tells_what_would_expire_and_needs_leave(client, run_module, converges):
+    topic = aged(client, {"retention.ms": -1})
+    refused = run_module.fail(MODULE, {"topics": topic, "time": "25d"}, match="would expire up to 2 records")
+    assert refused["refusals"][0]["guard"] == "data_loss"
+    rehearsed = run_module.ok(MODULE, {"topics": topic, "time": "25d", "allow": ["data_loss"]}, check=True)
+    assert rehearsed["records_expiring"] == 2
+    assert rehearsed["bytes_expiring"] > 0
+    assert "whole segments" in rehearsed["warnings"][0]
+    assert converges(MODULE, {"topics": topic, "time": "50d"})["records_expiring"] == 0
+
+
+@pytest.mark.parametrize(
+    ("before", "module", "args"),
+    [
+        ({"retention.ms": -1}, MODULE, {"time": "default"}),
+        ({"retention.ms": -1}, MODULE, {"size": 10}),
+        ({"retention.ms": -1}, MODULE, {"cleanup_policy": "compact"}),
+        ({"cleanup.policy": "compact"}, MODULE, {"cleanup_policy": "compact,delete"}),
+        ({"cleanup.policy": "compact"}, "kafka_topic", {"config": {"cleanup.policy": None}}),
+        ({"cleanup.policy": "compact"}, "kafka_topic", {"purge_config": True}),
+        ({"retention.ms": -1}, "kafka_topic", {"config": {"retention.ms": 3600000}}),
+    ],
+    ids=str,
+)
+def test_every_setting_that_drops_records_is_data_loss(client, run_module, before, module, args):
+    topic = aged(client, before)
+    assert [each["guard"] for each in run_module.fail(module, {"topics": topic, **args})["refusals"]] == ["data_loss"]
+    assert client.overrides(topic) == {key: str(value) for key, value in before.items()}
+
+
+def test_dormant_retention_may_change_freely(client, converges):
+    topic = aged(client, {"cleanup.policy": "compact"})
+    assert converges(MODULE, {"topics": topic, "time": "1s"})["records_expiring"] == 0
+
+
+def test_the_forecast_comes_true(client, run_module):
+    topic = aged(client, {"retention.ms": -1}, (40, 30))
+    assert run_module.ok(MODULE, {"topics": topic, "time": "1d", "allow": ["data_loss"]})["records_expiring"] == 2
+    eventually(lambda: client.count(topic) == 0)
+
+
+@pytest.mark.parametrize("before", [{"retention.ms": "-1"}, {"retention.ms": str(99 * DAY), "flush.ms": "5"}])
+def test_temporary_expires_and_puts_back(client, converges, before):
+    whole, mixed = aged(client, before, (40, 30)), aged(client, before)
+    result = converges(MODULE, {"topics": [whole, mixed], "time": "10d", "temporary": True, "allow": ["data_loss"]})
+    assert result["records_expiring"] == 5
+    assert client.count(whole) == 0
+    assert [record.value for record in client.read(mixed)] == [b"1", b"0"]
+    assert client.overrides(whole) == client.overrides(mixed) == before
+
+
+def test_temporary_size_drops_whole_segments(client, converges):
+    topic = client.create_topic(config={"segment.bytes": 1 << 20})
+    client.produce(topic, [os.urandom(1000) for number in range(4000)], config={"batch.size": 20_000})
+    converges(MODULE, {"topics": topic, "size": "1MiB", "temporary": True, "allow": ["data_loss"]})
+    assert 1000 < client.count(topic) < 2100
+    assert client.overrides(topic) == {"segment.bytes": "1048576"}
+
+
+def test_temporary_puts_back_when_the_wait_runs_out(client, run_module):
+    topic = aged(client, {"retention.ms": -1})
+    args = {"topics": topic, "time": "10d", "temporary": True, "wait_timeout": "1ms", "allow": ["data_loss"]}
+    run_module.fail(MODULE, args, match="raise wait_timeout")
+    assert (client.overrides(topic), client.count(topic)) == ({"retention.ms": "-1"}, 5)
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ({"time": 7}, "has no unit"),
+        ({"size": "5G"}, "unknown or ambiguous"),
+        ({"cleanup_policy": "purge"}, "must be delete, compact"),
+        ({"time": "forever", "temporary": True}, "temporary lowers a limit"),
+    ],
+)
+def test_bad_options(run_module, args, message):
+    assert run_module.fail(MODULE, {"topics": "any", **args}, match=message)["requests"] == {}
