@@ -36,6 +36,10 @@ action_groups:
 
 plugin_routing:
   modules:
+    kafka_acls:
+      redirect: failsafe.kafka.kafka_acl
+    kafka_topics:
+      redirect: failsafe.kafka.kafka_topic
     kafka_acl:
       action_plugin: failsafe.kafka.kafka
     kafka_acl_info:

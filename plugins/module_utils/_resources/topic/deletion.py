@@ -89,12 +89,9 @@ def preflight_deletions(session: Session, changes: Sequence[DeleteTopic]) -> Non
 
 def _may_delete_through_cluster(session: Session) -> bool:
     """Delete on the cluster passes any rule on the topic, and Kafka does not report it. True when in doubt."""
-    from ..._cluster.caller import caller_principal
-    from ..._model.authorizer import may_delete_through_cluster
+    from ..._cluster.caller import may_delete_through_cluster
 
-    if session.acls.code in codes.FORBIDDEN:
-        return False  # Delete would have implied Describe.
-    return may_delete_through_cluster(session.acls.acls, caller_principal(session.settings))
+    return may_delete_through_cluster(session.cluster, session.acls)
 
 
 def apply_deletions(session: Session, changes: Sequence[DeleteTopic]) -> list[str]:
