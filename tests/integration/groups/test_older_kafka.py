@@ -21,6 +21,8 @@ def test_share_groups_need_4_1(kafka, client, run_module, orders):
 
 def test_transactions_need_3_0(kafka, client, run_module, orders):
     older_than(kafka, "3.0")
-    run_module.fail("kafka_transaction_info", {}, match="3.0")
+    run_module.fail("kafka_transaction_info", {}, match="Kafka 3.0")
+    producer = client.produce(orders, ["undecided"], transaction="open")
     for choice in ({"name": client.name()}, {"topics": orders}):
-        run_module.fail("kafka_transaction", {**choice, "state": "aborted"}, check=True, match="3.0")
+        run_module.fail("kafka_transaction", {**choice, "state": "aborted"}, check=True, match="Kafka 3.0")
+    producer.abort_transaction(30)
