@@ -57,7 +57,8 @@ options:
     default: auto
   shard:
     description:
-      - This host's share of the partitions, such as V(2/4). Every host must give the same topics and O(backup_id).
+      - This host's share of the partitions, such as V(2/4). Every host must give the same topics, and the same
+        O(backup_id) or O(approved_plan).
       - The backup appears when the last share is in.
     type: raw
   max_rate:
@@ -66,7 +67,7 @@ options:
   verify:
     description:
       - Read back every byte of the backup, those shared with earlier backups too. Shared segments that prove damaged
-        are read from Kafka again.
+        are read from Kafka again. If O(backup_id) is already finished, damage fails the task.
       - Without it, shared segments are only checked to exist at their full size.
     type: bool
     default: false
@@ -113,6 +114,7 @@ backup_id:
   description:
     - The backup that holds the topics, new or not.
     - In check mode, an id made from the time is not the one that a later run will make.
+    - Null if O(approved_plan) names nothing to save.
   returned: when O(state=present)
   type: str
   sample: 20260301T020000Z-9f3c1a7e

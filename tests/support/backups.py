@@ -150,3 +150,21 @@ class FaultyDisk:
                 original(path, bytes(len(data)), durable)
 
         module._write_file = write
+
+
+@dataclass(frozen=True)
+class ManySegmentsAre:
+    """Lowers the count above which tiny segments are merged."""
+
+    count: int
+
+    def __call__(self):
+        importlib.import_module(f"{UTILS}._transfer.backup.draft")._MANY_SEGMENTS = self.count
+
+
+@dataclass(frozen=True)
+class WithoutTopicIds:
+    """Topics are known by name alone, as under an inter-broker protocol before 2.8."""
+
+    def __call__(self):
+        importlib.import_module(f"{UTILS}._cluster.topics").id_text = lambda topic_id: None

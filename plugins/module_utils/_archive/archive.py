@@ -43,6 +43,10 @@ class Archive(ABC):
         The first batch may hold records below `segment.start_offset`, which the reader must drop.
         """
 
+    def memory(self, segment: Segment) -> int:
+        """The most that `read` holds at once."""
+        return segment.raw_size + (0 if segment.encoding == "none" else segment.size)
+
     def check(self, segment: Segment) -> None:
         """Read every byte, and raise DamagedSegmentError unless all is well."""
         for data in self.read(segment):

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 from .._model.errors import InputError, StorageError, listed, raise_all
 from .archive import Archive, Listing
-from .foreign import foreign_archives
+from .foreign import HeaderRules, foreign_archives
 from .manifest import Backup, BackupSummary, TopicBackup, TopicSummary, iso_time
 from .native import LATEST, NativeArchive
 from .storage import Storage
@@ -45,14 +45,15 @@ class _Copy:
 
 
 class Catalog:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, storage: Storage, headers: HeaderRules = HeaderRules()) -> None:  # noqa: B008
         self.storage = storage
+        self._headers = headers
         self._native = NativeArchive(storage)
         self._opened: tuple[Archive, Backup] | None = None
 
     @cached_property
     def _foreign(self) -> list[Archive]:
-        return foreign_archives(self.storage)
+        return foreign_archives(self.storage, self._headers)
 
     @cached_property
     def listing(self) -> Listing:

@@ -154,6 +154,7 @@ class CloudStorage(Storage):
     def _first_line(self, error: Exception) -> str:
         text = " ".join(str(error).split("Debug source:", maxsplit=1)[0].split())
         text = re.sub(r"(https?://[^\s?]+)\?\S+", r"\1", text)  # a query may hold a signature
+        text = re.sub(r"<\?xml.*?<Code>(\w+)</Code>\s*<Message>([^<]*).*", r"\1: \2", text)
         for secret in self._secrets:
             text = text.replace(secret, "********")
         return text[:600]

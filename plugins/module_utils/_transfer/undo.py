@@ -22,7 +22,7 @@ from .._model.plan import Loss, LossKind
 from .._model.progress import Progress
 from .._model.selection import Selection
 from .._model.topics import TopicPartition
-from .backup.draft import Draft, make_draft, partitions_of, read_back, with_partitions, without_damage
+from .backup.draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .backup.publishing import drop_notes, publish, shortfalls
 from .backup.resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, with_history
 from .backup.run import Run, Tuning
@@ -117,7 +117,7 @@ class UndoBackup:
 
     def _unfinished(self, listing: Listing) -> Backup | None:
         """The last undo backup of any of these topics, if the task that took it never finished."""
-        wanted = {(topic.name, topic.topic_id) for topic in self._draft.topics}
+        wanted = {(topic.name, topic.topic_id) for topic in self._draft.topics if has_id(topic)}
         for summary in reversed(listing.backups):
             ours = summary.purpose == UNDO and summary.cluster_id == self._cluster.id
             if ours and any((topic.name, topic.topic_id) in wanted for topic in summary.topics):
@@ -202,7 +202,7 @@ class UndoBackup:
             backup = Backup(backup_id, self._cluster.id, time.time_ns() // 1_000_000, everything, UNDO)
             published = publish(self._archive, lock, backup)
             found = self._load(backup_id)
-            if found and self._serves(found, topics, checked):
+            if found and (published or all(map(has_id, topics))) and self._serves(found, topics, checked):
                 break
             if published:
                 raise StorageError(f"Nothing was changed: the manifest of backup {backup_id} does not read back")

@@ -91,7 +91,6 @@ def test_a_record_larger_than_a_fetch(client, back_up, folder):
 @pytest.mark.core
 @pytest.mark.parametrize("hook", [None, SmallFetches(100)])
 def test_only_committed_records_are_saved(client, back_up, folder, hook):
-    """Field case 10."""
     topic = client.create_topic(partitions=2)
     for ending in ("abort", "commit"):
         client.produce(topic, [ending] * 4, partition=0, transaction=ending, config={"batch.num.messages": 2})
@@ -107,17 +106,19 @@ def test_only_committed_records_are_saved(client, back_up, folder, hook):
     )
 
 
-def test_a_dot_is_not_a_pattern(client, back_up):
-    """Field case 5."""
+def test_a_dot_is_not_a_pattern(client, back_up, run_module, folder):
     dotted, neighbour = (client.create_topic(f"{client.prefix}audit{mark}eu") for mark in ".-")
-    result = back_up(dotted)
-    assert result["topics"] == [dotted]
-    assert neighbour not in str(result)
+    for topic in (dotted, neighbour):
+        client.produce(topic, 3)
+    saved, args = back_up(dotted), {"topics": [dotted], "state": "absent", "backup_to": folder}
+    losses = [run_module.ok("kafka_records", {**args, "all": True}), run_module.ok("kafka_topic", args)]
+    assert (saved["topics"], saved["records"]) == ([dotted], 3)
+    assert neighbour not in str([saved, losses, run_module.ok("kafka_backup_info", {"storage": folder})])
+    assert (client.exists(dotted), client.count(neighbour)) == (False, 3)
 
 
 @pytest.mark.parametrize("check", [True, False])
 def test_an_absent_topic_is_an_error_and_stays_absent(client, run_module, folder, check):
-    """Field case 7."""
     name = client.name()
     run_module.fail("kafka_backup", {"storage": folder, "topics": name}, check=check, match="No such topic")
     run_module.fail("kafka_backup", {"storage": folder, "pattern": name + "*"}, check=check, match="nothing to back up")
@@ -126,7 +127,6 @@ def test_an_absent_topic_is_an_error_and_stays_absent(client, run_module, folder
 
 
 def test_records_that_expire_meanwhile_are_a_gap(client, run_module, folder):
-    """Field case 13."""
     topic = client.create_topic(partitions=2)
     client.produce(topic, 40)
     task = run_module.start("kafka_backup", {"storage": folder, "topics": topic}, hook=pause_at("locks"))

@@ -10,6 +10,7 @@ from tests.support.acls import Acl
 from tests.support.backups import (
     AtFile,
     FaultyDisk,
+    ManySegmentsAre,
     SmallFetches,
     flip_a_byte,
     noise,
@@ -222,3 +223,44 @@ def test_an_approved_plan_saves_no_more_than_it_names(client, run_module, conver
     client.delete_topic(topic)
     client.create_topic(topic)
     assert run_module.fail("kafka_backup", {**args, "approved_plan": plan})["refusals"][0]["guard"] == "drift"
+
+
+def test_a_change_that_was_saved_and_then_reverted_is_news(client, back_up, run_offline, folder):
+    topic, other = client.create_topic(), client.create_topic()
+    back_up([topic, other])
+    client.set_config(topic, {"retention.ms": "1000"})
+    back_up(topic)
+    client.set_config(topic, {"retention.ms": None})
+    assert back_up([topic, other])["changed"]
+    latest = run_offline.ok("kafka_backup_info", {"storage": folder, "backup_id": "latest", "topics": topic})
+    assert latest["backups"][0]["topics"][0]["config"] == {}
+
+
+def test_verify_reads_a_finished_backup_too(client, back_up, run_module, folder):
+    topic = client.create_topic()
+    client.produce(topic, noise(5))
+    back_up(topic, backup_id="b")
+    assert not back_up(topic, backup_id="b", verify=True)["changed"]
+    flip_a_byte(segment_files(folder)[0])
+    args = {"storage": folder, "topics": topic, "backup_id": "b", "verify": True}
+    run_module.fail("kafka_backup", args, match="finished, but damaged")
+
+
+def test_tiny_segments_are_merged_once_a_manifest_has_many(client, back_up, folder, listed):
+    topic = client.create_topic()
+
+    def segments(result):
+        return saved_topics(folder, result["backup_id"])[topic]["partitions"][0]["segments"]
+
+    client.produce(topic, noise(100))
+    (large,) = segments(back_up(topic))
+    client.produce(topic, 20, config={"batch.num.messages": 1})
+    assert len(segments(back_up(topic, hook=SmallFetches(100)))) == 21
+    assert not back_up(topic, hook=ManySegmentsAre(20))["changed"]
+    client.produce(topic, 1)
+    assert len(segments(back_up(topic))) == 22
+    client.produce(topic, 1)
+    merged = back_up(topic, hook=ManySegmentsAre(20))
+    assert (segments(merged)[0], len(segments(merged))) == (large, 2)
+    assert saved_records(folder, merged["backup_id"], topic) == client.read(topic)
+    assert len(listed()) == 4

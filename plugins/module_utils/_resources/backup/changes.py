@@ -17,7 +17,8 @@ from ..._transfer.backup.draft import new_offsets, state_of
 @dataclass(frozen=True)
 class BackUp(TopicChange):
     action = "back_up"
-    saved: TopicBackup
+    saved: TopicBackup  # this host's share
+    whole: TopicBackup  # the plan names every share's partitions, so that any host may apply it
 
     def before(self) -> Mapping[str, object]:
         return {"records already stored": self.saved.records} if self.saved.records else {}
@@ -35,9 +36,9 @@ class BackUp(TopicChange):
 
     def terms(self) -> Mapping[str, Any]:
         return {
-            "end_offsets": offset_list({each.partition: each.end_offset for each in self.saved.partitions}),
+            "end_offsets": offset_list({each.partition: each.end_offset for each in self.whole.partitions}),
             # Tells apart two plans that differ only in configs, ACLs or positions, and so names two backups.
-            "state": hashlib.sha256(repr(state_of(self.saved)).encode()).hexdigest()[:8],
+            "state": hashlib.sha256(repr(state_of(self.whole)).encode()).hexdigest()[:8],
         }
 
     def within(self, approved: Mapping[str, Any]) -> Self:

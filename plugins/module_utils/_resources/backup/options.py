@@ -37,7 +37,7 @@ def parse_options(params: Mapping[str, Any]) -> Options:
     max_rate = None if params["max_rate"] is None else parse_size(params["max_rate"], "max_rate")
     if max_rate is not None and max_rate <= 0:
         raise InputError("max_rate must be above 0. Leave it out for no limit")
-    if present and shard.total > 1 and backup_id is None:
+    if present and shard.total > 1 and backup_id is None and params["approved_plan"] is None:
         raise InputError("shard needs a backup_id, the same on every host, under which the shares meet")
     if not present:
         _check_removal(params, backup_id, keep)

@@ -38,7 +38,8 @@ class State:
 def plan_backup(options: Options, state: State) -> Plan:
     changes: list[Change] = []
     if state.draft:
-        changes += [BackUp(topic.name, topic.topic_id, topic) for topic in state.draft.topics]
+        whole = {topic.name: topic for topic in state.whole}
+        changes += [BackUp(topic.name, topic.topic_id, topic, whole[topic.name]) for topic in state.draft.topics]
     elif state.publishes and state.backup_id:
         changes.append(Complete(state.backup_id))
     removals, warnings = plan_removals(options, state)

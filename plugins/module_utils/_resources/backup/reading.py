@@ -13,11 +13,11 @@ from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive, new_run_id
 from ..._archive.removal import find_litter
 from ..._cluster.topics import select_topics
-from ..._model.errors import InputError, listed
+from ..._model.errors import InputError, StorageError, listed
 from ..._model.guards import Refused
 from ..._model.plan import Refusal, offset_map
 from ..._road.session import Session
-from ..._transfer.backup.draft import make_draft
+from ..._transfer.backup.draft import make_draft, read_back
 from ..._transfer.backup.shares import own_share, read_shares
 from ..._transfer.backup.source import Source, read_source
 from .changes import BackUp
@@ -62,6 +62,8 @@ def _with_backup(session: Session, options: Options, archive: NativeArchive, sta
         )
     if backup_id and (finished := archive.load(backup_id)):
         _check_finished(session, options, finished)
+        if options.verify:
+            _verify_finished(session, options, archive, finished)
         return replace(state, backup_id=backup_id, finished=finished)
     if approved == {} and options.shard.total == 1:
         return state
@@ -92,6 +94,15 @@ def _check_finished(session: Session, options: Options, finished: Backup) -> Non
     else:
         return
     raise InputError(f"Backup {finished.backup_id} is finished and never changes, and {problem}. Use another backup_id")
+
+
+def _verify_finished(session: Session, options: Options, archive: NativeArchive, finished: Backup) -> None:
+    segments = [segment for topic in own_share(finished.topics, options.shard) for segment in topic.segments()]
+    if problems := read_back(archive, segments, session.progress):
+        raise StorageError(
+            f"Backup {finished.backup_id} is finished, but damaged. {listed(problems.values(), '; ')}. "
+            "Take a new one with verify: true and another backup_id"
+        )
 
 
 def _read_source(session: Session, options: Options, approved: Mapping[str, Any] | None) -> Source:

@@ -104,7 +104,7 @@ class BackupResource(Resource[State]):
             if {topic.topic_id for topic in state.whole} - {topic.topic_id for topic in finished.topics}:
                 raise StorageError(f"Another task has just saved other topics as {backup_id}. Use another backup_id")
             state = replace(state, finished=finished, missing_shares=())
-        drop_notes(self._archive, lock, topics)
+        drop_notes(self._archive, lock, state.finished.topics if state.finished else topics)
         self._state = state
 
     def _store(self, lock: Lock, draft: Draft) -> tuple[TopicBackup, ...]:

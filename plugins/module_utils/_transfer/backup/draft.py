@@ -15,10 +15,12 @@ from ..._cluster.cluster import Cluster
 from ..._cluster.epochs import read_epoch_ends
 from ..._model.progress import Progress
 from ..._model.topics import TopicPartition
-from .reuse import fitting, uncovered
+from .reuse import fitting, uncovered, without_crumbs
 from .source import Source
 
 Segments = Mapping[TopicPartition, Iterable[Segment]]
+# Each backup adds a segment to every partition that grew, so a manifest would in time outgrow memory and its limit.
+_MANY_SEGMENTS = 50_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +56,11 @@ def with_partitions(
         )
         for topic in topics
     )
+
+
+def has_id(topic: TopicBackup) -> bool:
+    """Without one, as under an inter-broker protocol before 2.8, what is stored may be of an earlier namesake."""
+    return not str(topic.topic_id).startswith("name:")
 
 
 def new_offsets(topic: TopicBackup) -> int:
@@ -95,11 +102,15 @@ def make_draft(
         partitions[key] = replace(each, segments=fitting(candidates, each.start_offset, each.end_offset))
     topics, problems = without_damage(archive, with_partitions(source.topics, partitions), verify)
     shared = {segment for topic in topics for segment in topic.segments()}
+    same_as = earlier.same_as if shared.issuperset(earlier.same_segments) else None
+    if same_as is None and sum(1 for topic in earlier.topics.values() for _ in topic.segments()) > _MANY_SEGMENTS:
+        swept = {key: replace(p, segments=without_crumbs(p.segments)) for key, p in partitions_of(topics).items()}
+        topics = with_partitions(topics, swept)
     return Draft(
         topics=topics,
         must_be_whole=frozenset(must_be_whole),
         compacted=frozenset(key for key in wanted if key.topic in source.tombstone_ms),
-        same_as=earlier.same_as if shared.issuperset(earlier.same_segments) else None,
+        same_as=same_as,
         warnings=(*source.warnings, *earlier.warnings, *problems),
     )
 
@@ -130,9 +141,10 @@ def read_back(archive: NativeArchive, segments: list[Segment], progress: Progres
 
 def _earlier(cluster_id: str, archive: NativeArchive, listing: Listing, source: Source) -> _Earlier:
     wanted = {topic.name: topic for topic in source.topics}
+    identities = {(topic.name, topic.topic_id) for topic in source.topics if has_id(topic)}
     earlier = _Earlier()
     for summary in reversed(listing.backups):
-        held = {t.name for t in summary.topics if t.name in wanted and t.topic_id == wanted[t.name].topic_id}
+        held = {topic.name for topic in summary.topics if (topic.name, topic.topic_id) in identities}
         if summary.cluster_id != cluster_id or not held - earlier.topics.keys():
             continue
         try:
@@ -141,7 +153,9 @@ def _earlier(cluster_id: str, archive: NativeArchive, listing: Listing, source: 
             earlier.warnings.append(str(error))
             continue
         topics = [topic for topic in (backup.topics if backup else ()) if topic.name in held]
-        if len(topics) == len(wanted) and all(state_of(topic) == state_of(wanted[topic.name]) for topic in topics):
+        # A newer copy that differs is the one that `latest` would restore, so this one does not stand for now.
+        copies = [*topics, *earlier.topics.values()]
+        if len(topics) == len(wanted) and all(state_of(topic) == state_of(wanted[topic.name]) for topic in copies):
             earlier.same_as = summary.backup_id
             earlier.same_segments = [segment for topic in topics for segment in topic.segments()]
             earlier.topics.clear()
@@ -155,7 +169,7 @@ def _noted(
     cluster_id: str, archive: NativeArchive, source: Source
 ) -> tuple[dict[TopicPartition, list[Segment]], set[Segment]]:
     """What unfinished runs uploaded, and which of it is so recent that no tombstone can have come and gone since."""
-    wanted = {topic.name: topic for topic in source.topics}
+    wanted = {topic.name: topic for topic in source.topics if has_id(topic)}
     noted: defaultdict[TopicPartition, list[Segment]] = defaultdict(list)
     recent: set[Segment] = set()
     for note in read_notes(archive.storage):

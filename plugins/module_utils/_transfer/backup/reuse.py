@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
 from ..._archive.manifest import PartitionBackup, Segment
+
+_CRUMB_BYTES = 64 << 10
+_MOST_CRUMBS_IN_A_ROW = 8
 
 
 def fitting(segments: Iterable[Segment], start: int, end: int) -> tuple[Segment, ...]:
@@ -26,6 +30,16 @@ def _from(segment: Segment, start: int) -> Segment | None:
     if segment.end_offset > start and segment.records == segment.end_offset - segment.start_offset:
         return segment._replace(start_offset=start, records=segment.end_offset - start)
     return None
+
+
+def without_crumbs(segments: Iterable[Segment]) -> tuple[Segment, ...]:
+    """Less each long row of tiny segments, so that its records are read again into a few large ones."""
+    kept: list[Segment] = []
+    for tiny, group in groupby(segments, lambda segment: segment.raw_size < _CRUMB_BYTES):
+        row = list(group)
+        if not tiny or len(row) <= _MOST_CRUMBS_IN_A_ROW:
+            kept += row
+    return tuple(kept)
 
 
 def uncovered(partition: PartitionBackup) -> Iterator[tuple[int, int]]:
