@@ -1,0 +1,88 @@
+"""Which backup is `latest`, which ones the keep rules let go, and whose share a partition is."""
+
+from __future__ import annotations
+
+import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.catalog import Catalog
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.manifest import (
+    Backup,
+    PartitionBackup,
+    Segment,
+    TopicBackup,
+)
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.native import NativeArchive
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.retention import Keep, surplus
+from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError
+from ansible_collections.failsafe.kafka.plugins.module_utils._model.selection import Selection
+from ansible_collections.failsafe.kafka.plugins.module_utils._transfer.shard import Shard, parse_shard
+
+
+def backup(time, cluster="c", topic_id="1", **records):
+    def topic(name, count):
+        segment = Segment("segments/r/0.log", 0, 1, 1, "none", "0", 0, count, count, largest_batch=1)
+        return TopicBackup(name, topic_id, time, 1, (PartitionBackup(0, 0, count, count, (segment,) * bool(count)),))
+
+    return Backup(f"b{time}", cluster, time, tuple(topic(name, count) for name, count in records.items()))
+
+
+@pytest.fixture
+def latest(tmp_path):
+    def choose(*backups, pinned=None):
+        storage = open_storage(str(tmp_path))
+        for each in backups:
+            NativeArchive(storage).publish(each)
+        catalog = Catalog(storage)
+        choice = catalog.choose("latest", catalog.topic_names("latest"), pinned)
+        return {name: chosen.backup.backup_id for name, chosen in choice.topics.items()}, choice.warnings
+
+    return choose
+
+
+def test_latest_is_chosen_for_each_topic_unless_pinned(latest):
+    backups = backup(1, a=5, b=5, c=5), backup(2, a=6, c=6)
+    assert latest(*backups, pinned={"c": "b1"}) == ({"a": "b2", "b": "b1", "c": "b1"}, ())
+
+
+def test_latest_is_refused_across_clusters(latest):
+    with pytest.raises(InputError, match=r"several clusters.*b1 \(.*cluster prod.*b2 \(.*cluster dev"):
+        latest(backup(1, "prod", a=5), backup(2, "dev", a=9))
+
+
+def test_latest_follows_a_recreated_topic_once_it_has_as_many_records(latest):
+    with pytest.raises(InputError, match=r"re-created.*b2 \(.*4 records.*b1 \(.*5 records"):
+        latest(backup(1, a=5), backup(2, topic_id="2", a=4))
+    assert latest(backup(3, topic_id="2", a=5))[0] == {"a": "b3"}
+
+
+def test_a_sharp_drop_warns_until_the_topic_recovers(latest):
+    ids, (warning,) = latest(backup(1, a=100), backup(2, a=0), backup(3, a=2))
+    assert ids == {"a": "b3"}
+    assert "sharp drop from b1" in warning
+    assert latest(backup(4, a=60))[1] == ()
+
+
+@pytest.mark.parametrize(
+    ("backups", "keep", "expected"),
+    [
+        ([backup(time, a=1) for time in (1, 2, 3)], Keep(last=2), ["b1"]),
+        ([backup(time, a=1) for time in (1, 2, 3)], Keep(last=1, within_ms=8), ["b1"]),
+        ([backup(time, a=1) for time in (1, 2, 3)], Keep(within_ms=1), ["b1", "b2"]),
+        ([backup(1, "other", a=1), backup(2, a=1, stranger=1), backup(3, a=1)], Keep(last=1), []),
+        ([backup(1, a=1, b=1), backup(2, a=1), backup(3, a=1), backup(4, a=1, b=1)], Keep(last=2), ["b2"]),
+    ],
+)
+def test_keep_rules(backups, keep, expected):
+    assert surplus([each.summary() for each in backups], "c", Selection(patterns=("?",)), keep, 10) == expected
+
+
+def test_shares_divide_the_partitions_evenly():
+    shares = [[number for number in range(7) if Shard(share, 3).owns("orders", number)] for share in (1, 2, 3)]
+    assert sorted(number for share in shares for number in share) == list(range(7))
+    assert sorted(map(len, shares)) == [2, 2, 3]
+
+
+@pytest.mark.parametrize("value", ["", "2", 0.5, "3/2", "0/1", "1/1001", "1/2/3"])
+def test_a_bad_shard_is_refused(value):
+    with pytest.raises(InputError, match="such as 2/4"):
+        parse_shard(value)
