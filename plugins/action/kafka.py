@@ -18,16 +18,23 @@ from ansible.plugins.action.normal import ActionModule as NormalAction
 from ..module_utils._task.progress_file import PROGRESS_VARIABLE
 
 _SECONDS_BETWEEN_LOOKS = 0.2
-# A variable that is null would otherwise switch the safeguard off without a word.
-_NULL_IS_EMPTY = ("approved_plan", "backup_to")
+_SAFEGUARDS = ("approved_plan", "backup_to")
+_SCOPES = (("topics", "topic", "pattern"), ("partition_ids",))
+
+
+def _null_as_empty(args: dict[str, Any]) -> None:
+    """A module cannot tell null from left out, which would drop a safeguard or widen a removal without a word."""
+    families = [*((option,) for option in _SAFEGUARDS), *(_SCOPES if args.get("state") == "absent" else ())]
+    for family in families:
+        given = [option for option in family if option in args]
+        if all(args[option] is None for option in given):
+            args.update(dict.fromkeys(given, ""))
 
 
 class ActionModule(NormalAction):
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
         task_vars = task_vars or {}
-        for option in _NULL_IS_EMPTY:
-            if self._task.args.get(option, "") is None:
-                self._task.args[option] = ""
+        _null_as_empty(self._task.args)
         local = self._connection.transport == "local"
         if local:
             self._prefer_our_own_python(task_vars)

@@ -149,3 +149,17 @@ class TestACallerWhoCannotLook:
         caller = user().grant("describe alter_configs", topic)
         assert refused_by("kafka_retention", {"topics": topic, "time": "5000d"}, cluster=caller) == ["unverified"]
         assert run_module.ok("kafka_topic", {"name": topic, "config": {"flush.ms": 1}}, cluster=caller)["changed"]
+
+
+def test_a_null_scope_never_widens_a_removal(client, playbook):
+    topic, group = client.create_topic(), client.name()
+    client.produce(topic, 3)
+    client.commit(group, topic, {0: 2})
+    removals = {
+        "kafka_consumer_group": {"name": group, "topics": None},
+        "kafka_records": {"topics": topic, "all": True, "partition_ids": None},
+    }
+    tasks = [{f"failsafe.kafka.{name}": {**args, "state": "absent"}} for name, args in removals.items()]
+    run = playbook.ok([{**task, "ignore_errors": True} for task in tasks])
+    assert [result["msg"].split()[0] for result in run.results] == ["topics", "partition_ids"]
+    assert (client.count(topic), client.committed(group, topic)) == (3, {0: 2})
