@@ -39,6 +39,8 @@ options:
   replication_factor:
     description:
       - The number of replicas. On an existing topic, replicas are added or dropped, with racks in mind.
+        Leaders stay, and the task waits for the copies. That needs Alter on the cluster.
+      - To throttle the copying, use M(failsafe.kafka.kafka_reassignment) first, which takes the same option.
       - Left out, V(0) or V(-1), a new topic gets the broker's default and an existing one keeps its own.
     type: int
     aliases: [replica_factor]

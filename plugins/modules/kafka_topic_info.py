@@ -98,7 +98,7 @@ topics:
       type: int
     partition_details:
       description:
-        - For each partition C(partition), C(leader), C(leader_epoch), C(replicas), C(isr), C(offline_replicas) (those on
+        - For each partition C(partition), C(leader), C(leader_epoch), C(replicas), C(isr), C(offline_replicas) (on
           brokers that are down), C(eligible_leaders), C(last_known_eligible_leaders), C(adding_replicas),
           C(removing_replicas), C(start_offset), C(stable_offset) and C(end_offset).
         - C(size), with O(include=size).

@@ -6,35 +6,23 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._model.errors import ClusterError
-from .._model.moves import Move, Replicas
-from .._model.topics import TopicPartition
+from .._model.moves import Layout, Move, Replicas
+from .._model.topics import Topic, TopicPartition
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
+from .consensus import agreed
+from .controller import ask_controller
 from .protocol import Api, Fields
 from .routing import by_topic, scatter, to_controller
+from .topics import listing_at
 
 LIST_REASSIGNMENTS = Api("ListPartitionReassignments", 0, 0)
 ALTER_REASSIGNMENTS = Api("AlterPartitionReassignments", 0, 0, writes=True)
 ELECT_LEADERS = Api("ElectLeaders", 2, 2, writes=True)
 ELECTION_TYPES = {"preferred": 0, "unclean": 1}
+_MOST_ELECTIONS = 1000
 _ELECTION_NOT_NEEDED, _NO_REASSIGNMENT_IN_PROGRESS = 84, 85
-
-
-def ask_controller(cluster: Cluster, api: Api, fields: Fields) -> Outcome[Any]:
-    """One request whose reply has one error code. The value is the reply."""
-    return scatter(
-        cluster,
-        api,
-        [api.name],
-        route=to_controller,
-        request=lambda keys: fields,
-        outcomes=lambda reply, keys: [(api.name, Outcome(reply.error_code, _message(reply), reply))],
-    )[api.name]
-
-
-def _message(reply: Any) -> str | None:
-    return getattr(reply, "error_message", None)
 
 
 def list_moves(cluster: Cluster) -> dict[TopicPartition, Move] | None:
@@ -63,6 +51,32 @@ def read_moves(cluster: Cluster) -> dict[TopicPartition, Move]:
         cause = codes.missing_right("describe", "cluster") if offered else "this service does not offer them"
         raise ClusterError(f"Cannot list the reassignments: {cause}")
     return moves
+
+
+def read_layout(cluster: Cluster, topics: Mapping[str, Topic]) -> Layout:
+    """Add the moves to topics just read. Had one ended in between, its old and new replicas would pass for settled."""
+    for _attempt in cluster.patience():
+        moves = read_moves(cluster)
+        doubtful = {
+            name: topic
+            for name, topic in topics.items()
+            if any(len(item.isr) < len(item.replicas) and (name, item.id) not in moves for item in topic.partitions)
+        }
+        again = _read_again(cluster, doubtful) if doubtful else {}
+        if _replicas(again) == _replicas(doubtful):
+            return Layout(topics, moves)
+        topics = {
+            name: again.get(name, topic) for name, topic in topics.items() if name in again or name not in doubtful
+        }
+    raise ClusterError("The replicas kept changing while they were read. Run the task again")
+
+
+def _read_again(cluster: Cluster, names: Iterable[str]) -> dict[str, Topic]:
+    return agreed(cluster, "the replicas", lambda node: listing_at(cluster, node, names).topics, _replicas)
+
+
+def _replicas(topics: Mapping[str, Topic]) -> dict[str, list[Replicas]]:
+    return {name: [partition.replicas for partition in topic.partitions] for name, topic in topics.items()}
 
 
 def alter_moves(
@@ -110,4 +124,12 @@ def elect_leaders(
                 code = 0 if item.error_code == _ELECTION_NOT_NEEDED else item.error_code
                 yield TopicPartition(topic.topic, item.partition_id), Outcome(code, item.error_message)
 
-    return scatter(cluster, ELECT_LEADERS, partitions, route=to_controller, request=request, outcomes=outcomes)
+    return scatter(
+        cluster,
+        ELECT_LEADERS,
+        partitions,
+        route=to_controller,
+        request=request,
+        outcomes=outcomes,
+        most=_MOST_ELECTIONS,
+    )

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ..._cluster.topics import BROKER_DEFAULT, NewTopic, select_topics
 from ..._model.errors import raise_all
+from ..._model.moves import may_be_moving
 from ..._model.plan import Change, Plan
 from ..._model.retention import Logs
 from ..._model.topics import Topic
@@ -17,12 +18,17 @@ from .configuring import Configure, Survey
 from .creation import AddPartitions, CreateTopic
 from .wanted import Wanted, WantedTopic, parse_wanted
 
+if TYPE_CHECKING:
+    from ..reassignment.plan import Situation
+
 
 class TopicState(NamedTuple):
     kept: Mapping[str, Topic]
     survey: Survey = Survey()
     doomed: tuple[Topic, ...] = ()
     doomed_logs: Logs = Logs()
+    replicas: Situation | None = None
+    """Of the topics that lack the wanted replication factor, or may be on their way to another."""
 
 
 def plan_topics(wanted: Wanted, state: TopicState) -> Plan:
@@ -38,18 +44,25 @@ def plan_topics(wanted: Wanted, state: TopicState) -> Plan:
                 changes.append(AddPartitions(name, existing.id, count, topic.partitions))
             elif topic.partitions < count:
                 problems.append(
-                    f"{name} has {count} partitions and Kafka cannot remove any, so {topic.partitions} is not possible. "
-                    f"Ask for {count} or more, or create another topic"
+                    f"{name} has {count} partitions and Kafka cannot remove any, so {topic.partitions} is not "
+                    f"possible. Ask for {count} or more, or create another topic"
                 )
     raise_all(problems)
     changes += configuring.plan_configs(state.survey, wanted.topics)
+    warnings = list(configuring.unknown_removals(state.survey))
+    if state.replicas:
+        from .replication import moves_under_way, plan_factors
+
+        factors = {name: topic.replication_factor for name, topic in wanted.topics.items() if topic.replication_factor}
+        changes += plan_factors(state.replicas, factors)
+        warnings += moves_under_way(state.replicas)
     if state.doomed:
         from .deletion import plan_deletions
 
         changes += plan_deletions(state.doomed, state.doomed_logs, wanted.topics)
     return Plan(
         changes,
-        configuring.unknown_removals(state.survey),
+        warnings,
         scope=wanted.sweep._replace(names=tuple(wanted.topics)),
         topic_allow={name: topic.allow for name, topic in wanted.topics.items() if topic.allow},
     )
@@ -61,7 +74,7 @@ def _new_topic(topic: WantedTopic) -> NewTopic:
 
 
 class TopicResource(Resource[TopicState]):
-    """The code that deletes is imported only by the tasks that delete."""
+    """The code that deletes, or moves replicas, is imported only by the tasks that do so."""
 
     def __init__(self, session: Session) -> None:
         super().__init__(session)
@@ -87,11 +100,26 @@ class TopicResource(Resource[TopicState]):
             {name: listed[name].config for name in kept},
             {name for name in kept if listed[name].purge_config},
         )
+        replicas = self._read_replicas(kept)
         if not doomed:
-            return TopicState(kept, survey)
+            return TopicState(kept, survey, replicas=replicas)
         from .deletion import read_doomed
 
-        return TopicState(kept, survey, doomed, read_doomed(self.session, doomed))
+        return TopicState(kept, survey, doomed, read_doomed(self.session, doomed), replicas)
+
+    def _read_replicas(self, kept: Mapping[str, Topic]) -> Situation | None:
+        factors = {name: factor for name in kept if (factor := self._wanted.topics[name].replication_factor)}
+        differing = {
+            name
+            for name, factor in factors.items()
+            if any(len(item.replicas) != factor for item in kept[name].partitions)
+        }
+        doubtful = {name: kept[name] for name in factors if name in differing or may_be_moving(kept[name])}
+        if not doubtful:
+            return None
+        from .replication import read_situation
+
+        return read_situation(self.session, doubtful, needed=bool(differing))
 
     def plan(self, state: TopicState) -> Plan:
         return plan_topics(self._wanted, state)
@@ -100,6 +128,11 @@ class TopicResource(Resource[TopicState]):
         creation.preflight_creations(self.session, plan.of(CreateTopic))
         creation.preflight_growth(self.session, plan.of(AddPartitions))
         configuring.preflight_configs(self.session, plan.of(Configure))
+        if _subjects(plan, "replicate"):
+            from ..reassignment.moving import preflight_moves
+            from .replication import ChangeFactor
+
+            preflight_moves(self.session, plan.of(ChangeFactor))
         if _subjects(plan, "delete"):
             from .deletion import DeleteTopic, preflight_deletions
 
@@ -112,8 +145,18 @@ class TopicResource(Resource[TopicState]):
 
             self._written_to = apply_deletions(self.session, plan.of(DeleteTopic))
         creation.apply_creations(self.session, plan.of(CreateTopic))
-        creation.apply_growth(self.session, plan.of(AddPartitions))
+        # Replicas come before a min.insync.replicas that counts on them, and go after it.
+        self._apply_factors(plan, copying=True)
         configuring.apply_configs(self.session, plan.of(Configure))
+        self._apply_factors(plan, copying=False)
+        # New partitions get as many replicas as the others have by then.
+        creation.apply_growth(self.session, plan.of(AddPartitions))
+
+    def _apply_factors(self, plan: Plan, *, copying: bool) -> None:
+        if _subjects(plan, "replicate"):
+            from .replication import ChangeFactor, apply_factors
+
+            apply_factors(self.session, [change for change in plan.of(ChangeFactor) if change.copies == copying])
 
     def confirm(self, plan: Plan) -> None:
         creation.confirm_shapes(self.session, plan.of(CreateTopic), plan.of(AddPartitions))

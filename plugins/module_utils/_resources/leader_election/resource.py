@@ -1,0 +1,147 @@
+"""kafka_leader_election on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from ..._cluster.consensus import agreed, confirm
+from ..._cluster.controller import require_cluster_right
+from ..._cluster.reassignments import elect_leaders
+from ..._cluster.topics import listing_at, select_topics
+from ..._model.errors import ClusterError, InputError, listed, raise_all
+from ..._model.partitions import choose_partitions, partition_ids
+from ..._model.plan import Change, Drift, Loss, LossKind, Plan, TopicChange
+from ..._model.selection import Selection
+from ..._model.topics import NO_LEADER, Topic, TopicPartition
+from ..._road.resource import Resource
+from ..._road.session import Session
+
+_NEED_A_LEADER = ("backup_to", "require_consumed", "require_idle")
+
+
+class Handover(NamedTuple):
+    old: int
+    new: int
+
+
+@dataclass(frozen=True)
+class Elect(TopicChange):
+    action = "elect_leaders_of"
+    handovers: Mapping[int, Handover]
+
+    def before(self) -> Mapping[str, object]:
+        return {
+            f"leader of partition {number}": "none" if old == NO_LEADER else old
+            for number, (old, _new) in self.handovers.items()
+        }
+
+    def after(self) -> Mapping[str, object]:
+        return {f"leader of partition {number}": handover.new for number, handover in self.handovers.items()}
+
+    def terms(self) -> Mapping[str, Any]:
+        return {"leaders": {str(number): handover.new for number, handover in self.handovers.items()}}
+
+    def within(self, approved: Mapping[str, Any]) -> Self | None:
+        leaders = {int(number): leader for number, leader in approved["leaders"].items()}
+        handovers = {number: handover for number, handover in self.handovers.items() if number in leaders}
+        for number, (_old, new) in handovers.items():
+            if new != leaders[number]:
+                raise Drift(f"the plan has leader {leaders[number]} for partition {number}, but now it would be {new}")
+        return replace(self, handovers=handovers) if handovers else None
+
+
+@dataclass(frozen=True)
+class ElectUnclean(Elect):
+    action = "force_leaders_of"
+    by_pattern: bool = False
+
+    def losses(self) -> Sequence[Loss]:
+        return [Loss(LossKind.DISCARD, self.topic, self.topic_id, {}, by_pattern=self.by_pattern)]
+
+
+class Leadership(NamedTuple):
+    topics: Mapping[str, Topic]
+    live: Collection[int]
+
+
+def plan_elections(state: Leadership, selection: Selection, ids: frozenset[int] | None, *, unclean: bool) -> Plan:
+    handovers: dict[str, dict[int, Handover]] = {}
+    stuck = []
+    for key in choose_partitions(state.topics.values(), ids):
+        partition = state.topics[key.topic].partitions[key.partition]
+        if partition.leader != NO_LEADER if unclean else partition.leader == partition.replicas[0]:
+            continue
+        candidates = (
+            partition.replicas if unclean else [node for node in partition.replicas[:1] if node in partition.isr]
+        )
+        if able := [node for node in candidates if node in state.live]:
+            handovers.setdefault(key.topic, {})[key.partition] = Handover(partition.leader, able[0])
+        else:
+            stuck.append(key)
+    changes: list[Change] = [
+        ElectUnclean(name, state.topics[name].id, own, name not in selection.names)
+        if unclean
+        else Elect(name, state.topics[name].id, own)
+        for name, own in handovers.items()
+    ]
+    why = "no replica is on a live broker" if unclean else "the preferred replica is down or not in sync"
+    return Plan(changes, [f"No election for {listed(stuck)}: {why}"] if stuck else [])
+
+
+class ElectionResource(Resource[Leadership]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._selection = Selection.from_params(session.params)
+        self._ids = partition_ids(session.params)
+        self._election: str = session.params["election"]
+        if self._election == "unclean" and (given := [name for name in _NEED_A_LEADER if session.params[name]]):
+            raise InputError(
+                f"{listed(given)} cannot go with an unclean election, as a partition without a leader cannot be read. "
+                "To keep its records, copy the log dir of the last leader first"
+            )
+
+    def read(self) -> Leadership:
+        cluster = self.session.cluster
+        names = list(select_topics(cluster, self._selection))
+        topics = agreed(cluster, "the leaders", lambda node: listing_at(cluster, node, names).topics, _leaders)
+        return Leadership(dict(sorted(topics.items())), set(cluster.brokers))
+
+    def plan(self, state: Leadership) -> Plan:
+        return plan_elections(state, self._selection, self._ids, unclean=self._election == "unclean")
+
+    def preflight(self, plan: Plan) -> None:
+        require_cluster_right(self.session.cluster, "alter", plan.changes[0])
+
+    def apply(self, plan: Plan) -> None:
+        outcomes = elect_leaders(self.session.cluster, _handovers(plan), self._election)
+        failed = {key: outcome for key, outcome in outcomes.items() if outcome.code}
+        begun, unfinished = {key.topic for key in outcomes.keys() - failed.keys()}, {key.topic for key in failed}
+        self.session.record_partly(change for change in plan.changes if change.subject in begun)
+        self.session.record(change for change in plan.changes if change.subject not in unfinished)
+        raise_all((f"Cannot elect a leader of {key}: {why.explanation}" for key, why in failed.items()), ClusterError)
+
+    def confirm(self, plan: Plan) -> None:
+        cluster, handovers = self.session.cluster, _handovers(plan)
+
+        def unseen(node: int) -> list[str]:
+            leaders = _leaders(listing_at(cluster, node, {key.topic for key in handovers}).topics)
+            return [f"the new leader of {key}" for key, (old, _new) in handovers.items() if leaders.get(key) == old]
+
+        confirm(cluster, "the election", unseen)
+
+    def report(self, state: Leadership, plan: Plan) -> Mapping[str, object]:
+        return {"elected": [{**key._asdict(), "leader": handover.new} for key, handover in _handovers(plan).items()]}
+
+
+def _leaders(topics: Mapping[str, Topic]) -> dict[TopicPartition, int]:
+    return {TopicPartition(name, item.id): item.leader for name, topic in topics.items() for item in topic.partitions}
+
+
+def _handovers(plan: Plan) -> dict[TopicPartition, Handover]:
+    return {
+        TopicPartition(change.topic, number): handover
+        for change in plan.of(Elect)
+        for number, handover in change.handovers.items()
+    }

@@ -1,0 +1,112 @@
+"""kafka_reassignment on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack, suppress
+
+from ..._cluster.arrival import await_arrival
+from ..._cluster.controller import require_cluster_right
+from ..._cluster.log_dirs import read_disks, why_topics_may_be_hidden
+from ..._cluster.reassignments import read_layout
+from ..._cluster.throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
+from ..._cluster.topics import select_topics
+from ..._model.errors import ClusterError, TaskError
+from ..._model.plan import Plan
+from ..._road.resource import Resource
+from ..._road.session import Session
+from .assignments import as_document
+from .changes import Cancel, Finish, Reassign, RemoveThrottle, Steps, Throttle, steps_of
+from .moving import cancel_moves, confirm_moves, preflight_moves, start_moves
+from .plan import Situation, plan_reassignment, removals
+from .throttling import preflight_throttles, rates_for, remove_spent, throttles_for
+from .wanted import EVERYTHING, parse_wanted
+
+
+class ReassignmentResource(Resource[Situation]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._wanted = parse_wanted(session.params)
+
+    def read(self) -> Situation:
+        cluster, wanted = self.session.cluster, self._wanted
+        layout = read_layout(cluster, select_topics(cluster, wanted.selection))
+        throttles = journalled(self.session.journal)
+        whole = wanted.selection.patterns == EVERYTHING.patterns
+        disks = read_disks(cluster, None if whole else {*layout.settled(), *throttles.partitions})
+        if wanted.drain and whole and (why := why_topics_may_be_hidden(cluster, layout.topics, disks)):
+            raise ClusterError(f"Cannot tell all that is to be drained: {why}. To drain only some topics, name them")
+        situation = Situation(layout, {node: broker.rack for node, broker in cluster.brokers.items()}, disks, throttles)
+        moving = {key.topic for key in (*layout.moves, *(replica.partition for replica in disks.future))}
+        if not wanted.throttle or not moving:
+            return situation
+        return situation._replace(
+            rates=read_rates(cluster, cluster.brokers), lists=read_lists(cluster, moving & layout.topics.keys())
+        )
+
+    def plan(self, state: Situation) -> Plan:
+        return plan_reassignment(self._wanted, state)
+
+    def preflight(self, plan: Plan) -> None:
+        session = self.session
+        preflight_moves(session, plan.of(Reassign))
+        if plan.of(Cancel):
+            require_cluster_right(session.cluster, "alter", plan.of(Cancel)[0])
+        wanted = throttles_for(_paced(plan), session.cluster.brokers)
+        if wanted or plan.of(RemoveThrottle):
+            owners = {change.owner for change in plan.of(RemoveThrottle)}
+            spent = [item for item in journalled(session.journal).topics.values() if f"topic {item.topic}" in owners]
+            preflight_throttles(session, [*spent, *wanted.values()])
+
+    def apply(self, plan: Plan) -> None:
+        try:
+            cancel_moves(self.session, plan.of(Cancel))
+            # A throttle left from an earlier move would slow the new ones.
+            self._tidy(plan)
+            self._start(plan)
+            self._wait(plan)
+        except BaseException:
+            with suppress(TaskError):
+                self._tidy(plan)
+            raise
+        self._tidy(plan)
+
+    def _start(self, plan: Plan) -> None:
+        session = self.session
+        live = session.cluster.brokers
+        with ExitStack() as stack:
+            if throttles := throttles_for(_paced(plan), live):
+                stack.enter_context(session.claims.hold([SUBJECT]))
+                set_throttles(session.journal, throttles, rates_for(_paced(plan), live))
+                session.record(plan.of(Throttle))
+            start_moves(session, plan.of(Reassign))
+
+    def _wait(self, plan: Plan) -> None:
+        session = self.session
+        awaited = [*plan.of(Reassign), *plan.of(Finish)]
+        if self._wanted.wait and awaited:
+            targets = {key: step.target for key, step in steps_of(awaited).items()}
+            await_arrival(session.cluster, targets, session.progress, self._wanted.limit_ms)
+        session.record(awaited)
+
+    def _tidy(self, plan: Plan) -> None:
+        if plan.of(RemoveThrottle) or rates_for(_paced(plan), self.session.cluster.brokers):
+            self.session.record(removals(remove_spent(self.session)))
+
+    def confirm(self, plan: Plan) -> None:
+        confirm_moves(self.session, [*plan.of(Reassign), *plan.of(Finish)], arrived=self._wanted.wait)
+        confirm_moves(self.session, plan.of(Cancel))
+
+    def report(self, state: Situation, plan: Plan) -> Mapping[str, object]:
+        started = steps_of(plan.of(Reassign))
+        ended = steps_of([*plan.of(Cancel), *plan.of(Finish)])
+        moving = {*state.layout.moves, *(replica.partition for replica in state.disks.future)}
+        left = moving - started.keys() if self._wanted.wait else moving | started.keys()
+        return {
+            "rollback": as_document({key: step.origin for key, step in started.items()}) if started else None,
+            "moving": [key._asdict() for key in sorted(left - ended.keys()) if key.topic in state.layout.topics],
+        }
+
+
+def _paced(plan: Plan) -> Sequence[Steps]:
+    return [*plan.of(Reassign), *plan.of(Throttle)]
