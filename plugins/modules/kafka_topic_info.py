@@ -26,6 +26,7 @@ options:
       partition_details: Each partition's leader, replicas, ISR, eligible leaders and offsets.
       config_details: Every config in force, with its source.
       producers: Each partition's active producers. Implies V(partition_details). Needs Read and Kafka 3.0.
+      log_dirs: Each replica's log dir. Implies V(partition_details). Needs Describe on the cluster.
   at_time:
     description:
       - A time in ISO 8601 or epoch milliseconds, or a duration for so long ago.
@@ -102,6 +103,7 @@ topics:
           brokers that are down), C(eligible_leaders), C(last_known_eligible_leaders), C(adding_replicas),
           C(removing_replicas), C(start_offset), C(stable_offset) and C(end_offset).
         - C(size), with O(include=size).
+        - C(log_dirs), with O(include=log_dirs), in the order of C(replicas). Null where a broker does not tell.
         - C(offset_at_time), the first record at or after O(at_time), or null if there is none.
         - C(producers), each with C(producer_id), C(epoch), C(last_sequence), C(last_timestamp) and
           C(transaction_start_offset).
@@ -124,7 +126,7 @@ OPTIONS: Spec = {
     "include": {
         "type": "list",
         "elements": "str",
-        "choices": ["records", "size", "partition_details", "config_details", "producers"],
+        "choices": ["records", "size", "partition_details", "config_details", "producers", "log_dirs"],
         "default": ["records", "size"],
     },
     "at_time": {"type": "raw"},

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from confluent_kafka.admin import ConfigResource, ConfigSource, ResourceType
+from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ConfigSource, ResourceType
 
 from .waiting import eventually
 
@@ -29,15 +29,24 @@ def other_log_dir(cluster, node, topic):
     return next(str(log_dir) for log_dir in cluster.log_dirs(node) if str(log_dir) != used)
 
 
-def rates_of(client, node):
-    """The throttle rates that a broker sets itself."""
+def broker_overrides(client, node):
     (future,) = client.admin.describe_configs([ConfigResource(ResourceType.BROKER, str(node))]).values()
     own = ConfigSource.DYNAMIC_BROKER_CONFIG.value
-    return {
-        key: entry.value
-        for key, entry in future.result().items()
-        if entry.source == own and key.endswith(("throttled.rate", "io.max.bytes.per.second"))
-    }
+    return {key: entry.value for key, entry in future.result().items() if entry.source == own}
+
+
+def rates_of(client, node):
+    endings = ("throttled.rate", "io.max.bytes.per.second")
+    return {key: value for key, value in broker_overrides(client, node).items() if key.endswith(endings)}
+
+
+def set_on_broker(client, node, key, value):
+    """None removes the override."""
+    operation = AlterConfigOpType.SET if value else AlterConfigOpType.DELETE
+    entries = [ConfigEntry(key, value, incremental_operation=operation)]
+    resource = ConfigResource(ResourceType.BROKER, str(node), incremental_configs=entries)
+    client.admin.incremental_alter_configs([resource])[resource].result()
+    eventually(lambda: broker_overrides(client, node).get(key) == value)
 
 
 def assignment(topic, replicas, log_dirs=None):

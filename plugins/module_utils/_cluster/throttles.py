@@ -19,7 +19,7 @@ from .consensus import confirm
 from .journal import Journal
 from .routing import values
 from .threads import in_parallel
-from .topics import list_topics
+from .topics import read_topics
 
 SUBJECT = "replication-throttles"
 TOPIC_KIND, BROKER_KIND = "throttle", "throttle-rate"
@@ -150,7 +150,7 @@ def _borrowing(wanted: Mapping[str, str], own: Mapping[str, str], earlier: Broke
 def remove_throttles(journal: Journal, spent: Throttles) -> None:
     """Take out what we added, and no more. A rate that someone has set since is theirs."""
     cluster = journal.cluster
-    existing = list_topics(cluster, sorted({item.topic for item in spent.topics.values()})).topics
+    existing = read_topics(cluster, {item.topic for item in spent.topics.values()})
     owing = [
         item for item in spent.topics.values() if item.topic in existing and existing[item.topic].id == item.topic_id
     ]

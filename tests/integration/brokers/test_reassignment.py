@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.replicas import assignment, folders_of, leaders_of, other_log_dir, replicas_of
+from tests.support.replicas import assignment, folders_of, leaders_of, other_log_dir, replicas_of, set_on_broker
 from tests.support.waiting import eventually
 
 MODULE = "kafka_reassignment"
@@ -35,6 +35,8 @@ def test_moves_between_log_dirs_and_into_one(three_brokers, trio, on_trio):
     eventually(lambda: folders_of(three_brokers, 1, topic) == [here])
     assert folders_of(three_brokers, 2, topic) == [there]
     assert len(trio.read(topic)) == 10
+    (described,) = on_trio.ok("kafka_topic_info", {"topics": topic, "include": ["log_dirs"]})["topics"]
+    assert described["partition_details"][0]["log_dirs"] == [here, there]
     on_trio.fail(MODULE, assignment(topic, [1], ["/nowhere"]), match="broker 1 has no log dir /nowhere")
 
 
@@ -51,6 +53,20 @@ def test_drains_as_approved_though_the_load_has_shifted(trio, on_trio):
     on_trio.converges(MODULE, {**args, "approved_plan": plan})
 
     assert [replicas_of(trio, name) for name in (first, second, later)] == [[[1]], [[2]], [[1], [1], [3]]]
+
+
+@pytest.mark.exclusive
+@pytest.mark.min_kafka("4.3")
+def test_a_cordoned_broker_gets_no_replica(three_brokers, trio, on_trio):
+    topic = trio.create_topic(assignment=[[1]])
+    set_on_broker(trio, 2, "cordoned.log.dirs", "*")
+    try:
+        eventually(lambda: sum(item["cordoned"] for item in on_trio.ok("kafka_cluster_info")["log_dirs"]) == 2)
+        on_trio.fail(MODULE, assignment(topic, [2]), check=True, match="all cordoned")
+        on_trio.ok(MODULE, {"topics": topic, "replication_factor": 2})
+        assert replicas_of(trio, topic) == [[1, 3]]
+    finally:
+        set_on_broker(trio, 2, "cordoned.log.dirs", None)
 
 
 def test_refuses_a_drain_that_cannot_be_whole(three_brokers, trio, on_trio, user):

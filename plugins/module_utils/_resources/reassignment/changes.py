@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from ..._model.errors import listed
@@ -41,6 +41,7 @@ def _shown(target: Target) -> list[str]:
 class Steps(TopicChange):
     steps: Mapping[int, Step]
     throttle: int | None = None
+    unapproved: tuple[int, ...] = field(default=(), kw_only=True)
 
     def before(self) -> Mapping[str, object]:
         return {f"partition {number}": _shown(step.origin) for number, step in self.steps.items()}
@@ -57,7 +58,11 @@ class Steps(TopicChange):
             raise Drift(f"the plan has throttle {approved.get('throttle')}, but now it would be {self.throttle}")
         entries = {int(number): entry for number, entry in approved["partitions"].items()}
         steps = {number: self._approved_step(number, entries[number]) for number in self.steps if number in entries}
-        return replace(self, steps=steps) if steps else None
+        return replace(self, steps=steps, unapproved=tuple(sorted(self.steps.keys() - steps.keys()))) if steps else None
+
+    def warnings(self) -> Sequence[str]:
+        left = f"Not in approved_plan, and so left undone: partition {listed(self.unapproved)} of {self.topic}"
+        return [left] if self.unapproved else []
 
     def _approved_step(self, number: int, approved: Mapping[str, Any]) -> Step:
         step = self.steps[number]
@@ -102,9 +107,8 @@ class Reassign(Steps):
 
     def warnings(self) -> Sequence[str]:
         turned = [number for number, step in self.steps.items() if set(step.holders) != set(step.origin.replicas)]
-        return (
-            [f"Partition {listed(turned)} of {self.topic} is moving already, and gets a new target"] if turned else []
-        )
+        warning = f"Partition {listed(turned)} of {self.topic} is moving already, and gets a new target"
+        return [*super().warnings(), *([warning] if turned else [])]
 
 
 @dataclass(frozen=True)

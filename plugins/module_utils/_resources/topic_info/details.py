@@ -11,7 +11,7 @@ from ..._cluster.configs import read_topic_configs
 from ..._cluster.offsets import list_offsets, read_ranges, read_sizes
 from ..._model.configs import SOURCES, ConfigValue
 from ..._model.errors import listed
-from ..._model.moves import Move, Moves
+from ..._model.moves import Move, Moves, Replica
 from ..._model.topics import NO_LEADER, LogRanges, Topic, TopicPartition
 from ..._road.session import Session
 
@@ -42,6 +42,8 @@ def read_details(
         rows = _partition_rows(session, topics, ranges, moves)
         if "size" in include:
             _add_column(rows, "size", sizes)
+        if "log_dirs" in include:
+            _add_column(rows, "log_dirs", _log_dirs(session, rows))
         if at_ms is not None:
             found = list_offsets(cluster, dict.fromkeys(online, at_ms))
             _add_column(rows, "offset_at_time", {key: entry.offset for key, entry in found.items()})
@@ -97,6 +99,14 @@ def _partition_rows(
                 "end_offset": span.end if span else None,
             }
     return rows
+
+
+def _log_dirs(session: Session, rows: ByPartition) -> dict[TopicPartition, object]:
+    from ..._cluster.log_dirs import read_disks
+
+    current = read_disks(session.cluster, rows).current
+    copies = {key: [current.get(Replica(key, node)) for node in row["replicas"]] for key, row in rows.items()}
+    return {key: [copy.path if copy else None for copy in own] for key, own in copies.items()}
 
 
 def _producers(session: Session, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, object]:

@@ -25,7 +25,7 @@ def describe_topics(session: Session) -> dict[str, Any]:
         None if params["at_time"] is None else parse_time(params["at_time"], "at_time", session.now_ms, session.warn)
     )
     include = set(params["include"])
-    if at_ms is not None or "producers" in include:
+    if at_ms is not None or include & {"producers", "log_dirs"}:
         include.add("partition_details")
 
     topics = select_topics(session.cluster, selection, must_exist=False, rights=True)
