@@ -1,4 +1,4 @@
-"""What can be learnt about the caller without changing anything."""
+"""What can be learnt about the caller."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
 from .._model.names import topic_name_problems
 from .._model.standing import OPEN_SETTING, Clues
 from . import codes
-from .acls import read_cluster_rights
+from .acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
 from .cluster import METADATA, Cluster
 from .configs import read_broker_settings
 from .settings import Settings
@@ -18,6 +18,7 @@ from .settings import Settings
 _PROBE = "failsafe-kafka-probe"
 # Each refused question is a line in the broker's authorizer log.
 _MOST_PROBES = 4
+PROBE_ACL = Pattern("topic", _PROBE).rule("deny", "describe")
 
 
 def caller_principal(settings: Settings) -> str | None:
@@ -28,6 +29,16 @@ def caller_principal(settings: Settings) -> str | None:
 
     login = settings.login
     return f"User:{login.username}" if isinstance(login, Password) and not login.delegated else None
+
+
+def may_delete_through_cluster(cluster: Cluster, listing: AclListing) -> bool:
+    """Delete on the cluster passes any rule on the topic, and Kafka does not report it. True when in doubt."""
+    if listing.code in codes.FORBIDDEN:
+        return False  # Delete would have implied Describe.
+    # With no ACL on the cluster, only an open one would have let an ordinary caller list them.
+    model = Authorizer((acl for acl in listing.acls if acl.resource_type == "cluster"), is_open=True)
+    actors = model.actors(CLUSTER, principal=caller_principal(cluster.settings))
+    return any(model.allows(actor, "delete", CLUSTER) for actor in actors)
 
 
 def read_clues(cluster: Cluster, acls: Collection[Acl]) -> Clues:
@@ -44,6 +55,19 @@ def read_clues(cluster: Cluster, acls: Collection[Acl]) -> Clues:
         may_be_open=OPEN_SETTING in settings or not complete,
         may_have_super_users="super.users" in settings or not complete,
     )
+
+
+def acls_bind_the_caller(cluster: Cluster) -> bool:
+    """The one question that takes a write: it denies a name that nobody uses, for a moment."""
+    with cluster.cancellation.shield():
+        try:
+            if create_acls(cluster, [PROBE_ACL])[PROBE_ACL].code:
+                return False
+            confirm_acls(cluster, present=[PROBE_ACL])
+            return _topic_rights(cluster, [_PROBE]).get(Target("topic", _PROBE)) == frozenset()
+        finally:
+            delete_acls(cluster, [PROBE_ACL])
+            confirm_acls(cluster, absent=[PROBE_ACL])
 
 
 def _telling_names(acls: Collection[Acl]) -> list[str]:

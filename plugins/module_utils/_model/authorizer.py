@@ -149,10 +149,3 @@ def _host_matches(rule: str, host: str) -> bool:
     with suppress(ValueError):
         return "/" in rule and ip_address(host) in ip_network(rule, strict=False)
     return False
-
-
-def may_delete_through_cluster(acls: Iterable[Acl], principal: str | None) -> bool:
-    """Whether a caller who can list these ACLs may have Delete on the cluster, which Kafka never reports."""
-    # With no ACL on the cluster, only an open one would have let an ordinary caller list them.
-    authorizer = Authorizer((acl for acl in acls if acl.resource_type == "cluster"), is_open=True)
-    return any(authorizer.allows(actor, "delete", CLUSTER) for actor in authorizer.actors(CLUSTER, principal=principal))

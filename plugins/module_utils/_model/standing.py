@@ -46,9 +46,9 @@ class Standing(NamedTuple):
         return self.is_open is not False
 
     @property
-    def is_super_user(self) -> bool | None:
-        values = {case.actor is None for case in self.cases}
-        return values.pop() if len(values) == 1 else None
+    def hinges_on_the_caller(self) -> bool:
+        """An ordinary caller on an open cluster, or a super user on any: they look alike until an ACL binds one."""
+        return self.is_open is None and {case.is_open for case in self.cases if case.actor} == {True}
 
 
 def infer_standing(acls: Collection[Acl], clues: Clues, declared_open: bool | None = None) -> Standing:

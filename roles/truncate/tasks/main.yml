@@ -9,6 +9,12 @@
     msg: truncate_cluster_id is empty. Give the id of the cluster to truncate, which kafka_cluster_info returns.
   when: not truncate_cluster_id
 
+# The tasks' own cluster_id would silently replace the connection's.
+- name: Require one cluster id
+  ansible.builtin.fail:
+    msg: truncate_cluster_id is {{ truncate_cluster_id }} but kafka_connection has {{ kafka_connection.cluster_id }}. Check both.
+  when: kafka_connection.cluster_id | default(truncate_cluster_id, true) != truncate_cluster_id
+
 - name: Check the fixtures before anything is lost
   ansible.builtin.include_tasks: check_fixtures.yml
   when: truncate_fixtures | length > 0

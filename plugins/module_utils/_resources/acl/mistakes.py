@@ -58,6 +58,5 @@ def _in_pattern(pattern: Pattern) -> Iterator[str]:
             f"resource_name: ACLs know no globs, so {name!r} would match only itself. "
             "Use pattern_type: prefixed without the *, or a literal * for every name"
         )
-    elif pattern.resource_type == "topic" and name != WILDCARD and name.strip("."):
-        if topic_name_problems([name], "resource_name"):
-            yield f"resource_name: {name[:260]!r} can match no topic. Give several names as a YAML list"
+    elif pattern.resource_type == "topic" and name.strip(".") not in ("", WILDCARD) and topic_name_problems([name], ""):
+        yield f"resource_name: {name[:260]!r} can match no topic. Give several names as a YAML list"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -13,6 +13,8 @@ from ..._model.plan import Refusal
 from ..._model.protection import CLUSTER_DELETE_DENIAL
 from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN
 from ..acl.changes import AclChange, acl_changes
+
+HOW_TO_DECLARE_OPENNESS = f"{WHY_OPENNESS_IS_UNKNOWN} (protect_open_cluster in the protect role)"
 
 
 class Wanted(NamedTuple):
@@ -52,10 +54,7 @@ def plan_protection(
             refusals[pattern] = (_no_exact_companion(pattern, restricted),)
         else:
             companions.add(companion(pattern))
-    return [
-        replace(change, refusals=refusals.get(Pattern.of(change.acl), ()))
-        for change in acl_changes(denials | companions, ())
-    ]
+    return _refusing(acl_changes(denials | companions, ()), refusals)
 
 
 def _no_exact_companion(pattern: Pattern, restricted: list[Pattern]) -> Refusal:
@@ -63,8 +62,8 @@ def _no_exact_companion(pattern: Pattern, restricted: list[Pattern]) -> Refusal:
         "lockout",
         None,
         f"on this open cluster, {pattern} holds both names that anyone may use and names with ACLs of their own "
-        f"({listed(restricted)}). The topics that exist would keep their access, but new ones under the prefix would be "
-        "closed until they get ACLs. Protect the topics by name instead",
+        f"({listed(restricted)}). The topics that exist would keep their access, but new ones under the prefix would "
+        "be closed until they get ACLs. Protect the topics by name instead",
     )
 
 
@@ -94,7 +93,28 @@ def plan_lifting(wanted: Wanted, acls: frozenset[Acl], is_open: bool | None) -> 
         for acl in left.covering(pattern.example)
         if acl.is_protection
     ]
-    return acl_changes((), removed & acls), warnings
+    removed &= acls
+    held = Authorizer(acls, is_open=True)
+    opened = [
+        pattern
+        for pattern in sorted(set(map(Pattern.of, removed)))
+        if _is_restricted(held, pattern.example) and not left.covering(pattern.example)
+    ]
+    refusals = {pattern: (_last_acl(pattern),) for pattern in opened} if opened and _is_open(is_open, opened) else {}
+    return _refusing(acl_changes((), removed), refusals), warnings
+
+
+def _last_acl(pattern: Pattern) -> Refusal:
+    return Refusal(
+        "lockout",
+        None,
+        f"on this open cluster the protection is all that keeps {pattern} closed, so lifting it would let everyone in. "
+        "Give it an ACL of its own first",
+    )
+
+
+def _refusing(changes: list[AclChange], refusals: Mapping[Pattern, tuple[Refusal]]) -> list[AclChange]:
+    return [replace(change, refusals=refusals.get(Pattern.of(change.acl), ())) for change in changes]
 
 
 def _still_needed(accompanied: list[Pattern], acls: frozenset[Acl]) -> Iterator[Pattern]:
@@ -114,6 +134,6 @@ def _is_open(is_open: bool | None, at_stake: list[Pattern]) -> bool:
     if is_open is None:
         raise InputError(
             f"Keeping everyone's access to {listed(at_stake)} as it is takes other ACLs on an open cluster than on a "
-            f"closed one. {WHY_OPENNESS_IS_UNKNOWN} (protect_open_cluster in the protect role)"
+            f"closed one. {HOW_TO_DECLARE_OPENNESS}"
         )
     return is_open

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..._cluster.caller import PROBE_ACL, acls_bind_the_caller
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.topics import list_topics
 from ..._model.acls import ANYONE, Acl
@@ -19,11 +20,16 @@ from ..._model.standing import Standing
 from ..._model.topics import Topic
 from ..._road.resource import Resource
 from ..._road.session import Session
-from ..acl.changes import acls_after, apply_acls, confirm_acl_changes, preflight_acls, report_acls
+from ..acl.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, preflight_acls, report_acls
 from ..acl.standing import read_standing
 from ..topic import configuring
 from ..topic.configuring import Configure, Survey
-from .plan import Wanted, plan_lifting, plan_protection
+from .plan import HOW_TO_DECLARE_OPENNESS, Wanted, plan_lifting, plan_protection
+
+_ASSUMPTION = (
+    "The plan takes this cluster to be open. A real run first proves that with a temporary ACL, and stops if it "
+    "cannot, as for a super user. Set open_cluster to spare it that"
+)
 
 
 class ProtectionState(NamedTuple):
@@ -110,19 +116,24 @@ class ProtectionResource(Resource[ProtectionState]):
     def plan(self, state: ProtectionState) -> Plan:
         if not self._wanted.present:
             return Plan(*plan_lifting(self._wanted, state.acls, state.standing.is_open))
-        acl_changes = plan_protection(self._wanted, state.acls, state.standing.is_open, state.topics)
+        assumed = state.standing.hinges_on_the_caller
+        acl_changes = plan_protection(self._wanted, state.acls, assumed or state.standing.is_open, state.topics)
+        if PROBE_ACL in state.acls:  # A killed run left it.
+            acl_changes.append(RemoveAcl(PROBE_ACL))
         if self.session.approved:
             from ..acl.resource import AclState, guarded
 
             acl_changes = guarded(acl_changes, AclState(state.acls, state.standing), self.session.approved)
         changes: list[Change] = [*configuring.plan_configs(state.pins, state.topics), *acl_changes]
-        return Plan(changes)
+        return Plan(changes, [_ASSUMPTION] if assumed and _opens(Plan(changes)) else [])
 
     def preflight(self, plan: Plan) -> None:
         preflight_acls(self.session, plan)
         configuring.preflight_configs(self.session, plan.of(Configure))
 
     def apply(self, plan: Plan) -> None:
+        if _ASSUMPTION in plan.warnings and _opens(plan) and not acls_bind_the_caller(self.session.cluster):
+            raise InputError(f"Nothing was changed, since the caller is a super user. {HOW_TO_DECLARE_OPENNESS}")
         # The pins go first, since the denial of AlterConfigs binds the caller too.
         configuring.apply_configs(self.session, plan.of(Configure))
         apply_acls(self.session, plan)
@@ -143,6 +154,10 @@ class ProtectionResource(Resource[ProtectionState]):
             "protected": denied and not holes,
             "holes": holes,
         }
+
+
+def _opens(plan: Plan) -> bool:
+    return any(change.acl.permission == "allow" for change in plan.of(AddAcl))
 
 
 def _holes(acls: frozenset[Acl], state: ProtectionState) -> Sequence[str]:

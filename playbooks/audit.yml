@@ -1,0 +1,37 @@
+---
+# ansible-playbook failsafe.kafka.audit -e audit_pattern='payments.*' -e audit_trusted=User:admin
+- name: Find who can still destroy Kafka topics
+  hosts: "{{ audit_hosts | default('localhost') }}"
+  gather_facts: false
+  module_defaults:
+    group/failsafe.kafka.all: "{{ kafka_connection | default({}) }}"
+  tasks:
+    - name: Read the protection
+      failsafe.kafka.kafka_protection_info:
+        topics: "{{ audit_topics | default([]) | failsafe.kafka.survey_list or omit }}"
+        pattern: "{{ audit_pattern | default([]) | failsafe.kafka.survey_list or omit }}"
+        exclude: "{{ audit_exclude | default([]) | failsafe.kafka.survey_list }}"
+        trusted: "{{ audit_principals }}"
+        storage: "{{ audit_storage | default(omit, true) }}"
+        storage_options: "{{ audit_storage_options | default(omit, true) }}"
+        max_backup_age: "{{ audit_max_backup_age | default(omit, true) }}"
+        open_cluster: "{{ omit if audit_open_cluster | default('') == '' else audit_open_cluster }}"
+      vars:
+        # A certificate's name has commas of its own, so one splits only before the next principal's type.
+        audit_principals: >-
+          {{ audit_trusted | regex_findall('\w+:.+?(?=\s*(?:,\s*\w+:|[\r\n]|$))')
+             if audit_trusted | default([]) is string else audit_trusted | default([]) }}
+      register: audit_result
+
+    - name: Show who can destroy what
+      ansible.builtin.debug:
+        # YAML output keeps the lines of a text, and JSON output those of a list.
+        msg: "{{ audit_table if audit_format == 'yaml' else audit_table.splitlines() }}"
+      vars:
+        audit_table: "{{ lookup('ansible.builtin.template', 'audit.txt.j2') }}"
+        audit_format: "{{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}"
+
+    - name: Fail on holes
+      ansible.builtin.fail:
+        msg: "{{ audit_result.holes }}"
+      when: audit_fail_on_holes | default(false) | bool and audit_result.holes | length > 0

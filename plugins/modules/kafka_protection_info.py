@@ -1,0 +1,122 @@
+#!/usr/bin/python
+# Copyright: the failsafe.kafka maintainers
+# GNU General Public License v3.0+ (see LICENSE or https://www.gnu.org/licenses/gpl-3.0.txt)
+
+from __future__ import annotations
+
+DOCUMENTATION = r"""
+module: kafka_protection_info
+short_description: Find who can still destroy Kafka topics, and how
+version_added: 0.1.0
+author: The failsafe.kafka maintainers (!UNKNOWN)
+description:
+  - Works out from the ACLs and settings each principal and route by which a topic can lose its records.
+  - With neither O(topics) nor O(pattern), covers every visible topic whose name does not start with C(_).
+  - What cannot be known from outside is listed in RV(unknown), and taken at its worst. Super users are never listed.
+options:
+  trusted:
+    description: Principals, one or a list, whose routes are listed but are no RV(holes).
+    type: raw
+  storage:
+    description: A folder or URL in which to look for each topic's newest backup.
+    type: raw
+  max_backup_age:
+    description: A duration. A topic whose newest backup is older, or that has none, is a hole. Needs O(storage).
+    type: raw
+extends_documentation_fragment:
+  - failsafe.kafka._connection
+  - failsafe.kafka._road.info
+  - failsafe.kafka._selection
+  - failsafe.kafka._open_cluster
+  - failsafe.kafka._guards.storage_options
+seealso:
+  - module: failsafe.kafka.kafka_protection
+"""
+
+EXAMPLES = r"""
+- name: Require that only the admin can destroy the payment topics, and that they are backed up
+  failsafe.kafka.kafka_protection_info:
+    bootstrap_servers: localhost:9092
+    pattern: payments.*
+    trusted: User:admin
+    storage: s3://kafka-backups/prod
+    max_backup_age: 26h
+  register: audit
+  failed_when: audit is failed or audit.holes | length > 0
+"""
+
+RETURN = r"""
+cluster:
+  description:
+    - C(id), C(authorizer), C(open) (whether a resource without ACLs is everyone's), C(delete_topic_enable) and
+      C(auto_create_topics_enable). The last three are null where unknown.
+  returned: success
+  type: dict
+topics:
+  description: The topics, sorted by name.
+  returned: success
+  type: list
+  elements: dict
+  contains:
+    name:
+      description: The name.
+      type: str
+    protected:
+      description: Whether Delete is denied to everyone, and nobody passes that with Delete on the cluster.
+      type: bool
+    protected_by:
+      description: The ACLs that deny Delete to everyone.
+      type: list
+      elements: str
+    routes:
+      description:
+        - C(route) is V(delete_topic), V(delete_records), V(alter_configs) (a retention cut), V(cluster_delete),
+          V(cluster_defaults) (a cluster-wide retention cut that the topic would inherit) or V(alter_acls).
+        - C(principal) and C(host) say who, and C(except) whom a Deny takes out of that.
+        - C(through) lists the ACLs that grant it, and is empty where the cluster is open.
+        - C(certain) is false where the route rests on something unknown. C(trusted) follows O(trusted).
+      type: list
+      elements: dict
+    backup:
+      description:
+        - The newest backup of this topic id, with C(backup_id), C(taken), C(age), C(age_seconds) and C(complete).
+        - Null if there is none, or without O(storage).
+      type: dict
+unfinished:
+  description: The journal's entries for work that is running or was killed, each with C(work), C(topic) and C(since).
+  returned: success
+  type: list
+  elements: dict
+unknown:
+  description: What could not be known, and why.
+  returned: success
+  type: list
+  elements: str
+holes:
+  description: A line for each untrusted principal of a topic, each stale backup, and each unfinished work on a topic.
+  returned: success
+  type: list
+  elements: str
+  sample: ["User:ci can destroy orders: alter_configs"]
+"""
+
+from ..module_utils._resources.protection.info import query_protection
+from ..module_utils._task.options import SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS, Spec
+from ..module_utils._task.runner import run_query
+
+OPTIONS: Spec = {
+    **SELECTION_OPTIONS,
+    **STORAGE_CREDENTIAL_OPTIONS,
+    "trusted": {"type": "raw"},
+    "storage": {"type": "raw"},
+    "max_backup_age": {"type": "raw"},
+    "open_cluster": {"type": "bool"},
+}
+
+
+def main() -> None:
+    run_query(query_protection, OPTIONS, required_by={"max_backup_age": "storage"})
+
+
+if __name__ == "__main__":
+    main()

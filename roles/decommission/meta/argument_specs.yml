@@ -1,0 +1,57 @@
+---
+argument_specs:
+  main:
+    short_description: Back up and delete idle Kafka topics, with their ACLs
+    description:
+      - Checks that the topics are idle and read, backs them up, deletes them, makes sure that they stay gone, and
+        removes the ACLs that name exactly them.
+      - Only shows its plan until O(decommission_execute=true).
+      - Sets C(decommission_result), and publishes C(decommission_plan) and C(decommission_undo) with set_stats.
+      - A list may also be text, separated by commas or lines.
+    options:
+      decommission_topics:
+        description: Topic names.
+        type: raw
+        required: true
+      decommission_backup_to:
+        description: A folder or URL for the backup that is taken first.
+        type: str
+        required: true
+      decommission_storage_options:
+        description: The object storage's settings and credentials.
+        type: raw
+      decommission_idle:
+        description: Refuse a topic that was written to within this duration. V(off) skips the check.
+        type: raw
+        default: 7d
+      decommission_require_consumed:
+        description: Refuse a topic with records that one of its groups has not read.
+        type: bool
+        default: true
+      decommission_remove_acls:
+        description: Remove the literal ACLs of the topics. Prefixed and wildcard ACLs always stay.
+        type: bool
+        default: true
+      decommission_watch_seconds:
+        description: How long to wait after the deletion before looking whether a client has created a topic again.
+        type: int
+        default: 10
+      decommission_execute:
+        description: Apply the plan.
+        type: bool
+        default: false
+      decommission_allow:
+        description: Guards to lift.
+        type: raw
+        default: []
+      decommission_max_topics:
+        description: The most topics that one run may name.
+        type: raw
+        default: 25
+      decommission_plan:
+        description: An earlier run's plan, which is then all that the role may do.
+        type: raw
+      decommission_require_plan:
+        description: Refuse to execute without O(decommission_plan).
+        type: bool
+        default: false

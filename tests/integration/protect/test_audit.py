@@ -1,0 +1,160 @@
+"""kafka_protection_info, whose every answer is tried as that principal, and the audit playbook."""
+
+import pytest
+
+from tests.support.acls import Acl
+from tests.support.attempts import Attempts
+from tests.support.hooks import SignalAtWrite
+from tests.support.waiting import eventually
+
+PINNED = {"cleanup.policy": "delete", "retention.ms": "99000000", "retention.bytes": "-1"}
+
+
+def denial(topic, operation="delete"):
+    return Acl("User:*", operation, topic, permission="deny")
+
+
+@pytest.fixture
+def routes(run_module):
+    """The routes that a principal is said to have, as its own or as one of everyone."""
+
+    def of(login, topic, **options):
+        found = run_module.ok("kafka_protection_info", {"topics": topic}, **options)["topics"][0]["routes"]
+        own = (each for each in found if each["principal"] in (login.principal, "User:*") and each["host"] == "*")
+        return {each["route"] for each in own if login.principal not in each["except"]}
+
+    return of
+
+
+def tried(client, login, topic):
+    """What works, gentlest first. Deleting a topic leaves no trace of which right allowed it."""
+    attempts, bait = Attempts(login), Acl("User:bait", "read", topic)
+    client.add_acls(bait)
+    results = {
+        "delete_records": attempts.delete_records(topic),
+        "alter_configs": attempts.alter_configs(topic),
+        "alter_acls": attempts.remove_acl(bait),
+        "deletion": attempts.delete_topic(topic),
+    }
+    return {name for name, works in results.items() if works}
+
+
+CASES = {
+    "read and write": (lambda user, topic: user.grant("read write", topic), [], {}, set()),
+    "delete": (lambda user, topic: user.grant("delete", topic), [], {}, {"delete_topic", "delete_records"}),
+    "compacted": (lambda user, topic: user.grant("delete", topic), [], {"cleanup.policy": "compact"}, {"delete_topic"}),
+    "all by prefix": (
+        lambda user, topic: user.grant("all", topic[:-1], prefixed=True),
+        [],
+        {},
+        {"delete_topic", "delete_records", "alter_configs"},
+    ),
+    "wildcard": (lambda user, topic: user.grant("delete", "*"), [], {}, {"delete_topic", "delete_records"}),
+    "all, protected": (lambda user, topic: user.grant("all", topic), ["delete"], {}, {"alter_configs"}),
+    "all, sealed": (lambda user, topic: user.grant("all", topic), ["delete", "alter_configs"], {}, set()),
+    "own deny": (lambda user, topic: user.grant("delete", "*").deny("all", topic), [], {}, set()),
+    "cluster delete": (lambda user, topic: user.grant("delete", cluster=True), ["delete"], {}, {"cluster_delete"}),
+    "cluster alter": (lambda user, topic: user.grant("alter", cluster=True), ["delete"], {}, {"alter_acls"}),
+}
+
+
+@pytest.mark.parametrize(("give", "denied", "config", "expected"), CASES.values(), ids=CASES)
+def test_the_routes_named_work_and_no_others(client, user, routes, give, denied, config, expected):
+    topic, someone = client.create_topic(partitions=1, config=config), user()
+    give(someone, topic)
+    for operation in denied:
+        client.add_acls(denial(topic, operation))
+    assert routes(someone, topic) == expected
+    assert tried(client, someone, topic) == {
+        "deletion" if route in ("delete_topic", "cluster_delete") else route for route in expected
+    }
+
+
+def test_hosts_and_exceptions(client, user, run_module):
+    topic, barred, remote = client.create_topic(partitions=1), user(), user()
+    client.add_acls(Acl("User:*", "delete", topic), Acl(remote.principal, "alter_configs", topic, host="10.0.0.1"))
+    barred.deny("delete", topic)
+    found = run_module.ok("kafka_protection_info", {"topics": topic})["topics"][0]["routes"]
+    by_route = {each["route"]: each for each in found if each["principal"] in ("User:*", remote.principal)}
+    assert barred.principal in by_route["delete_topic"]["except"]
+    assert by_route["delete_topic"]["through"] == [f"allow delete for User:* on topic {topic}"]
+    assert by_route["alter_configs"]["host"] == "10.0.0.1"
+    assert tried(client, barred, topic) == set()
+    assert tried(client, remote, topic) == {"delete_records", "deletion"}
+
+
+@pytest.mark.exclusive
+def test_cluster_defaults_reach_only_a_topic_that_inherits(open_kafka, client_of, user, routes):
+    client, someone = client_of(open_kafka), user(open_kafka)
+    pinned, inheriting = client.create_topic(partitions=1, config=PINNED), client.create_topic(partitions=1)
+    for topic in (pinned, inheriting):
+        client.produce(topic, 3)
+        client.add_acls(denial(topic), denial(topic, "alter_configs"), Acl("User:*", "all", topic))
+    assert routes(someone, pinned, cluster=someone) == {"cluster_delete", "alter_acls"}
+    assert routes(someone, inheriting, cluster=someone) == {"cluster_delete", "alter_acls", "cluster_defaults"}
+    try:
+        assert Attempts(someone).set_broker_defaults(1, {"log.retention.ms": "1"})
+        eventually(lambda: client.count(inheriting) == 0)
+    finally:
+        Attempts(someone).set_broker_defaults(1, {"log.retention.ms": None})
+        eventually(lambda: client.configs(inheriting)["retention.ms"] != "1")
+    assert client.count(pinned) == 3
+    assert tried(client, someone, pinned) == {"deletion", "alter_acls"}
+
+
+def test_without_an_authorizer_or_topic_deletion(bare_kafka, client_of, run_module):
+    topic = client_of(bare_kafka).create_topic()
+    result = run_module.ok("kafka_protection_info", {"topics": topic}, cluster=bare_kafka)
+    assert result["holes"] == [f"User:* can destroy {topic}: delete_records, alter_configs, cluster_defaults"]
+    flags = {"authorizer": False, "open": True, "delete_topic_enable": False, "auto_create_topics_enable": True}
+    assert result["cluster"] == {"id": bare_kafka.cluster_id, **flags}
+
+
+def test_what_the_caller_cannot_see_is_unknown(client, user, run_module):
+    topic = client.create_topic(config={"cleanup.policy": "compact"})
+    auditor = user().grant("delete", topic)
+    run_module.fail("kafka_protection_info", {"topics": topic}, cluster=auditor, match="Cannot read the ACLs")
+    result = run_module.ok("kafka_protection_info", {"topics": topic}, cluster=auditor.grant("describe", cluster=True))
+    own = {
+        each["route"]: each["certain"]
+        for each in result["topics"][0]["routes"]
+        if each["principal"] == auditor.principal
+    }
+    assert own == {"delete_topic": False, "delete_records": False}
+    assert result["cluster"]["delete_topic_enable"] is None
+    for word in ("Super users", "delete.topic.enable", f"configs of {topic}", "journal"):
+        assert word in " ".join(result["unknown"])
+
+
+def test_a_killed_truncation_is_unfinished(client, run_module):
+    topic = client.create_topic(partitions=1, config={"cleanup.policy": "compact"})
+    client.produce(topic, [{"key": "k", "value": "v"}])
+    truncation = {"topics": topic, "state": "absent", "all": True, "allow": ["compacted"]}
+    run_module.start("kafka_records", truncation, hook=SignalAtWrite(1, when="before", api="DeleteRecords")).wait()
+    result = run_module.ok("kafka_protection_info", {"topics": topic})
+    assert f"{topic} has an unfinished truncation" in result["holes"]
+
+
+def test_only_a_backup_of_this_topic_id_counts(client, run_module, tmp_path):
+    kept, anew = client.create_topic(), client.create_topic()
+    for backup_id in ("b", "a"):
+        run_module.ok("kafka_backup", {"topics": [kept, anew], "storage": str(tmp_path), "backup_id": backup_id})
+    client.delete_topic(anew)
+    client.create_topic(anew)
+    args = {"topics": [kept, anew], "storage": str(tmp_path), "max_backup_age": "1h"}
+    result = run_module.ok("kafka_protection_info", args)
+    assert [topic["backup"] and topic["backup"]["backup_id"] for topic in result["topics"]] == ["a", None]
+    assert [hole for hole in result["holes"] if "backup" in hole] == [f"{anew} has no backup"]
+    stale = run_module.ok("kafka_protection_info", {**args, "max_backup_age": "1ms"})["holes"]
+    assert any(hole.startswith(f"The newest backup of {kept} is") for hole in stale)
+
+
+def test_the_playbook_prints_a_table_and_fails_on_holes(client, playbook):
+    topic, certificate = client.create_topic(), "User:CN=ops,O=Example"
+    client.add_acls(denial(topic), Acl("User:ci", "all", topic), Acl(certificate, "all", topic))
+    given = {"audit_topics": topic, "audit_trusted": f"User:a, {certificate}\r\n", "audit_fail_on_holes": "true"}
+    run = playbook.fail("failsafe.kafka.audit", f"User:ci can destroy {topic}: alter_configs", extra_vars=given)
+    rows = [" ".join(line.split()) for line in run["Show who can destroy what"]["msg"].splitlines()]
+    assert rows[0] == "TOPIC PROTECTED BACKUP WHO CAN DESTROY IT BY"
+    assert any(row.endswith(f"{certificate} (trusted) alter_configs") for row in rows)
+    assert "auto.create.topics.enable: true" in rows
