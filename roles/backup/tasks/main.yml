@@ -7,21 +7,25 @@
   when: backup_require_plan | bool and not ansible_check_mode
 
 - name: Agree on one backup between the hosts
-  when: backup_shared_by_play and backup_id == ''
+  when: backup_shared_by_play
   # Under `serial` this runs once a batch, and later batches take the first one's id.
   run_once: true  # noqa: run-once[task]
   block:
-    - name: Ask for the last backup's id if nothing is new, and else for a new one
+    # With nothing new this gives the last backup's id. Unlike a share, it also foresees what the keep rules remove.
+    - name: Rehearse the whole backup
       failsafe.kafka.kafka_backup:
         storage: "{{ backup_storage }}"
         storage_options: "{{ backup_storage_options | default(omit) }}"
         topics: "{{ backup_topic_list or omit }}"
         pattern: "{{ backup_pattern_list or omit }}"
         exclude: "{{ backup_exclude_list or omit }}"
+        backup_id: "{{ omit if backup_id == '' else backup_id }}"
+        keep_last: "{{ omit if backup_keep_last == '' else backup_keep_last }}"
+        keep_within: "{{ omit if backup_keep_within == '' else backup_keep_within }}"
+        allow: "{{ backup_allow_list }}"
         approved_plan: "{{ backup_plan | default(omit) }}"
       check_mode: true
-      diff: false
-      changed_when: false
+      changed_when: ansible_check_mode and backup_rehearsal is changed
       register: backup_rehearsal
 
     - name: Name the backup that the hosts share
@@ -81,11 +85,11 @@
     keep_last: "{{ omit if backup_keep_last == '' else backup_keep_last }}"
     keep_within: "{{ omit if backup_keep_within == '' else backup_keep_within }}"
     allow: "{{ backup_allow_list }}"
+    approved_plan: "{{ backup_plan | default(omit) }}"
   throttle: 1
   when:
     - backup_keep_last != '' or backup_keep_within != ''
     - backup_shared_by_play or backup_shard is truthy
-    - backup_plan is undefined
     - not backup_result.missing_shares
 
 # A real run publishes none: it would bind a later backup node of the same workflow to what is already saved.
@@ -93,7 +97,7 @@
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      backup_plan: "{{ backup_result.plan }}"
+      backup_plan: "{{ (backup_rehearsal if backup_shared_by_play else backup_result).plan }}"
   when: ansible_check_mode and backup_plan is undefined
 
 - name: Publish the backup's id

@@ -102,6 +102,30 @@ def test_three_hosts_of_which_one_is_killed(client, back_up, playbook, folder, l
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("serial", [1, 2])
+def test_hosts_share_one_plan_with_its_removals(client, topic, back_up, playbook, folder, listed, serial):
+    back_up(topic, backup_id="old")
+    client.produce(topic, 5)
+    before = client.read(topic)
+    play = [
+        {
+            "hosts": "all",
+            "connection": "local",
+            "serial": serial,
+            "gather_facts": False,
+            "roles": ["failsafe.kafka.backup"],
+        }
+    ]
+    variables = {"backup_storage": folder, "backup_topics": topic, "backup_keep_last": 1}
+    preview = playbook.ok(play, check=True, extra_vars=variables, args=["-i", "a,b"])
+    assert "remove backup old" in preview.output
+    client.produce(topic, 5)
+    run = playbook.ok(play, extra_vars={**variables, **preview.stats}, args=["-i", "a,b"])
+    assert listed() == [run.stats["backup_taken"]["backup_id"]]
+    assert saved_records(folder, *listed(), topic) == before
+
+
+@pytest.mark.long
 def test_job_slices_meet_under_their_workflows_id(client, topic, playbook, folder):
     variables = {"backup_storage": folder, "backup_topics": topic, "awx_workflow_job_id": 77}
     slices = [
