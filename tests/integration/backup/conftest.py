@@ -27,3 +27,16 @@ def listed(run_offline, folder):
         return ids
 
     return run
+
+
+@pytest.fixture
+def restored(client, run_module):
+    """The records that a restore of one topic's backup gives."""
+
+    def run(result):
+        (topic,), copy = result["topics"], client.name()
+        args = {"storage": result["storage"], "backup_id": result["backup_id"], "topics": topic}
+        run_module.ok("kafka_restore", {**args, "rename": {topic: copy}, "config": {"retention.ms": -1}})
+        return client.read(copy)
+
+    return run

@@ -57,13 +57,14 @@ def test_check_mode_counts_and_creates_nothing(client, back_up, folder):
 
 
 @pytest.mark.parametrize("compression", ["auto", "zstd"])
-def test_every_codec_and_odd_record_survives(client, back_up, folder, compression):
+def test_every_codec_and_odd_record_survives(client, back_up, restored, folder, compression):
     topic = client.create_topic()
     for codec in ("none", "gzip", "snappy", "lz4", "zstd"):
         client.produce(topic, ODD_RECORDS, codec=codec)
         client.produce(topic, ODD_RECORDS[2:5], codec=codec, config={"batch.num.messages": 1})
     result = back_up(topic, compression=compression, verify=True)
     assert saved_records(folder, result["backup_id"], topic) == client.read(topic)
+    assert [each.content for each in restored(result)] == [each.content for each in client.read(topic)]
 
 
 def test_zstd_takes_less_space_than_lz4(client, back_up, tmp_path):

@@ -106,13 +106,13 @@ def test_a_recreated_topic_shares_nothing_and_makes_latest_ambiguous(client, bac
     assert second["backup_id"] in refusal["msg"]
 
 
-def test_a_key_deleted_between_two_backups_stays_deleted(client, back_up, folder):
+def test_a_key_deleted_between_two_backups_stays_deleted(client, back_up, restored):
     topic = client.create_topic(config=COMPACTED)
     client.produce(topic, [{"key": "gone", "value": "v"}, {"key": "kept", "value": "v"}])
     back_up(topic)
     client.produce(topic, [{"key": "gone", "value": None}])
     clean_until(client, topic, lambda records: all(each.key != b"gone" for each in records))
-    assert {each.key for each in saved_records(folder, back_up(topic)["backup_id"], topic)} == {b"kept", b"filler"}
+    assert {each.key for each in restored(back_up(topic))} == {b"kept", b"filler"}
 
 
 def test_a_compacted_topic_shares_while_no_tombstone_can_be_missed(client, back_up):
