@@ -46,6 +46,7 @@ class Secured(Cluster):
             folder=folder,
             listeners=[*LISTENERS, *([Listener("SIX", "SSL", host="::1")] if ipv6 else [])],
             authorizer=True,
+            dynamic_quorum=True,
             properties=self._properties(),
             format_args=[f"--add-scram={each}=[name=app,password={PASSWORD}]" for each in _SCRAMS],
             jvm_args=[

@@ -10,6 +10,7 @@ import threading
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster import connection
+from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import METADATA
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.protocol import Api
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.schemas import Schema
 
@@ -28,6 +29,13 @@ def _no_giving_up(monkeypatch):
 def silent():
     """An address that takes connections and never answers."""
     with socket.create_server((LOOPBACK, 0)) as server:
+        yield f"{LOOPBACK}:{server.getsockname()[1]}"
+
+
+@pytest.fixture
+def black_hole():
+    """An address that drops attempts to connect, because its queue of them is full."""
+    with socket.create_server((LOOPBACK, 0), backlog=0) as server, socket.create_connection(server.getsockname()):
         yield f"{LOOPBACK}:{server.getsockname()[1]}"
 
 
@@ -106,10 +114,48 @@ def test_an_advertised_listener_that_cannot_be_reached(secured, client_of, run_o
     assert "advertised.listeners" in result["msg"]
 
 
+@pytest.mark.xfail(strict=True, reason="confirm dials the advertised address, and check mode does not")
+def test_a_wrongly_advertised_broker_gives_a_true_dry_run(secured, client_of, run_offline):
+    options = {"name": client_of(secured).name(), "partitions": 1}
+    run_offline.converges("kafka_topic", options, cluster=secured.through("ASTRAY"))
+
+
 def test_a_request_that_the_broker_lacks(secured, connect):
     future = Api("Teleport", 0, 0, since="9.1", schema=Schema(999, "to:string", "error_code:int16"))
     with pytest.raises(connection.Unsupported, match=r"does not offer Teleport .* needs Kafka 9\.1"):
         connect(secured.connection).ask(future, {})
+
+
+def test_a_missing_right(client, user, run_module):
+    topic = client.create_topic()
+    client.produce(topic, 1)
+    reader = user().grant("describe", topic)
+    run_module.fail("kafka_records_info", {"topics": topic}, cluster=reader, match=f"allows read on topic {topic}")
+
+
+def test_a_broker_that_stops_answering(run_module, proxy):
+    for nth in range(1, 4):
+        proxy.swallow_reply(METADATA.key, nth)
+    result = run_module.fail("kafka_topic_info", {"timeout": 0.5}, cluster=proxy, match="0.5 s (the timeout option)")
+    assert "No answer to Metadata" in result["msg"]
+    assert "exception" not in result
+    assert "\n" not in result["msg"]
+
+
+def test_a_server_behind_a_firewall(secured, connect, refusal, black_hole):
+    assert "a firewall is in the way" in refusal({"bootstrap_servers": black_hole, "timeout": 0.2})
+    servers = [black_hole, secured.servers("PLAINTEXT")]
+    assert connect({"bootstrap_servers": servers, **FOR_EVER}).id == secured.cluster_id
+
+
+@pytest.mark.long
+@pytest.mark.exclusive
+def test_one_dead_broker_of_three_costs_no_wait(three_brokers, client_of, run_offline):
+    client = client_of(three_brokers)
+    topic = client.create_topic(replication_factor=3)
+    three_brokers.kill(1)
+    options = {"topics": topic, "time": "30d", **FOR_EVER}
+    assert run_offline.ok("kafka_retention", options, cluster=three_brokers)["changed"]
 
 
 def test_dead_silent_and_stray_servers_are_passed_over(secured, connect, silent):
@@ -138,3 +184,10 @@ def test_zookeeper_and_a_broker_older_than_2_8(refusal):
         for protocol in ("PLAINTEXT", "SSL"):
             options = {"bootstrap_servers": old.zookeeper_address, "security_protocol": protocol, **FOR_EVER}
             assert "is ZooKeeper, not a broker" in refusal(options)
+
+
+@pytest.mark.core
+def test_a_real_request_that_an_old_broker_lacks(kafka, run_module):
+    if kafka.at_least("3.0"):
+        pytest.skip("needs Kafka 2.8")
+    run_module.fail("kafka_transaction_info", match="needs Kafka 3.0 or later")

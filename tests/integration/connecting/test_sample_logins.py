@@ -43,6 +43,12 @@ def test_logs_in(connect, principal_of, sample, name, listener, principal):
     assert principal_of(connect(sample(name, listener))) == principal
 
 
+def test_a_wrong_password_is_traced_to_its_line(refusal, sample):
+    wrong = 'sasl.jaas.config=PlainLoginModule required username="app" password="wrong";'
+    message = refusal(sample("bom", "CLEAR", wrong))
+    assert re.search(r"Check that name and password of sasl.jaas.config \(\S+client.properties, line \d+\)", message)
+
+
 def test_pem_inline(secured, connect, principal_of, tmp_path):
     files = {
         "ssl.keystore.key": "client.key",

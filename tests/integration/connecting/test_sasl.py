@@ -41,7 +41,7 @@ def test_a_password(secured, connect, principal_of, mechanism):
 def test_a_wrong_password(secured, refusal, mechanism):
     message = refusal(secured.options("SASL", sasl_mechanism=mechanism, sasl_password="not-the-secret"))
     assert f"refused the {mechanism} login of the user app" in message
-    assert "Check sasl_username and sasl_password" in message
+    assert "Check that name and sasl_password" in message
     assert "not-the-secret" not in message
 
 
@@ -158,6 +158,8 @@ def test_kerberos_names_what_is_wrong(secured, refusal, kerberos):
     message = refusal(secured.options("SASL", **kerberos, sasl_kerberos_service_name="other"))
     assert "no ticket for other/localhost" in message
     assert "not found in Kerberos database" in message
+    by_address = {**secured.options("SASL", **kerberos), "bootstrap_servers": secured.servers("SASL")}
+    assert "connect by name" in refusal(by_address)
     assert "nobody no ticket" in refusal(secured.options("SASL", **kerberos, sasl_kerberos_principal="nobody"))
 
 

@@ -59,6 +59,17 @@ def test_no_secret_at_the_highest_verbosity(secured, client_of, play, oauth, end
     assert [secret for secret in secrets if secret in run.output] == []
 
 
+def test_a_shipped_playbook_shows_no_secret(secured, client_of, play, tmp_path):
+    client = client_of(secured)
+    topic = client.create_topic()
+    client.produce(topic, 3)
+    variables = {"kafka_connection": secured.options("SASL"), "backup_topics": topic, "backup_storage": tmp_path / "to"}
+    assert PASSWORD not in play("failsafe.kafka.backup", extra_vars=variables, args=["-vvvvvv"]).output
+    files = [file.read_bytes() for file in (tmp_path / "to").rglob("*") if file.is_file()]
+    assert files
+    assert not any(PASSWORD.encode() in content for content in files)
+
+
 def test_passwords_kafka_and_1_corrupt_nothing(secured, client_of, play):
     name = client_of(secured).name("kafka-1")
     wanted = {"name": name, "partitions": 1, "config": {"retention.ms": 1200}}

@@ -54,13 +54,16 @@ class Kerberos(Login):
             yield context.wrap(_NO_SECURITY_LAYER, False).message
         except gssapi.exceptions.GSSError as error:
             cause = "; ".join(error.get_all_statuses(error.min_code or error.maj_code, not error.min_code))
-            source = (
-                "the keytab and sasl_kerberos_principal" if "client_keytab" in self._store else "klist, or run kinit"
-            )
             raise LoginRefused(
-                f"Kerberos gave {self.who} no ticket for {self.service}/{host}: {cause}. "
-                f"Check {source}, and sasl_kerberos_service_name"
+                f"Kerberos gave {self.who} no ticket for {self.service}/{host}: {cause}. {self._remedy(host)}"
             ) from None
+
+    def _remedy(self, host: str) -> str:
+        source = "the keytab and sasl_kerberos_principal" if "client_keytab" in self._store else "klist, or run kinit"
+        remedy = f"Check {source}, and sasl_kerberos_service_name"
+        if ":" in host or host.replace(".", "").isdigit():
+            return f"Kerberos usually knows a broker by its host name, not its IP address: connect by name. {remedy}"
+        return remedy
 
     def _context(self, host: str) -> Any:
         gssapi = self._gssapi

@@ -47,8 +47,7 @@ def resolve_login(given: Given, hosts: Sequence[str], timeout: float, warn: Call
         return resolve_oauth(given, timeout, warn)
     from .passwords import Password
 
-    username, password = (given.required(option, mechanism) for option in ("sasl_username", "sasl_password"))
-    return Password(mechanism, username, password, delegated=delegated)
+    return Password(mechanism, given, delegated=delegated)
 
 
 def chosen_mechanism(given: Given) -> str:

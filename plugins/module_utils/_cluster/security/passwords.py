@@ -3,19 +3,24 @@
 from __future__ import annotations
 
 from ..._model.errors import ClusterError
+from ..given import Given
 from ..protocol import kafka_python
 from .sasl import Exchange, Login
 
 
 class Password(Login):
-    def __init__(self, mechanism: str, username: str, password: str, *, delegated: bool = False) -> None:
-        self.mechanism, self.username, self.password, self.delegated = mechanism, username, password, delegated
+    def __init__(self, mechanism: str, given: Given, *, delegated: bool) -> None:
+        self.mechanism, self.delegated = mechanism, delegated
+        self.username = given.required("sasl_username", mechanism)
+        self.password = given.required("sasl_password", mechanism)
+        # With three sources, the one in force may not be the one that the user has in mind.
+        source = given.origin("sasl_password")
         if delegated:
-            self.who = f"the delegation token {username}"
-            self.advice = "Check that the token has not expired, and its HMAC in sasl_password"
+            self.who = f"the delegation token {self.username}"
+            self.advice = f"Check that the token has not expired, and its HMAC in {source}"
         else:
-            self.who = f"the user {username}"
-            self.advice = "Check sasl_username and sasl_password"
+            self.who = f"the user {self.username}"
+            self.advice = f"Check that name and {source}"
             if mechanism != "PLAIN":
                 self.advice += ", and that the user has a password for this mechanism"
 
