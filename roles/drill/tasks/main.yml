@@ -1,7 +1,7 @@
 ---
 - name: Require a choice of topics
   ansible.builtin.assert:
-    that: drill_topics not in drill_blank or drill_pattern not in drill_blank
+    that: drill_topics not in _drill_blank or drill_pattern not in _drill_blank
     fail_msg: Set drill_topics or drill_pattern. A blank never means "all"; the pattern * does.
     quiet: true
 
@@ -18,30 +18,33 @@
   failsafe.kafka.kafka_restore: &drill_restore
     storage: "{{ drill_storage }}"
     storage_options: "{{ drill_storage_options | default(omit, true) }}"
-    backup_id: "{{ 'latest' if drill_backup_id in drill_blank else drill_backup_id }}"
-    topics: "{{ omit if drill_topics in drill_blank else drill_lists.topics }}"
-    pattern: "{{ omit if drill_pattern in drill_blank else drill_lists.pattern }}"
-    exclude: "{{ omit if drill_exclude in drill_blank else drill_lists.exclude }}"
-    rename_prefix: "{{ drill_scratch_prefix }}"
-    replication_factor: "{{ omit if drill_replication_factor in drill_blank else drill_replication_factor }}"
+    backup_id: "{{ 'latest' if drill_backup_id in _drill_blank else drill_backup_id }}"
+    topics: "{{ omit if drill_topics in _drill_blank else drill_topics | failsafe.kafka.survey_list }}"
+    pattern: "{{ omit if drill_pattern in _drill_blank else drill_pattern | failsafe.kafka.survey_list }}"
+    exclude: "{{ omit if drill_exclude in _drill_blank else drill_exclude | failsafe.kafka.survey_list }}"
+    rename_prefix: "{{ _drill_prefix }}"
+    replication_factor: "{{ omit if drill_replication_factor in _drill_blank else drill_replication_factor }}"
     config: "{{ drill_config | default(omit, true) }}"
     acls: false
     consumer_groups: false
     verify: full
-    max_rate: "{{ omit if drill_max_rate in drill_blank else drill_max_rate }}"
-    allow: "{{ drill_lists.allow | default(omit, true) }}"
-    max_topics: "{{ omit if drill_max_topics in drill_blank else drill_max_topics }}"
+    max_rate: "{{ omit if drill_max_rate in _drill_blank else drill_max_rate }}"
+    allow: "{{ drill_allow | failsafe.kafka.survey_list }}"
+    max_topics: "{{ omit if drill_max_topics in _drill_blank else drill_max_topics }}"
     approved_plan: "{{ drill_plan | default(omit) }}"
   check_mode: true
+  diff: true
   register: drill_rehearsal
 
 - name: Require scratch names that are free
   ansible.builtin.assert:
-    that: drill_taken | length == 0
-    fail_msg: "{{ drill_taken | join(', ') }} exists, and no drill made it. Set another drill_prefix."
+    that: _drill_taken | length == 0
+    fail_msg: >-
+      {{ _drill_taken | join(', ') }} exists, and the journal does not show that a drill made it. Delete it, or set
+      another drill_prefix.
     quiet: true
   vars:
-    drill_taken: "{{ drill_rehearsal.topics | rejectattr('created') | map(attribute='name') }}"
+    _drill_taken: "{{ drill_rehearsal.topics | rejectattr('created') | map(attribute='name') }}"
 
 - name: Publish the plan
   ansible.builtin.set_stats:
@@ -62,17 +65,25 @@
       failsafe.kafka.kafka_restore: *drill_restore
       register: drill_result
 
+    - name: Require a restore that really ran
+      ansible.builtin.assert:
+        that:
+          - drill_result.topics | length > 0
+          - drill_result.writes > 0 or drill_result is not changed
+        fail_msg: Nothing was restored, so nothing is proved. The plan is empty, or the play is in check mode.
+        quiet: true
+
     - name: Sum up the drill
       ansible.builtin.set_fact:
         drill_report:
           topics: "{{ drill_result.topics | map(attribute='source') }}"
           backup_ids: "{{ drill_result.topics | map(attribute='backup_id') | unique }}"
-          records: "{{ drill_records }}"
+          records: "{{ _drill_records }}"
           restore_seconds: "{{ drill_result.restore_seconds }}"
           verify_seconds: "{{ drill_result.verify_seconds }}"
-          resumed: "{{ drill_result.records_restored < drill_records }}"
+          resumed: "{{ drill_result.records_restored < _drill_records }}"
       vars:
-        drill_records: "{{ drill_result.topics | sum(attribute='records') }}"
+        _drill_records: "{{ drill_result.topics | sum(attribute='records') }}"
 
     - name: Publish the report
       ansible.builtin.set_stats:
@@ -90,9 +101,9 @@
   always:
     - name: Remove the topics that the drill made
       failsafe.kafka.kafka_topic:
-        topics: "{{ drill_made }}"
+        topics: "{{ _drill_made }}"
         state: absent
-        allow: "{{ drill_lists.allow | default(omit, true) }}"
+        allow: "{{ drill_allow | failsafe.kafka.survey_list }}"
       vars:
-        drill_made: "{{ drill_result.created | default([]) | select('match', drill_scratch_prefix | regex_escape) }}"
-      when: drill_made | length > 0
+        _drill_made: "{{ drill_result.created | default([]) | select('match', _drill_prefix | regex_escape) }}"
+      when: _drill_made | length > 0

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..._cluster import codes
-from ..._cluster.borrowing import give_back
+from ..._cluster.borrowing import BORROW, give_back
 from ..._cluster.topics import read_topics
 from ..._model.errors import ClusterError, raise_all
 from ..._model.loans import Loan
@@ -41,19 +41,13 @@ class AbandonResource(Resource[Unfinished]):
         session, options = self.session, self._options
         if session.journal.blind_spot:
             raise session.journal.unusable(session.journal.blind_spot)
-        jobs = [
-            job
-            for jobs in read_jobs(session.journal).values()
-            for job in jobs
-            if job.stage != FINISHED
-            and options.selection.choose([job.request.source])
-            and job.topic == options.target_name(job.request.source)
-        ]
-        existing, identities = (
-            read_topics(session.cluster, {job.topic for job in jobs}, rights=True),
-            {job.identity for job in jobs},
-        )
-        self._topics = {name: topic for name, topic in sorted(existing.items()) if topic.identity in identities}
+        jobs = (job for jobs in read_jobs(session.journal).values() for job in jobs)
+        begun = {job.identity: job.topic for job in jobs if job.stage != FINISHED}
+        # A run that was killed between borrowing and its first journal entry left only the loan.
+        lent = session.journal.entries(BORROW).items()
+        begun |= {identity: loan.body["topic"] for identity, loan in lent if loan.body["purpose"] == RESTORE}
+        existing = read_topics(session.cluster, set(filter(options.restores_into, begun.values())), rights=True)
+        self._topics = {name: topic for name, topic in sorted(existing.items()) if topic.identity in begun}
         loans = session.read_configs(self._topics.values()).loans
         cuts = {self._topics[name]: cut for name, loan in loans.items() if (cut := self._cut(loan))}
         return Unfinished(self._topics, loans, cuts, read_logs(session, cuts))

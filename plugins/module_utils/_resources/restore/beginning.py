@@ -45,6 +45,22 @@ def begun_jobs(session: Session, changes: Sequence[Restore], topics: Mapping[str
     return begun
 
 
+def backed_up_ends(session: Session, changes: Sequence[Restore]) -> dict[TopicPartition, int]:
+    """The ends of the topics to be replaced, which `backup_to` has just caught up with."""
+    doomed = [change.target.topic for change in changes if change.delete and session.params["backup_to"] is not None]
+    return read_offsets(session.cluster, [key for topic in doomed if topic for key in topic.topic_partitions], LATEST)
+
+
+def require_nothing_new(session: Session, changes: Sequence[Restore], backed_up: Mapping[TopicPartition, int]) -> None:
+    """Waiting for the claims may have taken seconds since the undo backup."""
+    now = backed_up_ends(session, changes)
+    if moved := sorted({key.topic for key, end in now.items() if end != backed_up[key]}):
+        raise ClusterError(
+            f"A producer wrote to {listed(moved)} after its undo backup, so it was not replaced. "
+            "Stop the producer and run the task again, or use on_conflict: append"
+        )
+
+
 def shape_topics(session: Session, options: Options, changes: Sequence[Restore]) -> set[str]:
     """Returns the topics that it created."""
     cluster = session.cluster

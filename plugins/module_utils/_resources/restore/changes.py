@@ -128,19 +128,6 @@ class Restore(TopicChange):
 
 
 @dataclass(frozen=True)
-class PartialRestore(TopicChange):
-    """Never planned: what a failed task reports having done."""
-
-    action = "partly_restore"
-
-    def before(self) -> Mapping[str, object]:
-        return {}
-
-    def after(self) -> Mapping[str, object]:
-        return {"restore": "unfinished"}
-
-
-@dataclass(frozen=True)
 class Abandon(TopicChange):
     action = "abandon"
     borrowed: Mapping[str, str]

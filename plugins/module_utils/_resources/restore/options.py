@@ -58,6 +58,11 @@ class Options:
     def target_name(self, source: str) -> str:
         return self.rename.get(source, self.rename_prefix + source)
 
+    def restores_into(self, name: str) -> bool:
+        """Whether a chosen topic would get this name, told without the backup."""
+        sources = self.selection.choose([*self.rename, name.removeprefix(self.rename_prefix)])
+        return any(self.target_name(source) == name for source in sources)
+
     def targets(self, chosen: Iterable[str]) -> dict[str, str]:
         """The name in the backup, by the name that it is restored under."""
         sources: dict[str, list[str]] = {}

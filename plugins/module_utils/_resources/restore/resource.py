@@ -8,14 +8,16 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from ..._archive.catalog import Catalog
-from ..._model.errors import ClusterError, TaskError, listed, raise_all
+from ..._archive.foreign import HeaderRules
+from ..._archive.locations import open_storage
+from ..._model.errors import ClusterError, InputError, TaskError, listed, raise_all
 from ..._model.plan import Plan
 from ..._model.topics import TopicPartition
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._transfer.restore.survey import Survey, check_every_byte
 from ..backup.storage import storage_of
-from .changes import PartialRestore, Restore
+from .changes import Restore
 from .jobs import FINISHED, Job, Request
 from .options import parse_options
 from .plan import plan_restores
@@ -46,7 +48,7 @@ class RestoreResource(Resource[State]):
         super().__init__(session)
         self._started = time.monotonic()
         self._options = parse_options(session.params, session.now_ms, session.warn)
-        self._catalog = Catalog(storage_of(session))
+        self._catalog = Catalog(storage_of(session), session.params.get("header_rules") or HeaderRules())
         self._run: Run | None = None
         if self._options.verify_fully:
             from ..._transfer.restore.verify import require_second_client
@@ -65,9 +67,23 @@ class RestoreResource(Resource[State]):
 
     def preflight(self, plan: Plan) -> None:
         changes = plan.of(Restore)
+        self._require_steady_choice(changes)
         preflight_restores(self.session, changes, racing=self._options.shard.total > 1)
         if _touches_records(changes):
             check_every_byte(_surveys(changes), self.session.progress)
+
+    def _require_steady_choice(self, changes: Sequence[Restore]) -> None:
+        """Until the journal pins it, `latest` would come to mean the undo backup of what is being replaced."""
+        params, storage = self.session.params, self._catalog.storage
+        ids = {change.target.request.backup_id for change in changes if change.delete and change.target.request.latest}
+        if not ids or params["backup_to"] is None or self.session.approved:
+            return
+        undo = open_storage(params["backup_to"], params["storage_options"], self.session.settings.timeout)
+        if undo.location == storage.location:
+            raise InputError(
+                "backup_to is the storage being restored from, so after a kill backup_id: latest would mean the undo "
+                f"backup. Name the backup (now {listed(sorted(ids))}), pass an approved_plan, or use another backup_to"
+            )
 
     def rehearse(self, plan: Plan) -> None:
         """Apply checks each segment as it sends it, so only the dry run must read them for that."""
@@ -88,15 +104,14 @@ class RestoreResource(Resource[State]):
         except TaskError as error:
             created = run.created | {name for name, job in run.jobs.items() if job.created}
             error.details.update(created=sorted(created), records_restored=run.records_written)
-            if unfinished := [name for name, job in run.jobs.items() if job.stage != FINISHED]:
+            raise
+        finally:
+            unfinished = [name for name, job in run.jobs.items() if job.stage != FINISHED]
+            if unfinished and not run.left_to_other_shares:
                 self.session.warn(
                     f"The restore of {listed(unfinished)} is unfinished. Its retention and compaction stay off until "
                     "this task is run again and goes on from there, or is run with abandon: true"
                 )
-            raise
-        finally:
-            if run.records_written and changes[0] not in self.session.made:
-                self.session.record(PartialRestore(name, job.topic_id) for name, job in run.jobs.items())
 
     def confirm(self, plan: Plan) -> None:
         """Each step has waited for its own effect, since the next rests on it."""

@@ -1,4 +1,4 @@
-"""Carries out a plan of restores, in the order that lets any later run pick it up. docs/restore.md has the steps."""
+"""Carries out a plan of restores, in an order that any later run can pick up. See docs/restore-exactly-once.md."""
 
 from __future__ import annotations
 
@@ -31,10 +31,12 @@ class Run:
         self.records_written = 0
         self.records_verified = 0
         self.verify_seconds = 0.0
+        self.left_to_other_shares = False
         self._session = session
         self._options = options
         self._changes = {change.topic: change for change in changes}
         self._topics: Mapping[str, Topic] = {}
+        self._backed_up: Mapping[TopicPartition, int] = {}
         self._sources: dict[TopicPartition, Source] = {
             key: survey.source for change in changes for key, survey in change.target.surveys.items()
         }
@@ -42,6 +44,7 @@ class Run:
     def carry_out(self) -> None:
         hold, alone = self._session.claims.hold, self._options.shard.total == 1
         own = [key for key in self._sources if self._options.shard.owns(*key)]
+        self._backed_up = beginning.backed_up_ends(self._session, list(self._changes.values()))
         with ExitStack() as claims:
             claims.enter_context(hold(self._names()))
             self._begin(claims, own if alone else [])
@@ -53,6 +56,7 @@ class Run:
                 claims.close()
                 claims.enter_context(hold(self._names()))
                 if not self._every_share_is_back(claims):
+                    self.left_to_other_shares = True
                     return
                 layouts = self._layouts(self._still_writing(self._sources))
             self._require_same_topics()
@@ -76,11 +80,13 @@ class Run:
         resumed = [change for change in changes if change.target.job and self.jobs[change.topic].stage == WRITING]
         beginning.configure_topics(session, [change.configure for change in resumed if change.configure])
         if fresh:
+            beginning.require_nothing_new(session, fresh, self._backed_up)
             self.created = beginning.shape_topics(session, self._options, fresh)
             self._topics = read_topics(session.cluster, self._changes)
         if gone := [name for name in self._changes if name not in self._topics]:
             raise ClusterError(f"{listed(gone)} was deleted while this task ran. Run it again")
         claims.enter_context(session.claims.hold([*self._identities(), *self._partitions(partitions)]))
+        session.record_partly(changes)
         beginning.borrow_configs(session, [*fresh, *resumed], self._topics)
         self.jobs.update(beginning.begin_jobs(session, fresh, self._topics, self.created))
 

@@ -48,7 +48,7 @@ class Source:
     @property
     def memory(self) -> int:
         """The most that reading holds at once."""
-        sizes = [part.segment.raw_size + part.segment.size for part in self.parts]
+        sizes = [self.archive.memory(part.segment) for part in self.parts]
         largest = max(sizes, default=0)
         return largest if self.archive.storage.is_folder else min(sum(sizes), largest + max(largest, _MOST_BYTES_AHEAD))
 
@@ -87,7 +87,7 @@ class Reader:
     def _read_ahead(self) -> None:
         while self._pool and self._waiting and len(self._ahead) < _MOST_SEGMENTS_AHEAD:
             wanted = [self._waiting[0], *(part for part, _future in self._ahead)]
-            if self._ahead and sum(part.segment.raw_size + part.segment.size for part in wanted) > _MOST_BYTES_AHEAD:
+            if self._ahead and sum(self._archive.memory(part.segment) for part in wanted) > _MOST_BYTES_AHEAD:
                 return
             part = self._waiting.popleft()
             self._ahead.append((part, self._pool.submit(self._begun, part.segment)))

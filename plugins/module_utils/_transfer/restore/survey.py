@@ -123,7 +123,7 @@ def _read_all(
         return result
 
     archives = {segment: questions[key].chosen.archive for key, segment in unread}
-    results = _each(read, unread, min(_readers(each, segment.raw_size) for segment, each in archives.items()))
+    results = _each(read, unread, min(_readers(each, each.memory(segment)) for segment, each in archives.items()))
     raise_all((result for result in results if isinstance(result, str)), StorageError)
     return {item: result for item, result in zip(unread, results, strict=True) if isinstance(result, _Found)}
 

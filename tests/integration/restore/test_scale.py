@@ -1,0 +1,31 @@
+"""The cost of a restore follows its bytes, not its topics or batches."""
+
+from __future__ import annotations
+
+import pytest
+
+
+def test_one_record_batches_are_merged(client, saved, run_module):
+    topic, copy = client.create_topic(), client.name()
+    client.produce(topic, 1000, config={"batch.num.messages": 1, "max.in.flight": 5})
+    result = run_module.ok("kafka_restore", {**saved(topic), "rename": {topic: copy}})
+    assert result["requests"]["Produce"] < 30
+    assert client.read(copy) == client.read(topic)
+
+
+@pytest.mark.long
+def test_many_topics_and_groups_share_their_requests(client, run_module, folder):
+    topics = [client.name() for _ in range(200)]
+    run_module.ok("kafka_topic", {"topics": topics, "partitions": 1})
+    producer = client.producer()
+    for topic in topics:
+        producer.produce(topic, topic)
+    assert producer.flush(120) == 0
+    for topic in topics[:40]:
+        client.commit(client.name(), topic, {0: 1})
+    run_module.ok("kafka_backup", {"storage": folder, "topics": topics})
+    args = {"storage": folder, "backup_id": "latest", "rename_prefix": "copy-", "verify": "full"}
+    result = run_module.ok("kafka_restore", {**args, "consumer_groups": True})
+    assert result["records_verified"] == 200
+    assert result["requests"]["OffsetCommit"] == 40
+    assert result["requests"]["Produce"] < 40

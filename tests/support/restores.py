@@ -1,0 +1,76 @@
+"""Hooks into a running restore, and small helpers of its tests."""
+
+from __future__ import annotations
+
+import importlib
+import itertools
+import os
+import signal
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from .backups import UTILS
+
+DAY = 86_400_000
+
+
+def days_ago(days):
+    return int(time.time() * 1000 - days * DAY)
+
+
+def contents(records):
+    return [record.content for record in records]
+
+
+@dataclass(frozen=True)
+class ShortLease:
+    """Run another hook, with a lease that a rerun need not wait long for."""
+
+    hook: Callable[[], None]
+    seconds: float = 3.0
+
+    def __call__(self):
+        importlib.import_module(f"{UTILS}._cluster.lease").SESSION_SECONDS = self.seconds
+        self.hook()
+
+
+@dataclass(frozen=True)
+class AtBatch:
+    """Signal the module before or after its nth request of restored records. Writes to the journal do not count."""
+
+    nth: int
+    when: str = "after"
+    number: int = signal.SIGKILL
+    lease: float | None = ShortLease.seconds
+
+    def __call__(self):
+        if self.lease:
+            ShortLease(self._install, self.lease)()
+        else:
+            self._install()
+
+    def _install(self):
+        lane = importlib.import_module(f"{UTILS}._transfer.restore.writer")._Lane
+        original, counter = lane._produce, itertools.count(1)
+
+        def produce(instance, sending):
+            chosen = next(counter) == self.nth
+            if chosen and self.when == "before":
+                os.kill(os.getpid(), self.number)
+            outcomes = original(instance, sending)
+            if chosen and self.when == "after":
+                os.kill(os.getpid(), self.number)
+            return outcomes
+
+        lane._produce = produce
+
+
+@dataclass(frozen=True)
+class AltersTimestamps:
+    """A fault of our own writer, which only reading back can show."""
+
+    def __call__(self):
+        outgoing = importlib.import_module(f"{UTILS}._archive.rewrite_pack").Outgoing
+        header = outgoing.header
+        outgoing.header = lambda batch, *rest: header(batch._replace(base_time=batch.base_time - 1), *rest)
