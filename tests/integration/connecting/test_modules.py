@@ -17,17 +17,21 @@ OPTIONS = {
     "kafka_acl": {"principal": "User:*", "operations": "all", "resource_name": "TOPIC"},
     "kafka_backup": {"topics": "TOPIC", "storage": "FOLDER"},
     "kafka_broker": {"id": 9, "state": "absent"},
+    "kafka_config": {"resource_type": "cluster", "config": {"max.connections": 5000}},
     "kafka_consumer_group": {"name": "TOPIC", "topics": "TOPIC", "to": "earliest"},
+    "kafka_delegation_token": {"owner": "app", "hmac_file": "FOLDER/hmac"},
     "kafka_feature": {"features": {"group.version": 1}},
     "kafka_leader_election": {"topics": "TOPIC"},
     "kafka_protection": {"topics": "TOPIC", "open_cluster": True},
     "kafka_quorum_voter": {"id": 9, "state": "absent"},
+    "kafka_quota": {"user": "TOPIC", "quotas": {"producer_byte_rate": "10MiB"}},
     "kafka_reassignment": {"topics": "TOPIC", "replication_factor": 1},
     "kafka_records": {"topics": "TOPIC", "state": "absent", "all": True},
     "kafka_records_info": {"topics": "TOPIC"},
     "kafka_retention": {"topics": "TOPIC", "time": "30d"},
     "kafka_topic": {"name": "TOPIC", "partitions": 2},
     "kafka_transaction": {"topics": "TOPIC", "state": "aborted"},
+    "kafka_user": {"name": "TOPIC", "password": "fake-password"},
 }
 # The first is in test_mechanisms.py, and the second talks to no broker.
 ELSEWHERE = {"kafka_restore", "kafka_backup_info"}
