@@ -110,6 +110,7 @@ def test_replace_spares_a_record_that_came_after_the_undo_backup(client, inciden
     assert client.count(incident.topic) == 6
 
 
+@pytest.mark.long
 def test_replace_killed_after_the_deletion_is_finished_under_its_plan(client, incident, run_module, tmp_path):
     newer = incident.auto_create()
     args = {**incident.args, "on_conflict": "replace", "backup_to": tmp_path / "undo"}
@@ -173,3 +174,14 @@ def test_a_plan_is_refused_when_the_target_has_changed(client, incident, refused
     client.delete_topic(incident.topic)
     incident.auto_create()
     assert refused({**args, "approved_plan": over_five}) == ["drift"]
+
+
+def test_replace_undoes_a_partial_truncation(client, run_module, folder):
+    topic, group = client.create_topic(), client.name()
+    client.produce(topic, 20)
+    client.commit(group, topic, {0: 3})
+    before = client.read(topic)
+    cut = {"topics": topic, "state": "absent", "before_offset": 15, "backup_to": folder}
+    undo = run_module.ok("kafka_records", cut)["undo"]
+    run_module.ok("kafka_restore", {**undo, "topics": topic, "on_conflict": "replace"})
+    assert (client.read(topic), client.committed(group, topic)) == (before, {0: 3})

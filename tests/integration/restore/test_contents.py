@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.acls import Acl
 from tests.support.backups import SmallFetches
+from tests.support.groups import idle_group, live_member
 from tests.support.restores import DAY, contents, days_ago
 from tests.support.waiting import eventually
 
@@ -179,3 +180,17 @@ def test_from_object_storage(client, s3, run_module):
     run_module.ok("kafka_backup", where, hook=SmallFetches())
     run_module.converges("kafka_restore", {**where, "backup_id": "latest", "rename": {topic: copy}})
     assert client.read(copy) == client.read(topic)
+
+
+@pytest.mark.min_kafka("4.2")
+@pytest.mark.long
+def test_share_groups_and_new_protocol_groups_are_placed(client, copy_of):
+    topic = client.create_topic()
+    client.produce(topic, 20)
+    groups = [idle_group(client, kind, topic, {0: 12}) for kind in ("consumer", "share")]
+    client.delete_records(topic, 5)
+    copy = copy_of(topic, consumer_groups=True)
+    assert client.committed(groups[0], copy) == {0: 7}
+    with live_member(client, "share", copy, groups[1]) as member:
+        eventually(lambda: len(member.values) >= 8)
+    assert member.values == [f"value-{index}".encode() for index in range(12, 20)]

@@ -81,7 +81,7 @@ def test_killed_at_every_write(client, saved, run_module, when):
     assert nth > 15
 
 
-@pytest.mark.parametrize("fault", ["drop_request", "cut_reply", "swallow_reply"])
+@pytest.mark.parametrize("fault", ["drop_request", "cut_reply", pytest.param("swallow_reply", marks=pytest.mark.long)])
 def test_a_lost_request_or_acknowledgement(client, lose, run_module, proxy, fault):
     lost = lose(client, partitions=1)
     task = run_module.start(
@@ -139,6 +139,7 @@ def test_killed_beside_a_live_producer(client, lose, run_module):
 
 
 @pytest.mark.exclusive("three_brokers")
+@pytest.mark.long
 def test_a_leader_is_killed(client_of, three_brokers, lose, run_module):
     client = client_of(three_brokers)
     lost = lose(client, count=900, partitions=3, replication_factor=3)
@@ -184,6 +185,7 @@ def test_a_finished_restore_is_no_change_until_the_topic_is_deleted(client, lose
     lost.assert_back()
 
 
+@pytest.mark.long
 def test_a_rerun_keeps_its_latest_and_its_so_long_ago(client, saved, run_module):
     topic, copy = client.create_topic(config=CONFIG), client.name()
     client.produce(topic, noise(100), timestamp=days_ago(2), config={"batch.num.messages": 10})
@@ -197,6 +199,7 @@ def test_a_rerun_keeps_its_latest_and_its_so_long_ago(client, saved, run_module)
     assert not run_module.ok("kafka_restore", args)["changed"]
 
 
+@pytest.mark.long
 def test_an_unfinished_restore_keeps_others_out_until_it_is_abandoned(client, lose, run_module, converges):
     lost = lose(client)
     assert run_module("kafka_restore", lost.args, hook=AtBatch(2))["killed"]
@@ -208,6 +211,7 @@ def test_an_unfinished_restore_keeps_others_out_until_it_is_abandoned(client, lo
     assert client.overrides(lost.topic) == CONFIG
 
 
+@pytest.mark.long
 def test_abandon_gives_back_what_was_borrowed_before_the_restore_was_journalled(client, lose, run_module):
     lost = lose(client)
     assert run_module("kafka_restore", lost.args, hook=ShortLease(SignalAtWrite(1, api="InitProducerId")))["killed"]

@@ -52,6 +52,7 @@ def test_the_roles_write_nothing_unasked(client, saved, playbook, folder, role):
     assert not [name for name in client.topics() if topic in name]
 
 
+@pytest.mark.long
 def test_three_hosts_of_which_one_is_killed(client, saved, playbook, folder, tmp_path):
     topic, group = client.create_topic(partitions=3), client.name()
     client.produce(topic, noise(600), config={"batch.num.messages": 5})

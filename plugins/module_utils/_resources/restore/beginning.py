@@ -32,7 +32,9 @@ def begun_jobs(session: Session, changes: Sequence[Restore], topics: Mapping[str
     every_job, begun, problems = read_jobs(session.journal), {}, []
     for change in changes:
         name, topic = change.topic, topics.get(change.topic)
-        jobs = every_job[topic.identity] if topic else []
+        jobs = (
+            [job for job in every_job[topic.identity] if job.subject not in change.target.stale_jobs] if topic else []
+        )
         if change.delete and topic and topic.id == change.topic_id:
             continue
         if job := matching_job(jobs, change.target.request, change.target.chosen):
@@ -124,6 +126,7 @@ def begin_jobs(
         return {}
     for kind in (RESTORE, BORROW):
         forget_deleted(session.journal, kind)
+    session.journal.write(RESTORE, {subject: None for change in changes for subject in change.target.stale_jobs})
     producer_id = new_producer_id(session.cluster).id
     ends = read_offsets(session.cluster, [key for change in changes for key in change.target.surveys], LATEST)
     jobs = {

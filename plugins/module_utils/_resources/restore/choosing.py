@@ -13,9 +13,9 @@ from ..._cluster.offsets import EARLIEST, read_offsets
 from ..._cluster.offsets import LATEST as END
 from ..._cluster.topics import read_topics
 from ..._model.errors import InputError, listed
-from ..._model.topics import TopicPartition
+from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session
-from .jobs import ABANDONED, FINISHED, RESTORE, WRITING, Job, Request, read_jobs
+from .jobs import ABANDONED, FINISHED, RESTORE, WRITING, Job, Request, identity_without_id, read_jobs
 from .options import FAIL, REPLACE, Options
 from .state import Target
 
@@ -37,7 +37,13 @@ def find_targets(session: Session, options: Options, catalog: Catalog) -> Found:
     if session.journal.blind_spot:
         raise session.journal.unusable(session.journal.blind_spot)
     every_job = read_jobs(session.journal)
-    jobs = {name: every_job[topics[name].identity] if name in topics else [] for name in asked}
+    stale = _namesakes_jobs(session, {name: every_job[identity_without_id(name)] for name in asked}, topics)
+    jobs = {
+        name: [job for job in every_job[topics[name].identity] if job.subject not in stale[name]]
+        if name in topics
+        else []
+        for name in asked
+    }
 
     requests, finished = {}, []
     for name, request in asked.items():
@@ -62,11 +68,22 @@ def find_targets(session: Session, options: Options, catalog: Catalog) -> Found:
         target.obstacle = _obstacle(job, jobs[name], starts)
         target.job = None if target.obstacle else job
         target.replaced = options.on_conflict == REPLACE and bool(target.in_the_way or target.obstacle)
+        target.stale_jobs = stale[name] | {each.subject for each in jobs[name] if target.replaced}
         targets.append(target)
     warnings += [*(choice.warnings if targets else ()), *_since_finished(finished, starts, ends)]
     if options.on_conflict != FAIL:
         warnings += _newer_backups(catalog, [job for job in finished if asked[job.topic].backup_id == LATEST])
     return Found(targets, finished, warnings)
+
+
+def _namesakes_jobs(
+    session: Session, jobs: Mapping[str, Sequence[Job]], topics: Mapping[str, Topic]
+) -> dict[str, frozenset[str]]:
+    """Of jobs filed under a name for want of a topic id, the subjects of those that an earlier topic left."""
+    # Read after the journal, or a job that has just ended would not fit.
+    partitions = [key for name in jobs if jobs[name] and name in topics for key in topics[name].topic_partitions]
+    ends = read_offsets(session.cluster, partitions, END)
+    return {name: frozenset(job.subject for job in some if not job.fits(ends)) for name, some in jobs.items()}
 
 
 def matching_job(jobs: Sequence[Job], request: Request, chosen: Chosen) -> Job | None:

@@ -54,6 +54,10 @@ class Request:
         return ", ".join(options + ([f"partition_ids {list(self.partitions)}"] if self.partitions else []))
 
 
+def identity_without_id(name: str) -> str:
+    return f"name:{name}"
+
+
 @dataclass(frozen=True)
 class Job:
     topic: str
@@ -73,7 +77,7 @@ class Job:
 
     @property
     def identity(self) -> str:
-        return self.topic_id or f"name:{self.topic}"
+        return self.topic_id or identity_without_id(self.topic)
 
     @property
     def subject(self) -> str:
@@ -82,6 +86,11 @@ class Job:
     @property
     def start_offsets(self) -> dict[TopicPartition, int]:
         return {TopicPartition(self.topic, partition): start for partition, start in self.starts.items()}
+
+    def fits(self, ends: Mapping[TopicPartition, int]) -> bool:
+        """Whether the log could be the one that it wrote. Without topic ids, only this tells it from a namesake."""
+        grown = [ends.get(key, -1) - start for key, start in self.start_offsets.items()]
+        return min(grown, default=0) >= 0 and (self.stage in (WRITING, ABANDONED) or sum(grown) >= self.records)
 
     def body(self) -> dict[str, Any]:
         own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "request"}

@@ -41,6 +41,8 @@ def conflicts(options: Options, target: Target) -> Iterator[str]:
             "and add the backup's records behind them, or on_conflict: replace to delete the topic first "
             "(backup_to saves them). Or restore under another name, with rename"
         )
+    if target.replaced and options.shard.total > 1 and target.topic and target.topic.id is None:
+        yield f"This cluster has no topic ids, so one share could replace another's {name}. Delete it first instead"
     if target.replaced and target.request.partitions and sum(target.held.values()) > target.in_the_way:
         yield (
             f"on_conflict: replace would delete all of {name}, with the records of partitions outside partition_ids. "

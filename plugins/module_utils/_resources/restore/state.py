@@ -29,6 +29,8 @@ class Target:
     """This same restore, begun earlier."""
     obstacle: str | None = None
     """Why only `replace` will do: another restore is unfinished, or this one's records were cut away."""
+    stale_jobs: frozenset[str] = frozenset()
+    """The subjects of jobs of an earlier topic of this name, or of the one being replaced."""
     held: Mapping[int, int] = field(default_factory=dict)
     """The offsets that each partition holds now."""
     replaced: bool = False
