@@ -17,7 +17,7 @@ MAX_RECORD_BYTES = 100 << 20
 _BATCH_BYTES = 900_000
 _LARGEST_OFFSET_DELTA = 2**31 - 1
 _START = struct.Struct("<Iqqi")
-_INT = struct.Struct("<i")
+_SHORT, _INT = struct.Struct("<H"), struct.Struct("<i")
 _MOST_CACHED = 1 << 16
 _MOST_CACHED_HEADERS, _LONGEST_CACHED_HEADERS = 256, 512
 
@@ -40,6 +40,7 @@ class Converter:
         self._segment = segment
         self._partition = partition
         self._rules = {"strip_all": strip_all, "add_origin": add_origin}
+        self._has_rules = strip_all or add_origin
         self._last_offset = -1
         self._seen = 0
         self._added: int | None = None
@@ -80,7 +81,7 @@ class Converter:
         before_offset, before_time, after_time = self._ending
         ending = struct.Struct(f"<{len(before_offset)}sq{len(before_time)}sq{len(after_time)}s")
         added, ending_size, ends_with, join = ending.pack, ending.size if self._added else 0, data.endswith, b"".join
-        last_start = len(data) - _START.size
+        convert, last_start = self._usual, len(data) - _START.size
         limit = min(max(position + _BATCH_BYTES, position + _next_size(data, position)), len(data))
         last_offset, most_offset, max_time = self._last_offset, base_offset + _LARGEST_OFFSET_DELTA, base_time
         parts: list[bytes] = []
@@ -95,11 +96,11 @@ class Converter:
             value_end = key_end + 4 + value_length if value_length > 0 else key_end + 4
             if offset <= last_offset or time < -1 or key_length < -1 or value_length < -1:
                 raise Malformed(f"the record at offset {offset} is out of order, or has an impossible time or length")
-            headers = converted(data[value_end : end - ending_size])
-            if headers is None or (
-                ending_size and not ends_with(added(before_offset, offset, before_time, time, after_time), 0, end)
-            ):
-                headers = self._headers(data[value_end:end], offset, time, ending_size)
+            own, headers = data[value_end : end - ending_size], None
+            if not ending_size or ends_with(added(before_offset, offset, before_time, time, after_time), 0, end):
+                headers = converted(own) or convert(own)
+            if headers is None:
+                headers = self._unusual(data[value_end:end], offset, time)
             record = join(
                 (
                     b"\0",
@@ -145,16 +146,33 @@ class Converter:
         self._added = added_at_backup(headers, offset, time)
         self._ending = stored_ending(headers[-1][1] if self._added == 3 else None)
 
-    def _headers(self, stored: bytes, offset: int, time: int, ending_size: int) -> bytes:
+    def _usual(self, own: bytes) -> bytes | None:
+        """Kafka's form of the stored headers that come before those added. None unless they are just that."""
+        if self._has_rules or len(own) < _SHORT.size:
+            return None
+        varints, count = _VARINTS, _SHORT.unpack_from(own)[0] - (self._added or 0)
+        parts, position = [varints[count]], _SHORT.size
+        try:
+            for _index in range(count):
+                name_end = position + 2 + (own[position] | own[position + 1] << 8)
+                (length,) = _INT.unpack_from(own, name_end)
+                if length < -1:
+                    return None
+                name, position = own[position + 2 : name_end], name_end + 4 + length if length > 0 else name_end + 4
+                parts += (varints[len(name)], name, varints[length], own[name_end + 4 : position])
+        except (IndexError, struct.error):
+            return None
+        if count < 0 or position != len(own):
+            return None
+        result = b"".join(parts)
+        if len(self._converted) < _MOST_CACHED_HEADERS and len(own) <= _LONGEST_CACHED_HEADERS:
+            self._converted[own] = result
+        return result
+
+    def _unusual(self, stored: bytes, offset: int, time: int) -> bytes:
         headers = parse_headers(stored)
         added = added_at_backup(headers, offset, time) if self._added else 0
-        usual = added == self._added and stored.endswith(self._ending[2])
-        result = kafka_headers(as_asked(headers[: len(headers) - added], offset, time, self._partition, **self._rules))
-        if usual and not self._rules["add_origin"] and len(stored) <= _LONGEST_CACHED_HEADERS:
-            if len(self._converted) >= _MOST_CACHED_HEADERS:
-                self._converted.clear()
-            self._converted[stored[: len(stored) - ending_size]] = result
-        return result
+        return kafka_headers(as_asked(headers[: len(headers) - added], offset, time, self._partition, **self._rules))
 
 
 def _next_size(data: bytes, position: int) -> int:

@@ -128,7 +128,7 @@ def _unzstd(pieces: Iterator[Buffer]) -> Iterator[Buffer]:
     stored = chain(map(bytes, pieces), iter(bytes, None))
     source = SimpleNamespace(read=lambda size: next(stored))
     try:
-        yield from zstandard.ZstdDecompressor().read_to_iter(source, PIECE, PIECE)  # type: ignore[arg-type]
+        yield from zstandard.ZstdDecompressor().read_to_iter(source, PIECE, PIECE)
     except zstandard.ZstdError as error:
         raise Malformed(str(error)) from None
 

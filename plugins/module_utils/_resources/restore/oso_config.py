@@ -76,7 +76,7 @@ def options_of(file: Section, params: Mapping[str, Any], warn: Callable[[str], N
         "backup_id": file.required("backup_id") if params["backup_id"] is None else file.text("backup_id"),
         "from_time": _time(restore, "time_window_start", warn),
         "until_time": _time(restore, "time_window_end", warn),
-        "partition_ids": (restore.texts("source_partitions") if restore.raw("source_partitions") is not None else None),
+        "partition_ids": None if restore.raw("source_partitions") is None else restore.texts("source_partitions"),
         "rename": {name: mapping.required(name) for name in mapping.names},
         # Replacing a topic creates it.
         "create_topics": restore.flag("create_topics") or params["on_conflict"] == REPLACE,
@@ -103,6 +103,10 @@ def _configs(section: Section) -> dict[str, str]:
 
 def _time(restore: Section, key: str, warn: Callable[[str], None]) -> int | None:
     given = restore.text(key)
+    if restore.is_blank(key):
+        raise InputError(
+            f"{restore.name(key)} is empty, which would restore without that bound. Fill it, or write null"
+        )
     if given is not None and re.match(r"\s*[\d.]{1,7}\s*[A-Za-z]", given):
         raise InputError(f"{restore.name(key)} must be epoch milliseconds")
     return None if given is None else parse_time(given, restore.name(key), 0, warn)
@@ -111,7 +115,7 @@ def _time(restore: Section, key: str, warn: Callable[[str], None]) -> int | None
 def _groups(restore: Section, warn: Callable[[str], None]) -> list[str] | bool:
     strategies = ("skip", "header-based", "timestamp-based", "cluster-scan", "manual")
     strategy = restore.choice("consumer_group_strategy", *strategies)
-    named = restore.texts("consumer_groups") if restore.raw("consumer_groups") is not None else []
+    named = restore.texts("consumer_groups")
     automatic, reset = restore.flag("auto_consumer_groups"), restore.flag("reset_consumer_offsets")
     if strategy == "header-based" or (automatic and not named):
         return named or True

@@ -13,7 +13,7 @@ from ..._model.units import whole_number
 MAX_CHARACTERS = 1 << 20
 MAX_DEPTH = 16
 _MOST_VALUES = 100_000
-_NULLS = ("", "~", "null", "Null", "NULL")
+_NULLS = ("~", "null", "Null", "NULL")
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -21,9 +21,9 @@ class Section:
     """One mapping of the file. Scalars stay text until a key is asked for, so that 010 and 1.10 stay as written."""
 
     def __init__(self, values: object, path: str = "") -> None:
-        if values is not None and not isinstance(values, dict):
+        if values not in (None, "") and not isinstance(values, dict):
             raise InputError(f"{path or 'the file'} must be a mapping of keys to values")
-        self._values: dict[str, Any] = values or {}
+        self._values: dict[str, Any] = values if isinstance(values, dict) else {}
         self._prefix = f"{path}." if path else ""
         self._asked: set[str] = set()
         self._sections: dict[str, Section] = {}
@@ -41,6 +41,10 @@ class Section:
     def raw(self, key: str) -> Any:
         self._asked.add(key)
         return self._values.get(key)
+
+    def is_blank(self, key: str) -> bool:
+        """As an unset variable leaves it. A null is written out."""
+        return self._values.get(key) == ""
 
     def section(self, key: str) -> Section:
         if key not in self._sections:
@@ -63,12 +67,12 @@ class Section:
         value = self.raw(key)
         items = value if isinstance(value, list) else [] if value is None else [value]
         # An unset variable must not turn a list of topics into no list, which means all.
-        if not all(isinstance(item, str) and item for item in items) or (value is None and key in self._values):
+        if not all(isinstance(item, str) and item for item in items):
             raise InputError(f"{self.name(key)} must be a list of values, none of them empty. For none, write []")
         return items
 
     def flag(self, key: str, default: bool = False) -> bool:
-        if key not in self._values:
+        if self.raw(key) is None:
             return default
         value = _TRUTHS.get((self.text(key) or "").lower())
         if value is None:
