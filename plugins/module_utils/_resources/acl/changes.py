@@ -10,6 +10,7 @@ from ..._cluster import codes
 from ..._cluster.acls import confirm_acls, create_acls, delete_acls, read_cluster_rights
 from ..._cluster.codes import Outcome
 from ..._model.acls import ANYONE, Acl
+from ..._model.authorizer import Pattern
 from ..._model.errors import ClusterError
 from ..._model.plan import Change, Plan, Refusal
 from ..._road.session import Session
@@ -28,6 +29,10 @@ class AclChange(Change):
     @property
     def subject(self) -> str:
         return str(self.acl)
+
+    @property
+    def heading(self) -> str:
+        return f"ACLs of {Pattern.of(self.acl)}"
 
     def before(self) -> Mapping[str, object]:
         return {}

@@ -6,12 +6,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._cluster.caller import PROBE_ACL, acls_bind_the_caller
+from ..._cluster.codes import missing_right
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.topics import list_topics
 from ..._model.acls import ANYONE, Acl
 from ..._model.authorizer import STRANGER, Authorizer, Pattern
 from ..._model.configs import overrides
-from ..._model.errors import InputError, listed, raise_all
+from ..._model.errors import ClusterError, InputError, listed, raise_all
 from ..._model.names import texts, topic_name_problems, topic_names
 from ..._model.plan import Change, Plan
 from ..._model.protection import cluster_deleters
@@ -84,7 +85,9 @@ class ProtectionResource(Resource[ProtectionState]):
                 "A prefix protects topics that do not exist yet"
             )
         if hidden and self._wanted.configs:
-            self.session.read_configs([Topic(name, None, ()) for name in sorted(hidden)])  # Names the missing right.
+            raise ClusterError(
+                f"Cannot pin the retention: {missing_right('describe', 'topic', listed(sorted(hidden)))}"
+            )
         if hidden:
             self.session.warn(f"The caller may not see {listed(sorted(hidden))}, so the spelling was not checked")
         visible = list_topics(cluster, None, rights=rights).topics if prefixes else {}
