@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 from confluent_kafka import (
     Consumer,
-    ConsumerGroupTopicPartitions,
     KafkaError,
     KafkaException,
     Producer,
@@ -252,25 +251,27 @@ class Client(Acls):
     def live_producer(self, name, **options):
         return LiveProducer(self, name, **options)
 
-    # Groups
+    # Groups, through a consumer: librdkafka's admin calls hang or abort while a coordinator loads or moves.
+
+    def _in_group(self, group):
+        # Under read_committed, asking for offsets would wait for the group's open transactions.
+        return contextlib.closing(self.consumer({"group.id": group, "isolation.level": "read_uncommitted"}))
 
     def commit(self, group, name, offsets):
         """Commit {partition: offset} for a group without members."""
         places = [TopicPartition(name, number, offset) for number, offset in offsets.items()]
-
-        def committed():
-            reply = _only(self.admin.alter_consumer_group_offsets([ConsumerGroupTopicPartitions(group, places)]))
-            return not any(place.error for place in reply.topic_partitions)
-
-        eventually(committed, ignoring=(KafkaException,))
+        with self._in_group(group) as consumer:
+            eventually(
+                lambda: not any(place.error for place in consumer.commit(offsets=places, asynchronous=False)),
+                ignoring=(KafkaException,),
+            )
 
     def committed(self, group, name):
-        """{partition: offset}."""
-        request = [ConsumerGroupTopicPartitions(group)]
-        reply = eventually(lambda: _only(self.admin.list_consumer_group_offsets(request)), ignoring=(KafkaException,))
-        return {
-            each.partition: each.offset for each in reply.topic_partitions if each.topic == name and each.offset >= 0
-        }
+        """{partition: offset}. Of a topic that is gone, the first 16 partitions are asked for."""
+        places = [TopicPartition(name, number) for number in self.partitions(name) or range(16)]
+        with self._in_group(group) as consumer:
+            found = eventually(lambda: consumer.committed(places, TIMEOUT), ignoring=(KafkaException,))
+        return {place.partition: place.offset for place in found if place.offset >= 0}
 
     def live_consumer(self, *names, group=None, **options):
         return LiveConsumer(self, names, group or self.name(), **options)
