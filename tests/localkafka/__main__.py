@@ -25,7 +25,9 @@ def main() -> None:
     if options.pin:
         pin_jars(Settings(options.version).release)
         return
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    # SIGINT too, which a shell makes its background jobs ignore.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
     with (
         contextlib.suppress(KeyboardInterrupt),
         Cluster(options.version, nodes=options.nodes, authorizer=True) as kafka,
