@@ -1,0 +1,59 @@
+---
+name: Back up Kafka topics
+description: Store records, configs, ACLs and group positions
+spec:
+  - variable: backup_storage
+    question_name: Storage
+    question_description: An s3://, gs:// or az:// URL
+    type: text
+    required: true
+    max: 1024
+  - variable: backup_topics
+    question_name: Topics
+    question_description: One a line, or separated by commas
+    type: textarea
+    required: false
+    default: ""
+    max: 65536
+  - variable: backup_pattern
+    question_name: Patterns
+    question_description: Shell globs, such as dev.*
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: backup_exclude
+    question_name: Exclusions
+    question_description: Shell globs of topics to leave out
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: backup_id
+    question_name: Backup id
+    question_description: Blank makes one from the time
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: backup_keep_last
+    question_name: Backups to keep
+    question_description: Afterwards, remove all but this many of the newest. Blank removes none
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: backup_max_rate
+    question_name: Most to read each second
+    question_description: A size such as 50MB. Blank is no limit
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: backup_verify
+    question_name: Verify
+    question_description: Read back every byte of the backup
+    type: multiplechoice
+    required: true
+    choices: ["false", "true"]
+    default: "false"

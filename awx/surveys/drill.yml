@@ -1,0 +1,52 @@
+---
+name: Kafka restore drill
+description: Restore under scratch names, compare every record, and clean up
+spec:
+  - variable: drill_storage
+    question_name: Storage
+    question_description: An s3://, gs:// or az:// URL
+    type: text
+    required: true
+    max: 1024
+  - variable: drill_backup_id
+    question_name: Backup id
+    question_description: Blank takes each topic's newest backup
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: drill_topics
+    question_name: Topics
+    question_description: One a line, or separated by commas
+    type: textarea
+    required: false
+    default: ""
+    max: 65536
+  - variable: drill_pattern
+    question_name: Patterns
+    question_description: Shell globs, such as dev.*
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: drill_exclude
+    question_name: Exclusions
+    question_description: Shell globs of topics to leave out
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: drill_max_rate
+    question_name: Most to write each second
+    question_description: A size such as 50MB. Blank is no limit
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: drill_execute
+    question_name: Execute
+    question_description: With false, the job only shows its plan
+    type: multiplechoice
+    required: true
+    choices: ["false", "true"]
+    default: "false"

@@ -1,0 +1,66 @@
+---
+name: Truncate Kafka topics
+description: Delete records, and keep the topics
+spec:
+  - variable: truncate_cluster_id
+    question_name: Cluster id
+    question_description: The job fails on any other cluster
+    type: text
+    required: true
+    max: 1024
+  - variable: truncate_topics
+    question_name: Topics
+    question_description: One a line, or separated by commas
+    type: textarea
+    required: false
+    default: ""
+    max: 65536
+  - variable: truncate_pattern
+    question_name: Patterns
+    question_description: Shell globs, such as dev.*
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: truncate_exclude
+    question_name: Exclusions
+    question_description: Shell globs of topics to leave out
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: truncate_before_time
+    question_name: Only before
+    question_description: A time such as 2026-01-31T18:00:00Z, or an age such as 7d. Blank deletes every record
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: truncate_backup_to
+    question_name: Back up first to
+    question_description: An s3://, gs:// or az:// URL. Blank leaves no undo
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: truncate_force
+    question_name: Compacted topics too
+    question_description: With false, a compacted topic fails the job
+    type: multiplechoice
+    required: true
+    choices: ["false", "true"]
+    default: "false"
+  - variable: truncate_max_topics
+    question_name: Most topics
+    question_description: How many topics the patterns may truncate. Blank is 25
+    type: text
+    required: false
+    default: ""
+    max: 1024
+  - variable: truncate_execute
+    question_name: Execute
+    question_description: With false, the job only shows its plan
+    type: multiplechoice
+    required: true
+    choices: ["false", "true"]
+    default: "false"

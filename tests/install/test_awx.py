@@ -1,0 +1,67 @@
+"""The AWX files agree with the collection. test_install.py runs every playbook with its survey's answers."""
+
+from __future__ import annotations
+
+import re
+
+import pytest
+import yaml
+from ansible_collections.failsafe.kafka.plugins.module_utils._task.connection_options import CONNECTION_OPTIONS
+
+from tests.install.shipped import PLAYBOOKS, survey
+from tests.support.environment import ROOT
+
+ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
+
+
+def read(path):
+    return yaml.safe_load((ROOT / path).read_text())
+
+
+def test_every_playbook_has_a_survey():
+    assert sorted(path.stem for path in (ROOT / "awx" / "surveys").iterdir()) == PLAYBOOKS
+
+
+@pytest.mark.parametrize("playbook", PLAYBOOKS)
+def test_a_survey_has_the_form_that_awx_requires(playbook):
+    assert survey(playbook).keys() == {"name", "description", "spec"}
+    questions = survey(playbook)["spec"]
+    assert len({question["variable"] for question in questions}) == len(questions) > 0
+    for question in questions:
+        assert question["question_name"]
+        assert isinstance(question["required"], bool)
+        assert question["type"] in ("text", "textarea", "multiplechoice", "multiselect")
+        assert all(isinstance(text, str) for text in (question.get("default", ""), *question.get("choices", ())))
+        if question["type"] == "multiplechoice":
+            assert question["default"] in question["choices"]
+
+
+@pytest.mark.parametrize("role", ROLES)
+def test_a_survey_asks_what_its_role_takes(role):
+    options = read(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["main"]["options"]
+    questions = {question["variable"]: question for question in survey(role)["spec"]}
+    assert questions.keys() - options.keys() == set()
+    for name, option in options.items():
+        if option.get("required"):
+            assert questions[name]["required"]
+        if name in questions and "choices" in option:
+            assert set(questions[name]["choices"]) <= set(option["choices"])
+        if name.endswith("_execute"):
+            assert questions[name]["default"] == "false"
+
+
+@pytest.mark.parametrize("playbook", sorted(set(PLAYBOOKS) - set(ROLES)))
+def test_a_playbook_without_a_role_reads_what_its_survey_asks(playbook):
+    words = set(re.findall(r"\w+", str(read(f"playbooks/{playbook}.yml"))))
+    assert {question["variable"] for question in survey(playbook)["spec"]} - words == set()
+
+
+def test_the_credential_type_injects_each_field_as_a_variable_that_the_modules_read():
+    credential = read("awx/credential-type.yml")
+    fields = [field["id"] for field in credential["inputs"]["fields"]]
+    injected = credential["injectors"]["env"]
+    assert set(fields) <= CONNECTION_OPTIONS.keys()
+    assert injected.keys() == {f"KAFKA_{field.upper()}" for field in fields}
+    assert all(f" {field} " in injected[f"KAFKA_{field.upper()}"] for field in fields)
+    secrets = {field["id"] for field in credential["inputs"]["fields"] if field.get("secret")}
+    assert {field for field in fields if CONNECTION_OPTIONS[field].get("no_log")} <= secrets
