@@ -1,0 +1,83 @@
+"""kafka_quota's options, checked."""
+
+from __future__ import annotations
+
+import ipaddress
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..._cluster.quotas import DEFAULT, Entity, QuotaEdits
+from ..._model.entries import entries_of, refuse_repeats
+from ..._model.errors import InputError
+from ..._model.names import text
+from ..._model.units import parse_count, parse_size
+
+BYTE_RATES = ("producer_byte_rate", "consumer_byte_rate")
+_CLIENT_KEYS = (*BYTE_RATES, "request_percentage", "controller_mutation_rate")
+_IP_KEYS = ("connection_creation_rate",)
+_OLD_SPELLING = {"user": "user", "client": "client_id", "client_id": "client_id", "ip": "ip"}
+
+
+class Wanted(NamedTuple):
+    entity: Entity
+    quotas: QuotaEdits
+    purge: bool
+
+
+def wanted_quotas(params: Mapping[str, Any]) -> list[Wanted]:
+    wanted = [_wanted(fields) for fields in entries_of(params, "entries")]
+    refuse_repeats((each.entity for each in wanted), "The entity")
+    return wanted
+
+
+def entity_of(fields: Mapping[str, Any]) -> Entity:
+    given = {part: fields[part] for part in Entity._fields}
+    for key, name in (fields.get("entity") or {}).items():
+        if key not in _OLD_SPELLING:
+            raise InputError(f"entity has the key {key}. Use user, client_id or ip")
+        given[_OLD_SPELLING[key]] = name
+    entity = Entity(**{part: text(name, part) for part, name in given.items() if name is not None})
+    if entity.ip is not None and (entity.user or entity.client_id):
+        raise InputError(f"{entity}: Kafka has no quota for an ip together with a user or client_id. Use two entries")
+    return entity
+
+
+def _wanted(fields: Mapping[str, Any]) -> Wanted:
+    entity = entity_of(fields)
+    if not any(entity):
+        raise InputError(f"Say whom the quota is for, with user, client_id or ip. {DEFAULT} names the default")
+    if entity.ip not in (None, DEFAULT):
+        try:
+            ipaddress.ip_address(str(entity.ip))
+        except ValueError:
+            raise InputError(f"ip: {entity.ip!r} is not one IP address. Kafka takes no ranges or wildcards") from None
+    if "*" in entity:
+        raise InputError(f"{entity}: Kafka reads * as a plain name. For the default, write {DEFAULT}")
+    if fields["state"] == "absent":
+        return Wanted(entity, {}, purge=True)
+    if fields["quotas"] is None:
+        raise InputError(f"{entity}: give quotas, or state: absent to remove them all")
+    quotas = {str(key): _value(entity, str(key), value) for key, value in fields["quotas"].items()}
+    return Wanted(entity, quotas, bool(fields["purge_quotas"]))
+
+
+def _value(entity: Entity, key: str, given: object) -> float | None:
+    # Kafka accepts the removal of a key that it does not know, which would hide a misspelling.
+    known = _IP_KEYS if entity.ip else _CLIENT_KEYS
+    if key not in known:
+        raise InputError(f"{entity} has no quota named {key}. It can have: {', '.join(known)}")
+    if given is None:
+        return None
+    if key in BYTE_RATES:
+        number = float(parse_size(given.strip().removesuffix("/s") if isinstance(given, str) else given, key))
+    elif key in _IP_KEYS:
+        number = float(parse_count(given, key, most=2**31 - 1))
+    else:
+        try:
+            number = float(str(given).strip().removesuffix("%" if key == "request_percentage" else "/s"))
+        except ValueError:
+            raise InputError(f"{key} must be a number; got {given!r}") from None
+    if not 0 < number < math.inf:
+        raise InputError(f"{key} must be more than 0; got {given!r}. To remove the quota, set it to null")
+    return number
