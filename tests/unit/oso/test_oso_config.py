@@ -101,6 +101,7 @@ def test_a_file_from_windows_reads_like_a_clean_one(adopt, encoding):
         ("topics: {include: [nope]}", "match none of backup zstd"),
         ("topics: {include: ['~(']}", "not a regular expression"),
         ("  topics: {include: [a]}\ntopics: {include: [b]}", "Keep one"),
+        ("restore:\n\tdry_run: true", "line 14, column 1. Indent with spaces"),
         ("backup_id: lz4", "given twice"),
         ("logging: &a [*a]", "nested more deeply"),
         ("logging: " + "[" * 5000, "nested more deeply"),

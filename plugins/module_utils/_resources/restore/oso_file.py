@@ -14,6 +14,11 @@ MAX_CHARACTERS = 1 << 20
 MAX_DEPTH = 16
 _MOST_VALUES = 100_000
 _NULLS = ("~", "null", "Null", "NULL")
+_STRAYS = {
+    "\t": "Indent with spaces, not tabs",
+    "\xa0": "Replace the no-break space there with a plain one",
+    "```": "Remove the Markdown fence",
+}
 _TRUTHS = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
 
 
@@ -53,7 +58,7 @@ class Section:
 
     def text(self, key: str) -> str | None:
         value = self.raw(key)
-        if not isinstance(value, str | None):
+        if value is not None and not isinstance(value, str):
             raise InputError(f"{self.name(key)} must be one value, not a list or a mapping")
         return value or None
 
@@ -127,11 +132,18 @@ def _parse(text: str) -> object:
                 raise _too_deep()
         root = yaml.compose(text, yaml.SafeLoader)
     except (yaml.YAMLError, ValueError, OverflowError) as error:
-        # The library's own message shows the line, and so perhaps a password.
-        mark = getattr(error, "problem_mark", None)
-        where = f", at line {mark.line + 1}, column {mark.column + 1}" if mark else ""
-        raise InputError(f"the file is not one valid YAML document{where}. Check its quotes and indentation") from None
+        raise InputError(f"the file is not one valid YAML document{_where(error, text)}") from None
     return None if root is None else _plain(root, 0, iter(range(_MOST_VALUES)))
+
+
+def _where(error: Exception, text: str) -> str:
+    """The library's own message shows the line, and so perhaps a password."""
+    mark = getattr(error, "problem_mark", None)
+    if mark is None:
+        return ": it has a character that YAML does not allow"
+    near = "".join(text.split("\n")[max(mark.line - 1, 0) : mark.line + 1])
+    fixes = (fix for stray, fix in _STRAYS.items() if stray in near)
+    return f", at line {mark.line + 1}, column {mark.column + 1}. {next(fixes, 'Check its quotes and indentation')}"
 
 
 def _too_deep() -> InputError:
