@@ -29,7 +29,8 @@
         msg: "{{ audit_table if audit_format == 'yaml' else audit_table.splitlines() }}"
       vars:
         audit_table: "{{ lookup('ansible.builtin.template', 'audit.txt.j2') }}"
-        audit_format: "{{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}"
+        audit_format: >-
+          {{ lookup('ansible.builtin.config', 'result_format', plugin_type='callback', plugin_name='default') }}
 
     - name: Fail on holes
       ansible.builtin.fail:

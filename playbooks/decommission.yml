@@ -1,5 +1,6 @@
 ---
-# ansible-playbook failsafe.kafka.decommission -e decommission_topics=old -e decommission_backup_to=s3://kafka-backups/prod
+# ansible-playbook failsafe.kafka.decommission -e decommission_topics=old \
+#   -e decommission_backup_to=s3://kafka-backups/prod
 - name: Decommission Kafka topics
   hosts: "{{ decommission_hosts | default('localhost') }}"
   gather_facts: false

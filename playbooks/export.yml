@@ -25,7 +25,9 @@
           Cannot export {{ export_lacking | join(', ') }}. Each topic must exist, and the caller needs describe_configs
           on it. Mend that, or name it under export_exclude.
       vars:
-        export_lacking: "{{ export_described.missing + export_described.topics | selectattr('config', 'none') | map(attribute='name') }}"
+        export_lacking: >-
+          {{ export_described.missing + export_described.topics | selectattr('config', 'none')
+             | map(attribute='name') }}
       when: export_lacking | length > 0
 
     - name: Read the ACLs
@@ -37,5 +39,7 @@
     - name: Write the vars file
       ansible.builtin.template:
         src: export.yml.j2
-        dest: "{{ export_path if export_path.startswith(('/', '~')) else [lookup('ansible.builtin.env', 'PWD'), export_path] | path_join }}"
+        dest: >-
+          {{ export_path if export_path.startswith(('/', '~'))
+             else [lookup('ansible.builtin.env', 'PWD'), export_path] | path_join }}
         mode: "0644"

@@ -1,5 +1,6 @@
 ---
-# ansible-playbook failsafe.kafka.truncate -e truncate_cluster_id=ID -e truncate_pattern='dev.*' -e truncate_execute=true
+# ansible-playbook failsafe.kafka.truncate -e truncate_cluster_id=ID -e truncate_pattern='dev.*' \
+#   -e truncate_execute=true
 - name: Truncate Kafka topics
   hosts: "{{ truncate_hosts | default('localhost') }}"
   gather_facts: false

@@ -19,7 +19,8 @@
 # The modules count only the topics that a pattern chooses, and these are all named.
 - name: Limit the number of topics
   ansible.builtin.fail:
-    msg: "[max_topics] {{ _decommission_topics | length }} topics are named. Raise decommission_max_topics to take them all."
+    msg: >-
+      [max_topics] {{ _decommission_topics | length }} topics are named. Raise decommission_max_topics to take them all.
   when: _decommission_topics | length > (25 if decommission_max_topics == '' else decommission_max_topics | int)
 
 - name: Find the topics' own ACLs
@@ -61,7 +62,8 @@
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      decommission_plan: "{{ decommission_result.plan | combine({'acls': _decommission_rehearsal.plan | default(none)}) }}"
+      decommission_plan: >-
+        {{ decommission_result.plan | combine({'acls': _decommission_rehearsal.plan | default(none)}) }}
       decommission_undo: "{{ decommission_result.undo | default({}) }}"
 
 - name: Give clients time to create the topics again
@@ -102,5 +104,7 @@
   vars:
     _decommission_lines:
       - "{{ decommission_result.msg }}"
-      - "{{ 'Undo: backup %(backup_id)s in %(storage)s' % decommission_result.undo if decommission_result.undo is defined else '' }}"
+      - >-
+        {{ 'Undo: backup %(backup_id)s in %(storage)s' % decommission_result.undo
+           if decommission_result.undo is defined else '' }}
       - "{{ '' if decommission_execute | bool else 'This was a dry run. Set decommission_execute=true to apply it' }}"

@@ -61,7 +61,8 @@ argument_specs:
         type: bool
         default: true
       truncate_fixtures:
-        description: Records to write afterwards, each a mapping with C(topic), C(key), C(value) and optionally C(headers).
+        description: >-
+          Records to write afterwards, each a mapping with C(topic), C(key), C(value) and optionally C(headers).
         type: raw
         default: []
       truncate_allow:

@@ -12,7 +12,9 @@
 # The tasks' own cluster_id would silently replace the connection's.
 - name: Require one cluster id
   ansible.builtin.fail:
-    msg: truncate_cluster_id is {{ truncate_cluster_id }} but kafka_connection has {{ kafka_connection.cluster_id }}. Check both.
+    msg: >-
+      truncate_cluster_id is {{ truncate_cluster_id }} but kafka_connection has {{ kafka_connection.cluster_id }}.
+      Check both.
   when: kafka_connection.cluster_id | default(truncate_cluster_id, true) != truncate_cluster_id
 
 - name: Check the fixtures before anything is lost
@@ -96,6 +98,10 @@
   vars:
     _truncate_lines:
       - "{{ truncate_result.msg }}"
-      - "{{ 'Would then seed the fixtures: %d' % truncate_fixtures | length if truncate_fixtures and _truncate_only_planned else '' }}"
-      - "{{ 'Undo: backup %(backup_id)s in %(storage)s' % truncate_result.undo if truncate_result.undo is defined else '' }}"
+      - >-
+        {{ 'Would then seed the fixtures: %d' % truncate_fixtures | length
+           if truncate_fixtures and _truncate_only_planned else '' }}
+      - >-
+        {{ 'Undo: backup %(backup_id)s in %(storage)s' % truncate_result.undo
+           if truncate_result.undo is defined else '' }}
       - "{{ '' if truncate_execute | bool else 'This was a dry run. Set truncate_execute=true to apply it' }}"

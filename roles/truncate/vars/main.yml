@@ -11,7 +11,8 @@ _truncate_bounds: "{{ [truncate_before_time, truncate_keep_records, truncate_kee
 _truncate_fixtures_digest: "{{ truncate_fixtures | to_json(sort_keys=true) | hash('sha256') }}"
 
 _truncate_approved: "{{ truncate_plan | from_json if truncate_plan is string else truncate_plan }}"
-_truncate_approved_topics: "{{ _truncate_approved.changes | selectattr('action', 'eq', 'truncate') | map(attribute='topic') }}"
+_truncate_approved_topics: >-
+  {{ _truncate_approved.changes | selectattr('action', 'eq', 'truncate') | map(attribute='topic') }}
 
 _truncate_only_planned: "{{ truncate_result.truncated if not truncate_result.writes else [] }}"
 _truncate_new_starts: >-

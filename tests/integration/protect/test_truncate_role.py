@@ -3,6 +3,7 @@
 import pytest
 
 TRUNCATE = "failsafe.kafka.truncate"
+FIXTURE = {"topic": "elsewhere", "key": "k", "value": "v"}
 
 
 @pytest.fixture
@@ -60,11 +61,14 @@ def test_check_mode_on_the_play_beats_execute(client, playbook, given):
     ("mistake", "message"),
     [
         ({"truncate_cluster_id": "another"}, "[cluster]"),
-        ({"truncate_fixtures": [{"topic": "elsewhere", "key": "k", "value": "v"}]}, "elsewhere"),
+        pytest.param({"truncate_fixtures": [FIXTURE]}, "elsewhere", marks=pytest.mark.long),
+        pytest.param({"truncate_fixtures": [FIXTURE], "truncate_plan": {}}, "[drift]", marks=pytest.mark.long),
+        pytest.param({"truncate_fixtures": [{"key": "k"}]}, "each with topic", marks=pytest.mark.long),
+        pytest.param({"kafka_connection": {"cluster_id": "another"}}, "Check both", marks=pytest.mark.long),
         pytest.param({"truncate_cluster_id": ""}, "truncate_cluster_id is empty", marks=pytest.mark.long),
         pytest.param({"truncate_pattern": " \r\n"}, "No topic is chosen", marks=pytest.mark.long),
         pytest.param({"truncate_plan": ""}, "approved_plan is empty", marks=pytest.mark.long),
-        pytest.param({"truncate_keep_records": None}, "truncate_keep_records", marks=pytest.mark.long),
+        pytest.param({"truncate_keep_records": None}, "exactly one", marks=pytest.mark.long),
         pytest.param({"truncate_topics": 1.10}, "put the name in quotes", marks=pytest.mark.long),
     ],
 )
