@@ -16,6 +16,7 @@ from .protocol import Api
 
 DESCRIBE_FEATURES = Api("ApiVersions", 3, 4)
 UPDATE_FEATURES = Api("UpdateFeatures", 1, 2, "3.3", writes=True)
+INVALID_UPDATE_VERSION = 95
 _UPGRADE, _SAFE_DOWNGRADE, _UNSAFE_DOWNGRADE = 1, 2, 3
 
 

@@ -67,3 +67,11 @@ def test_names_what_a_cluster_lacks(kafka, run_module):
         assert not run_module.ok("kafka_broker", {"id": 9, "state": "absent"})["changed"]
     else:
         run_module.fail("kafka_broker", {"id": 9, "state": "absent"}, match="Kafka 4.0")
+
+
+@pytest.mark.core
+@pytest.mark.min_kafka("3.9")
+def test_the_controller_says_which_downgrade_is_unsafe(user, run_module):
+    args = {"features": {"metadata.version": "3.6"}}
+    assert run_module.fail("kafka_feature", args, check=True)["refusals"][0]["guard"] == "unsafe_downgrade"
+    run_module.fail("kafka_feature", args, check=True, cluster=user(), match="alter on the cluster")

@@ -50,6 +50,10 @@ def run(zygote, own):
         yield runner
 
 
+def approved(run, module, args):
+    return {**args, "approved_plan": run.ok(module, args, check=True)["plan"]}
+
+
 def test_pages_past_the_partition_limit(own, client_of, run):
     topics = [client_of(own).create_topic(partitions=4) for _ in range(2)]
     result = run.ok("kafka_topic_info", {"topics": topics, "include": ["partition_details"]})
@@ -64,7 +68,7 @@ def test_features_go_up_and_safely_down(own, run):
         "kafka_feature", {"features": {"eligible.leader.replicas.version": 1}}, check=True, match="metadata.version"
     )
 
-    result = run.converges("kafka_feature", args)
+    result = run.converges("kafka_feature", approved(run, "kafka_feature", args))
     assert (result["diff"][0]["before"], result["diff"][0]["after"]) == (
         "level: 22 (4.0-IV0)\n",
         "level: 27 (4.1-IV1)\n",
@@ -87,7 +91,7 @@ def test_adds_and_removes_a_voter(pair, run):
     run.fail(module, {"id": 1, "state": "absent"}, check=True, match="it is the last")
     run.fail(module, {"id": 7, "listeners": listener}, match="does not follow the quorum")
 
-    assert run.converges(module, {"id": 2, "listeners": listener})["voters"] == [1, 2]
+    assert run.converges(module, approved(run, module, {"id": 2, "listeners": listener}))["voters"] == [1, 2]
     told = pair.tool("kafka-metadata-quorum", "--bootstrap-server", pair.servers(), "describe", "--status")
     assert pair.directory_id(2) in re.search("CurrentVoters:.*", told)[0]
 

@@ -103,8 +103,9 @@ def test_elects_preferred_leaders(three_brokers, trio, on_trio, user):
     on_trio.ok(MODULE, {"assignments": swapped})
     looker = user(three_brokers).grant("describe", topic)
     on_trio.fail("kafka_leader_election", {"topics": topic}, cluster=looker, check=True, match="alter on the cluster")
+    plan = on_trio.ok("kafka_leader_election", {"topics": topic, "partition_ids": [1, 2]}, check=True)["plan"]
 
-    result = on_trio.converges("kafka_leader_election", {"topics": topic, "partition_ids": [1, 2]})
+    result = on_trio.converges("kafka_leader_election", {"topics": topic, "approved_plan": plan})
 
     assert result["elected"] == [{"topic": topic, "partition": 1, "leader": 2}]
     assert leaders_of(trio, topic) == [1, 2, 1]

@@ -15,7 +15,9 @@ def test_raises_and_lowers_it_moving_no_more_than_it_must(trio, on_trio):
     assert replicas_of(trio, topic) == [[1, 2], [2, 3], [3, 1]]
     assert all(len(partition.isr) == 2 for partition in trio.describe(topic).partitions)
 
-    on_trio.converges("kafka_topic", {"name": topic, "replication_factor": 1})
+    plan = on_trio.ok("kafka_topic", {"name": topic, "replication_factor": 1}, check=True)["plan"]
+    on_trio.fail("kafka_topic", {"name": topic, "replication_factor": 3, "approved_plan": plan}, match="[drift]")
+    on_trio.ok("kafka_topic", {"name": topic, "replication_factor": 1, "approved_plan": plan})
     assert replicas_of(trio, topic) == [[1], [2], [3]]
     assert leaders_of(trio, topic) == [1, 2, 3]
     assert (trio.read(topic), str(trio.describe(topic).topic_id)) == (records, topic_id)

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..._cluster import codes
 from ..._cluster.codes import Outcome
 from ..._cluster.consensus import confirm
-from ..._cluster.features import features_at, read_features, update_features
+from ..._cluster.features import INVALID_UPDATE_VERSION, features_at, read_features, update_features
 from ..._model.errors import InputError, listed, raise_all
 from ..._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_level, show_level
 from ..._model.names import text
@@ -88,7 +88,8 @@ class FeatureResource(Resource[Levels]):
         unsafe = (
             name
             for name in lowered
-            if safe[name].code and update_features(cluster, levels, unsafe=[name], validate_only=True) != safe
+            if safe[name].code == INVALID_UPDATE_VERSION
+            and update_features(cluster, levels, unsafe=[name], validate_only=True) != safe
         )
         return Levels(features, frozenset(unsafe))
 
