@@ -24,7 +24,7 @@ extends_documentation_fragment:
 options:
   backup_id:
     description:
-      - The backup's name, of up to 128 letters, digits and C(. _ - : + = @). By default it is made from the time.
+      - The backup's name, of up to 128 letters, digits and C(._-:+=@). By default it is made from the time.
       - A finished backup of this name is left alone.
     type: raw
   state:
