@@ -15,6 +15,7 @@ from typing import IO, Any
 
 from ansible.plugins.action.normal import ActionModule as NormalAction
 
+from ..module_utils._task.in_place import MODULE_VARIABLE
 from ..module_utils._task.progress_file import PROGRESS_VARIABLE
 
 _SECONDS_BETWEEN_LOOKS = 0.2
@@ -32,6 +33,8 @@ def _null_as_empty(args: dict[str, Any]) -> None:
 
 
 class ActionModule(NormalAction):
+    _in_place = False
+
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
         task_vars = task_vars or {}
         _null_as_empty(self._task.args)
@@ -44,7 +47,10 @@ class ActionModule(NormalAction):
             environment = self._task.environment
             if local:
                 given = environment if isinstance(environment, list) else [environment]
-                self._task.environment = [*given, {PROGRESS_VARIABLE: progress.name}]
+                ours = {PROGRESS_VARIABLE: progress.name, MODULE_VARIABLE: self._module_file()}
+                self._task.environment = [*given, ours]
+                # Another user may not be able to read the collection.
+                self._in_place = not self._connection.become
             try:
                 with self._watching(progress, task_vars.get("inventory_hostname", "")):
                     return self._run_module(tmp, task_vars)
@@ -54,6 +60,19 @@ class ActionModule(NormalAction):
     def _run_module(self, tmp: str | None, task_vars: dict[str, Any]) -> Any:
         run: Callable[..., Any] = super().run
         return run(tmp, task_vars)
+
+    def _module_file(self) -> str:
+        loader = self._shared_loader_obj.module_loader
+        return str(loader.find_plugin(self._task.action, collection_list=self._task.collections))
+
+    def _execute_module(self, module_name: str | None = None, *args: Any, **options: Any) -> Any:
+        execute: Callable[..., Any] = super()._execute_module
+        return execute("failsafe.kafka._in_place" if self._in_place else module_name, *args, **options)
+
+    def _update_module_args(self, module_name: str, *args: Any, **options: Any) -> None:
+        """Ansible's messages name the task's own module."""
+        update: Callable[..., Any] = super()._update_module_args
+        update(self._task.action if self._in_place else module_name, *args, **options)
 
     def _prefer_our_own_python(self, task_vars: dict[str, Any]) -> None:
         """Discovery would take the newest Python on PATH, not the one beside Ansible that has our libraries."""
