@@ -13,12 +13,25 @@ _MOST_LINES = 64
 
 
 def diff_of(changes: Sequence[Change]) -> list[dict[str, str]]:
-    """One entry a change. Of a large plan, those that lose the most are shown and the rest are summed up."""
+    """One entry a change or heading. Of a large plan, those that lose the most are shown and the rest are summed up."""
     if len(changes) <= _MOST_SHOWN:
-        return [_entry(change) for change in changes]
+        return _entries(changes)
     ranked = sorted(changes, key=lambda change: -sum(loss.records + 1 for loss in change.losses()))
     rest = f"... and {summary(ranked[_MOST_SHOWN:])}. The returned plan lists every change.\n"
-    return [*map(_entry, ranked[:_MOST_SHOWN]), {"prepared": rest}]
+    return [*_entries(ranked[:_MOST_SHOWN]), {"prepared": rest}]
+
+
+def _entries(changes: Sequence[Change]) -> list[dict[str, str]]:
+    entries: dict[object, dict[str, str]] = {}
+    for index, change in enumerate(changes):
+        entry, heading = _entry(change), change.heading
+        if heading is None:
+            entries[index] = entry
+            continue
+        earlier = entries.get(heading, {})
+        sides = {side: earlier.get(side, "") + entry[side] for side in ("before", "after")}
+        entries[heading] = {"before_header": heading, "after_header": heading, **sides}
+    return list(entries.values())
 
 
 def _entry(change: Change) -> dict[str, str]:

@@ -91,6 +91,11 @@ class Change(ABC):
     def after(self) -> Mapping[str, object]:
         """The diff's new lines."""
 
+    @property
+    def heading(self) -> str | None:
+        """Changes with the same heading share one diff."""
+        return None
+
     def terms(self) -> Mapping[str, Any]:
         """What an approver agrees to, as compact, plain JSON."""
         return {"to": dict(self.after())}
