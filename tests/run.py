@@ -22,6 +22,10 @@ from tests.support.environment import ROOT, clean_environment
 PYTEST = "pytest -q -n 2 --dist loadfile"
 # The oldest and the newest that the README claims.
 ANSIBLE_ON_PYTHON = {"3.11": "2.19", "3.13": "2.22"}
+ONLY_ZOOKEEPER = (
+    "tests/integration/zookeeper",
+    "tests/integration/connecting/test_diagnosis.py::test_zookeeper_and_a_broker_older_than_2_8",
+)
 FOLDERS = ("unit", "integration", "install", "faults")
 
 
@@ -86,6 +90,7 @@ def pytest_stages(chosen, options):
     stages = [core_on("3.9", options)] if "core" in chosen else []
     if "zookeeper" in chosen:
         stages += [core_on(version, options) for version in ("3.6", "2.8")]
+        stages.append(Stage("no topic ids, and Kafka 2.7", f"{PYTEST} -m long {' '.join(ONLY_ZOOKEEPER)} {options}"))
     if "ansible-versions" in chosen:
         stages += [core_with(python, ansible, options) for python, ansible in ANSIBLE_ON_PYTHON.items()]
     folders = ["tests"] if "tests" in chosen else [f"tests/{name}" for name in FOLDERS if name in chosen]

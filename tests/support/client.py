@@ -112,7 +112,10 @@ class Client(Acls):
         name = name or self.name()
         shape = {"replica_assignment": assignment} if assignment else {"replication_factor": replication_factor}
         config = {key: _text(value) for key, value in (config or {}).items()}
-        _only(self.admin.create_topics([NewTopic(name, len(assignment or ()) or partitions, config=config, **shape)]))
+        new = NewTopic(name, len(assignment or ()) or partitions, config=config, **shape)
+        # With ZooKeeper, a deleted name stays taken for a moment after it has left the metadata.
+        not_yet = (KafkaException,) if self.cluster.settings.zookeeper else ()
+        eventually(lambda: _only(self.admin.create_topics([new])) is None, ignoring=not_yet)
         eventually(lambda: all(name in view and -1 not in view[name].values() for view in self._views(name)))
         self.watermarks(name)
         return name
