@@ -1,0 +1,43 @@
+"""Fill the generated parts of docs/benchmarks.md from the recorded results: `python -m tests.benchmarks.page`."""
+
+from __future__ import annotations
+
+import re
+
+from tests.support.environment import ROOT
+
+from .chart import chart
+from .comparisons import races
+from .rows import ROWS
+from .sheet import RECORDED, load
+from .tables import TABLES
+
+PAGE = ROOT / "docs" / "benchmarks.md"
+_GENERATED = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
+
+
+def _machine(machine):
+    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
+    return (
+        "{system} on {cores} cores of an {processor}, with {memory_gib} GiB of memory.\n".format(**machine)
+        + f"{versions}."
+    )
+
+
+def documents():
+    """What each file should hold."""
+    results = load(RECORDED)
+    parts = {"machine": _machine(results["machine"]), **{name: make(results["rows"]) for name, make in TABLES.items()}}
+    return {
+        PAGE: _GENERATED.sub(lambda found: f"{found[1]}{parts[found[2]]}\n{found[3]}", PAGE.read_text()),
+        PAGE.with_suffix(".svg"): chart(list(races(results["rows"], ROWS))),
+    }
+
+
+def rewrite():
+    for file, text in documents().items():
+        file.write_text(text)
+
+
+if __name__ == "__main__":
+    rewrite()

@@ -1,0 +1,45 @@
+"""Every row of the benchmark, in the order of running."""
+
+from __future__ import annotations
+
+from . import admin
+from .bench import DELAYED, TLS
+from .datasets import GIB, Dataset
+from .movers import Bucket
+from .transfers import Incremental, OsoArchive, RoundTrip
+
+_MEDIUM = Dataset("medium", log_bytes=GIB // 2)
+
+GROUPS = {
+    "headline": {
+        "lz4-500k": RoundTrip(Dataset("lz4-500k", batch_bytes=500_000, log_bytes=2 * GIB), with_zstd=True),
+        "lz4-16k": RoundTrip(Dataset("lz4-16k", log_bytes=2 * GIB), with_zstd=True),
+        "plain-16k": RoundTrip(Dataset("plain-16k", codec="none", log_bytes=2 * GIB)),
+        "singles": RoundTrip(Dataset("singles", codec="none", one_a_batch=True, records=3_000_000)),
+    },
+    "conditions": {
+        "tls": RoundTrip(_MEDIUM, listener=TLS),
+        "s3": RoundTrip(_MEDIUM, place=Bucket),
+        "delay": RoundTrip(_MEDIUM, listener=DELAYED),
+        "compacted": RoundTrip(Dataset("compacted", log_bytes=GIB, compacted=True)),
+        "transactional": RoundTrip(Dataset("transactional", log_bytes=GIB // 2, transactional=True)),
+        "small-topics": RoundTrip(Dataset("small-topics", topics=1000, partitions=1, records=100_000)),
+        "oso-archive": OsoArchive(_MEDIUM),
+        "incremental": Incremental(Dataset("growing", log_bytes=GIB)),
+    },
+    "memory": {
+        "partitions": RoundTrip(
+            Dataset("partitions", partitions=2000, log_bytes=2 * GIB, checked_tail=100), rounds=1, with_oso=False
+        ),
+        "tenfold-data": RoundTrip(
+            Dataset("tenfold", codec="none", log_bytes=20 * GIB, checked_tail=100_000), rounds=1, with_oso=False
+        ),
+    },
+    "admin": {
+        "one-topic": admin.one_topic,
+        "unchanged-topics": admin.unchanged_topics,
+        "many-topics": admin.many_topics,
+        "tenfold-topics": admin.tenfold_topics,
+    },
+}
+ROWS = {name: row for group in GROUPS.values() for name, row in group.items()}
