@@ -11,6 +11,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from .backups import UTILS
+from .waiting import eventually
 
 DAY = 86_400_000
 
@@ -74,3 +75,23 @@ class AltersTimestamps:
         outgoing = importlib.import_module(f"{UTILS}._archive.rewrite_pack").Outgoing
         header = outgoing.header
         outgoing.header = lambda batch, *rest: header(batch._replace(base_time=batch.base_time - 1), *rest)
+
+
+@dataclass(frozen=True)
+class LateCopy:
+    """The first request of records reaches the broker again and again, until the broker takes it for a new one."""
+
+    def __call__(self):
+        lane = importlib.import_module(f"{UTILS}._transfer.restore.writer")._Lane
+        original = lane._produce
+
+        def produce(instance, sending):
+            lane._produce = original
+            first = original(instance, sending)
+            # Repeats must not move the feed on to its next batch.
+            instance._prepare = lambda feeds: None
+            eventually(lambda: original(instance, sending) != first)
+            del instance._prepare
+            return first
+
+        lane._produce = produce

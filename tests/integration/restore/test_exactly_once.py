@@ -9,11 +9,12 @@ from dataclasses import dataclass
 import pytest
 
 from tests.localkafka.cluster import Cluster
+from tests.localkafka.settings import Listener
 from tests.support.acls import Acl
 from tests.support.backups import noise, resume, wait_until_stopped
 from tests.support.hooks import SignalAtWrite
 from tests.support.proxy import PRODUCE
-from tests.support.restores import AtBatch, ShortLease, contents, days_ago
+from tests.support.restores import AtBatch, LateCopy, ShortLease, contents, days_ago
 from tests.support.waiting import eventually
 
 CONFIG = {"retention.ms": str(400 * 86_400_000), "max.message.bytes": "20000"}
@@ -73,6 +74,7 @@ def test_killed_at_every_write(client, saved, run_module, when):
         copy = client.name()
         lost = Lost(client, copy, group, records, {**args, "rename": {topic: copy}})
         first = run_module("kafka_restore", lost.args, hook=ShortLease(SignalAtWrite(nth, when)))
+        assert first.get("killed") or not first["failed"], first["msg"]
         run_module.ok("kafka_restore", lost.args)
         lost.assert_back()
         assert client.acls(copy) == {Acl(acl, "read", copy)}
@@ -157,7 +159,8 @@ def test_a_leader_is_killed(client_of, three_brokers, lose, run_module):
 
 @pytest.mark.long
 def test_a_broker_that_forgets_the_producer_at_once(client_of, lose, run_module, proxies_of):
-    with Cluster("4.4", properties={"producer.id.expiration.check.interval.ms": "50"}) as cluster:
+    forgetful = {"producer.id.expiration.check.interval.ms": "50"}
+    with Cluster("4.4", listeners=[Listener("PROXIED", proxied=True)], properties=forgetful) as cluster:
         client, proxy = client_of(cluster), proxies_of(cluster)[0]
         lost = lose(client, partitions=1)
         for nth in (2, 3):
@@ -169,6 +172,12 @@ def test_a_broker_that_forgets_the_producer_at_once(client_of, lose, run_module,
         assert not resume(task)["failed"]
         assert proxy.faults_fired == 1
         lost.assert_back()
+
+        client.delete_topic(lost.topic)
+        doubled = run_module.fail("kafka_restore", lost.args, "not exactly once", cluster=cluster, hook=LateCopy())
+        extra = client.count(lost.topic) - 200
+        assert f"offsets {extra} to {2 * extra - 1} repeat earlier records" in doubled["msg"]
+        assert "not exactly once" in run_module.ok("kafka_restore", lost.args, cluster=cluster)["warnings"][0]
 
 
 def test_a_finished_restore_is_no_change_until_the_topic_is_deleted(client, lose, run_module, converges):
