@@ -19,6 +19,8 @@ CREATE_ACLS = Api("CreateAcls", 2, 3, writes=True)
 DELETE_ACLS = Api("DeleteAcls", 2, 3, writes=True)
 DESCRIBE_CLUSTER = Api("DescribeCluster", 0, 0)
 _ANY = 1
+# The controller takes 10,000, but a busy one would not answer them within the timeout, and would get them again.
+_MOST_AT_ONCE = 500
 
 
 class AclListing(NamedTuple):
@@ -118,6 +120,7 @@ def create_acls(cluster: Cluster, acls: Iterable[Acl]) -> dict[Acl, Outcome[None
         CREATE_ACLS,
         acls,
         route=to_controller,
+        most=_MOST_AT_ONCE,
         request=lambda chunk: {"creations": _entries(chunk, fields)},
         outcomes=lambda reply, chunk: zip(
             chunk, (Outcome(item.error_code, item.error_message) for item in reply.results), strict=False
@@ -141,6 +144,7 @@ def delete_acls(cluster: Cluster, acls: Iterable[Acl]) -> dict[Acl, Outcome[None
         DELETE_ACLS,
         acls,
         route=to_controller,
+        most=_MOST_AT_ONCE,
         request=lambda chunk: {"filters": _entries(chunk, fields)},
         outcomes=lambda reply, chunk: zip(chunk, map(outcome, reply.filter_results), strict=False),
     )

@@ -172,12 +172,10 @@ def test_info_filters_and_returns_what_kafka_acl_takes(client, run_module, conve
 
 
 @pytest.mark.long
-@pytest.mark.exclusive
-def test_more_bindings_than_one_request_holds(open_kafka, client_of, run_module):
-    client, principal = client_of(open_kafka), "User:many"
-    names = [f"{client.prefix}-{number}" for number in range(6000)]
+def test_more_bindings_than_one_request_holds(client, run_module, principal):
+    names = [f"{client.prefix}{number}" for number in range(600)]
     args = {"principal": principal, "operations": ["read", "write"], "name": names}
-    run_module.ok("kafka_acl", {**args, "allow": ["lockout"]}, cluster=open_kafka)
-    assert len(client.acls(principal=principal)) == 12_000
-    run_module.ok("kafka_acl", {**args, "state": "absent"}, cluster=open_kafka)
+    assert run_module.ok("kafka_acl", args)["requests"]["CreateAcls"] > 1
+    assert len(client.acls(principal=principal)) == 1200
+    run_module.ok("kafka_acl", {**args, "state": "absent"})
     assert client.acls(principal=principal) == set()
