@@ -92,6 +92,7 @@ def test_an_older_broker_gets_the_version_named(kafka, client, run_module):
 def test_client_metrics_subscriptions(client, run_module, converges):
     task = {"resource_type": "client_metrics", "name": client.name()}
     config = {"metrics": ["org.apache.kafka.a", "org.apache.kafka.b"], "interval.ms": 60000, "match": "client_id=x"}
+    run_module.fail(CONFIG, {**task, "config": {"intervall.ms": 1}}, check=True, match="intervall.ms")
     converges(CONFIG, {**task, "config": config})
     listed = {each["name"]: each for each in run_module.ok(INFO, {"resource_type": "client_metrics"})["resources"]}
     assert listed[task["name"]]["config"]["metrics"] == "org.apache.kafka.a,org.apache.kafka.b"

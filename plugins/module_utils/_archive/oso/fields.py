@@ -28,7 +28,7 @@ def optional(holder: object, name: str, kind: type[Kind]) -> Kind | None:
     if not isinstance(holder, dict):
         raise Malformed(f"what should hold {name} is no JSON object")
     value = holder.get(name)
-    if value is not None and type(value) is not kind:
+    if value is not None and (isinstance(value, bool) or not isinstance(value, kind)):
         raise Malformed(f"{name} is of the wrong type")
     return value
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..._cluster.config_resources import BROKER, CLUSTER, LOGGER, ConfigResource, own_values
+from ..._cluster.config_resources import BROKER, CLIENT_METRICS, CLUSTER, LOGGER, ConfigResource, own_values
 from ..._cluster.inherited import BROKER_KEYS
 from ..._model.configs import Configs, ConfigValue, Edits
 from ..._model.errors import listed
@@ -121,6 +121,8 @@ def _fallback_levels(levels: Edits, logger: str) -> set[str | None]:
 def key_problems(wanted: Wanted, described: Configs, known: Configs) -> Iterator[str]:
     """A broker stores any key without a word, in case a plugin wants it, which would hide a misspelling."""
     resource = wanted.resource
+    if resource.type == CLIENT_METRICS:
+        return  # Kafka checks these keys itself, and 3.9 lists only those that are set.
     for key, value in wanted.config.items():
         entry = keys.definition(key, known)
         if entry is None and key not in wanted.declared_sensitive and key not in described:
