@@ -26,6 +26,7 @@ DESCRIBE_GROUPS = Api("DescribeGroups", 5, 5)
 # The least that a broker accepts by default.
 SESSION_SECONDS = 6.0
 _LONGEST_SESSION_SECONDS = 300.0
+_FRESH_STARTS = 3
 _PROTOCOL = "failsafe.kafka"
 
 
@@ -140,6 +141,7 @@ class Lease:
             self._joined.set()
 
     def _join(self) -> int:
+        fresh_starts = _FRESH_STARTS
         while True:
             outcome = self._send(
                 JOIN_GROUP,
@@ -151,6 +153,9 @@ class Lease:
             )
             if outcome.code == codes.MEMBER_ID_REQUIRED and outcome.value is not None:
                 self._member = outcome.value.member_id
+            elif outcome.code == codes.UNKNOWN_MEMBER_ID and fresh_starts and not self._valid_until:
+                # The coordinator dropped the group while it was still empty. Nobody has taken us for alive yet.
+                self._member, fresh_starts = "", fresh_starts - 1
             elif outcome.code == codes.INVALID_SESSION_TIMEOUT and self.session_seconds < _LONGEST_SESSION_SECONDS:
                 self.session_seconds *= 2
             else:
