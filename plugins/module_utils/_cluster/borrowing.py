@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .._model.configs import Configs, Edits, holds, overrides
+from .._model.configs import Configs, Edits, overrides
 from .._model.errors import ClusterError, listed, raise_all
 from .._model.loans import Loan
 from .._model.topics import Topic
@@ -33,12 +33,16 @@ def read_settled(journal: Journal, topics: Collection[Topic], keys: Collection[s
     """The topics' real configs, seen through any borrowed values. Mind `journal.blind_spot`."""
     subjects = {(BORROW, topic.identity) for topic in topics}
     for _attempt in journal.cluster.patience():
-        configs = read_topic_configs(journal.cluster, [topic.name for topic in topics], keys)
+        lent = {key for loan in loans_on(journal, topics).values() for key in loan.borrowed}
+        wanted = None if keys is None else {*keys, *lent}
+        configs = read_topic_configs(journal.cluster, [topic.name for topic in topics], wanted)
         # A loan taken or repaid while we read could make borrowed values look real.
         if not topics or subjects.isdisjoint(journal.refresh()):
             loans = loans_on(journal, topics)
-            configs.update({name: loan.settled(configs[name]) for name, loan in loans.items()})
-            return Settled(configs, loans)
+            settled = {name: loan.settled(configs[name]) for name, loan in loans.items()}
+            # The task that resumes a loan borrows all of it again.
+            loans = {name: loan if loan.resumable else loan.outstanding(configs[name]) for name, loan in loans.items()}
+            return Settled(configs | settled, loans)
     raise ClusterError("Other runs keep borrowing these topics' configs. Let them end, and run this task again")
 
 
@@ -87,14 +91,9 @@ def give_back(journal: Journal, topics: Collection[Topic], *, resumable_too: boo
         existing = list_topics(cluster, list(loans)).topics
         owing = {name: loan for name, loan in loans.items() if name in existing and existing[name].id == loan.topic_id}
         configs = read_topic_configs(cluster, owing, {key for loan in owing.values() for key in loan.borrowed})
-        _alter(journal, {name: _repayment(loan, configs[name]) for name, loan in owing.items()}, "give back")
+        # A key that still shows its original is sent too: the broker that answered may not have heard of the loan yet.
+        _alter(journal, {name: loan.outstanding(configs[name]).original for name, loan in owing.items()}, "give back")
         journal.write(BORROW, {topic.identity: None for topic in topics if topic.name in loans})
-
-
-def _repayment(loan: Loan, configs: Configs) -> Edits:
-    # A key that still shows its original is sent too: the broker that answered may not have heard of the loan yet.
-    untouched = {key: value for key, value in loan.original.items() if holds(configs, key, value)}
-    return {**untouched, **loan.repayment(configs)}
 
 
 @contextmanager

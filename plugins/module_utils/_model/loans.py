@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds
+from .configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds, list_items
+from .retention import POLICY, SIZE, TIME
 
 
 class Loan(NamedTuple):
@@ -21,9 +22,21 @@ class Loan(NamedTuple):
     resumable: bool = False
     """Only the task that took it may give it back, since its unfinished work depends on it."""
 
-    def repayment(self, configs: Configs) -> dict[str, str | None]:
-        """The edits that give back what is still borrowed. A key that someone has set since is theirs."""
-        return {key: self.original[key] for key, value in self.borrowed.items() if holds(configs, key, value)}
+    def outstanding(self, configs: Configs) -> Loan:
+        """Without the keys that are no longer ours to give back. One that someone has set since is theirs."""
+        keys = [
+            key
+            for key, value in self.borrowed.items()
+            if holds(configs, key, value) or holds(configs, key, self.original[key])
+        ]
+        if POLICY in self.borrowed and POLICY in configs and POLICY not in keys:
+            was, now = (list_items(policy or "") for policy in (self.effective[POLICY], configs[POLICY].value))
+            if "delete" in now and "delete" not in was:
+                # The limits were dormant. Under the policy that someone has set since, they would drop records.
+                keys = [key for key in keys if key not in (TIME, SIZE)]
+        return self._replace(
+            borrowed={key: self.borrowed[key] for key in keys}, original={key: self.original[key] for key in keys}
+        )
 
     def settled(self, configs: Configs) -> Configs:
         """The configs as they will be after repayment."""
@@ -31,6 +44,7 @@ class Loan(NamedTuple):
             key: configs[key]._replace(
                 value=self.effective[key], source=DEFAULT_SOURCE if original is None else TOPIC_OVERRIDE, synonyms=()
             )
-            for key, original in self.repayment(configs).items()
+            for key, original in self.outstanding(configs).original.items()
+            if holds(configs, key, self.borrowed[key])
         }
         return {**configs, **repaid}

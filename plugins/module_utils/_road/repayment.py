@@ -43,7 +43,7 @@ def preflight_loans(session: Session, loans: Sequence[tuple[TopicChange, Edits]]
         return
     session.claims.require_rights()
     outcomes = alter_configs(session.cluster, {change.topic: edits for change, edits in loans}, validate_only=True)
-    require_accepted({change.topic: change for change, _edits in loans}, outcomes, needing("alter_configs"))
+    require_accepted({change.topic: change for change, edits in loans if edits}, outcomes, needing("alter_configs"))
 
 
 def repay(session: Session) -> None:
