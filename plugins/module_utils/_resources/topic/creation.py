@@ -65,7 +65,10 @@ def _why_not_created(change: CreateTopic, outcome: Outcome[Any]) -> str:
     if outcome.code in codes.FORBIDDEN:
         return codes.missing_right("create", "topic", change.topic)
     if outcome.code == codes.TOPIC_ALREADY_EXISTS:
-        return f"{outcome.explanation}. It has just been created, or is still being deleted; run the task again"
+        return (
+            f"{outcome.explanation}. It has just been created, or is still being deleted; run the task again. "
+            "With ZooKeeper, a topic stays marked for deletion until every broker that holds a replica is up"
+        )
     return explain_config_refusal(outcome, change.new.config)
 
 
