@@ -220,7 +220,8 @@ def _partition(fields: Any) -> PartitionBackup:
 def _segment(segment: Segment) -> Segment:
     _matching(_SEGMENT_KEY, segment.key, "a file under segments/ in this storage")
     _require(segment.encoding in ENCODINGS, "a segment has an unknown encoding")
-    _require(type(segment.compacted) is bool and type(segment.checksum) is str, "a segment has a field of a wrong type")
+    well_typed = isinstance(segment.compacted, bool) and isinstance(segment.checksum, str)
+    _require(well_typed, "a segment has a field of a wrong type")
     largest = max(_number(segment.size, least=1), _number(segment.raw_size, least=1))
     _require(largest <= MAX_SEGMENT_BYTES, f"a segment passes the limit of {MAX_SEGMENT_BYTES >> 20} MiB")
     _number(segment.position, most=2**40)
@@ -238,7 +239,7 @@ def _require(holds: bool, problem: str) -> None:
 
 
 def _number(value: Any, least: int = 0, most: int = _MAX_NUMBER) -> int:
-    if type(value) is not int or not least <= value <= most:
+    if isinstance(value, bool) or not isinstance(value, int) or not least <= value <= most:
         raise ValueError(f"{value!r:.40} is not a whole number from {least} to {most}")
     return value
 
@@ -248,14 +249,14 @@ def _time(value: Any) -> int | None:
 
 
 def _text(value: Any) -> str:
-    if type(value) is not str:
+    if not isinstance(value, str):
         raise ValueError(f"{value!r:.40} is not text")
     value.encode()  # JSON can spell half a surrogate pair, which nothing downstream can send
     return value
 
 
 def _list(value: Any) -> list[Any]:
-    if type(value) is not list:
+    if not isinstance(value, list):
         raise ValueError(f"{value!r:.40} is not a list")
     return value
 

@@ -12,8 +12,7 @@ from .._model.topics import TopicPartition
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
-from .group_listing import GROUP_NOT_FOUND as GROUP_NOT_FOUND
-from .group_listing import forbidden_groups, list_groups, listing_blind_spot
+from .group_listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
 from .group_members import read_members
 from .group_offsets import Positions, commit_positions, commit_share_positions, read_positions
 from .waiting import Patience

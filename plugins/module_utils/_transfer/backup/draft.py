@@ -103,7 +103,10 @@ def make_draft(
     topics, problems = without_damage(archive, with_partitions(source.topics, partitions), verify)
     shared = {segment for topic in topics for segment in topic.segments()}
     same_as = earlier.same_as if shared.issuperset(earlier.same_segments) else None
-    if same_as is None and sum(1 for topic in earlier.topics.values() for _ in topic.segments()) > _MANY_SEGMENTS:
+    if (
+        same_as is None
+        and sum(1 for topic in earlier.topics.values() for _segment in topic.segments()) > _MANY_SEGMENTS
+    ):
         swept = {key: replace(p, segments=without_crumbs(p.segments)) for key, p in partitions_of(topics).items()}
         topics = with_partitions(topics, swept)
     return Draft(

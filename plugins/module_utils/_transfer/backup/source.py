@@ -12,9 +12,9 @@ from ..._cluster import codes
 from ..._cluster.acls import read_acls
 from ..._cluster.borrowing import read_settled
 from ..._cluster.cluster import Cluster
-from ..._cluster.group_listing import listing_blind_spot
+from ..._cluster.group_listing import GROUP_NOT_FOUND, listing_blind_spot
 from ..._cluster.group_offsets import read_positions
-from ..._cluster.groups import GROUP_NOT_FOUND, group_problem, list_user_groups
+from ..._cluster.groups import group_problem, list_user_groups
 from ..._cluster.journal import Journal
 from ..._cluster.offsets import read_ranges
 from ..._model.acls import Acl
