@@ -17,6 +17,8 @@ def clean_environment(extra=None):
     environment = {name: value for name, value in os.environ.items() if not name.startswith(FOREIGN)}
     environment["PATH"] = os.pathsep.join([str(Path(sys.executable).parent), environment.get("PATH", os.defpath)])
     environment["AWS_EC2_METADATA_DISABLED"] = "true"
+    # Without bytecode, every process would compile every import anew.
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)
     environment.update(extra or {})
     return {name: str(value) for name, value in environment.items() if value is not None}
 
