@@ -136,7 +136,7 @@ class Backup:
     topics: tuple[TopicBackup, ...]
     purpose: str = "backup"
     tool: str = NATIVE
-    # False when `Segment.records` is only an upper bound, because reading drops overlaps or markers.
+    # False when `Segment.records` is only an upper bound, because reading drops overlaps.
     exact_counts: bool = True
     warnings: tuple[str, ...] = ()  # for whoever restores it
 

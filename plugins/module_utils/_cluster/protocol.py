@@ -10,12 +10,12 @@ import threading
 from collections.abc import Callable, Mapping
 from functools import cache
 from types import ModuleType
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from .._model.errors import MissingLibraryError, TaskError
 from .schemas import Schema
 
-Fields = Mapping[str, Any] | Callable[[int], Mapping[str, Any]]
+Fields: TypeAlias = "Mapping[str, Any] | Callable[[int], Mapping[str, Any]]"
 """A request's fields by their snake_case names, structs as dicts; or a function of the version that gives them."""
 
 _REQUIREMENT = "kafka-python>=3.0.13,<3.1"
