@@ -26,7 +26,7 @@ DESCRIBE_GROUPS = Api("DescribeGroups", 5, 5)
 # The least that a broker accepts by default.
 SESSION_SECONDS = 6.0
 _LONGEST_SESSION_SECONDS = 300.0
-_FRESH_STARTS = 3
+_JOINS = 4
 _PROTOCOL = "failsafe.kafka"
 
 
@@ -141,7 +141,24 @@ class Lease:
             self._joined.set()
 
     def _join(self) -> int:
-        fresh_starts = _FRESH_STARTS
+        for _attempt in range(_JOINS):
+            outcome = self._ask_to_join()
+            generation = int(outcome.value.generation_id) if outcome.value else -1
+            if not outcome.code:
+                self._joined.set()
+                own = [{"member_id": self._member, "assignment": b""}]
+                outcome = self._send(SYNC_GROUP, generation_id=generation, member_id=self._member, assignments=own)
+            if not outcome.code:
+                return generation
+            if outcome.code == codes.UNKNOWN_MEMBER_ID and not self._valid_until:
+                # The coordinator dropped the group while it was still empty. Nobody has taken us for alive yet.
+                self._member = ""
+            # A coordinator that fails to store the group, as when a broker dies, asks its members to join again.
+            elif outcome.code != codes.REBALANCE_IN_PROGRESS:
+                break
+        raise ClusterError(f"it could not join the group {self._group} ({outcome.explanation})")
+
+    def _ask_to_join(self) -> Outcome[Any]:
         while True:
             outcome = self._send(
                 JOIN_GROUP,
@@ -153,21 +170,10 @@ class Lease:
             )
             if outcome.code == codes.MEMBER_ID_REQUIRED and outcome.value is not None:
                 self._member = outcome.value.member_id
-            elif outcome.code == codes.UNKNOWN_MEMBER_ID and fresh_starts and not self._valid_until:
-                # The coordinator dropped the group while it was still empty. Nobody has taken us for alive yet.
-                self._member, fresh_starts = "", fresh_starts - 1
             elif outcome.code == codes.INVALID_SESSION_TIMEOUT and self.session_seconds < _LONGEST_SESSION_SECONDS:
                 self.session_seconds *= 2
             else:
-                break
-        self._joined.set()
-        generation = int(outcome.value.generation_id) if outcome.value else -1
-        if not outcome.code:
-            assignments = [{"member_id": self._member, "assignment": b""}]
-            outcome = self._send(SYNC_GROUP, generation_id=generation, member_id=self._member, assignments=assignments)
-        if outcome.code:
-            raise ClusterError(f"it could not join the group {self._group} ({outcome.explanation})")
-        return generation
+                return outcome
 
     def _vouch_while_joining(self) -> None:
         """A broker holds a new group's first join for 3 s by default. Its session begins only after that."""
