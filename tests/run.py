@@ -21,7 +21,7 @@ from tests.support.environment import ROOT, clean_environment
 # A file stays on one worker, so that a server which its tests share starts once.
 PYTEST = "pytest -q -n 2 --dist loadfile"
 # The oldest and the newest that the README claims.
-ANSIBLE_ON_PYTHON = {"3.11": "2.19", "3.13": "2.22"}
+ANSIBLE_ON_PYTHON = {"3.11": "2.19", "3.14": "2.22"}
 ONLY_ZOOKEEPER = (
     "tests/integration/zookeeper",
     "tests/integration/connecting/test_diagnosis.py::test_zookeeper_and_a_broker_older_than_2_8",
