@@ -51,7 +51,7 @@ options:
     description:
       - V(auto) stores compressed batches as they are, and uncompressed ones under zstd. It is the fastest.
       - V(zstd) also recompresses gzip, snappy and lz4 batches. It takes less space, and a restore then writes them
-        as zstd, or uncompressed if they are small.
+        as zstd.
     type: str
     choices: [auto, zstd]
     default: auto

@@ -27,6 +27,8 @@ LOG_APPEND_TIME = 0x08
 TRANSACTIONAL = 0x10
 CONTROL = 0x20
 DELETE_HORIZON = 0x40
+# Ours, in a bit that Kafka does not use, and never sent: it came compressed, and the backup stored it plain.
+OPENED = 0x4000
 
 NO_TIMESTAMP = -1
 _FAR_FUTURE = 2**63 - 1

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import struct
+
 from . import codecs
-from .batches import CODEC_MASK, CRC_FROM, HEADER_SIZE, Committed, seal, walk
+from .batches import CODEC_MASK, CRC_FROM, HEADER_SIZE, OPENED, Committed, seal, walk
 from .segments import zstd_frame
 
 # zstd gains little on a small body alone, so such a batch is left plain for the segment's own zstd to cover.
-_SMALL_BODY = 8 << 10
-_MOST_GROWTH = 4 << 20
-_CODEC_BYTE = CRC_FROM + 1
+_SMALL_BODY = 128 << 10
+_MOST_GROWTH = 5 << 20
+_ATTRIBUTES = struct.Struct(">h")
 
 
 def recompress(found: Committed) -> None:
@@ -34,7 +36,7 @@ def recompress(found: Committed) -> None:
                 result += original
             else:
                 rebuilt = bytearray(original[:HEADER_SIZE])
-                rebuilt[_CODEC_BYTE] = rebuilt[_CODEC_BYTE] & ~CODEC_MASK | codec
+                _ATTRIBUTES.pack_into(rebuilt, CRC_FROM, batch.attributes & ~CODEC_MASK | (codec or OPENED))
                 rebuilt += body
                 result += seal(rebuilt)
             largest = max(largest, HEADER_SIZE + len(body))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from . import codecs
-from .batches import CODEC_MASK, HEADER_SIZE, LOG_APPEND_TIME
+from .batches import HEADER_SIZE, LOG_APPEND_TIME, OPENED
 from .codecs import Bytes
 from .rewrite_pack import Outgoing, Packer
 from .rewrite_select import Selection, Stored, batch_at
@@ -41,9 +41,7 @@ class Rewriter:
                 self._skip -= batch.records
             elif whole and not self._skip and self._goes_closed(batch):
                 yield from self.flush()
-                # The new header drops the transactional and delete-horizon bits.
-                codec = batch.attributes & CODEC_MASK
-                yield Outgoing(batch.body, codec, batch.records, batch.base_time, batch.max_time)
+                yield _closed(batch)
             else:
                 yield from self._repack(batch, whole=whole and not self._skip)
                 if batch.records == 1 and not self._skip:
@@ -62,7 +60,7 @@ class Rewriter:
         return batch.records >= enough or size > self._packer.room // 4
 
     def _repack(self, batch: Stored, *, whole: bool) -> Iterator[Outgoing]:
-        packer, body, codec = self._packer, batch.opened(), batch.attributes & CODEC_MASK
+        packer, body, codec = self._packer, batch.opened(), batch.codec_to_send
         # Producers leave small batches uncompressed, so those join any codec.
         mixed = codecs.NONE not in (codec, packer.codec) and codec != packer.codec
         if mixed or not packer.has_room_for(len(body), batch.records):
@@ -79,3 +77,13 @@ class Rewriter:
             done = packer.add_spans(body, spans, done)
             if done < len(spans):
                 yield packer.finish()
+
+
+def _closed(batch: Stored) -> Outgoing:
+    """Its new header drops the transactional and delete-horizon bits."""
+    body: Bytes = batch.body
+    codec = batch.codec_to_send
+    if batch.attributes & OPENED:
+        packed = codecs.compress(codec, body)
+        body, codec = (packed, codec) if len(packed) < len(body) else (body, codecs.NONE)
+    return Outgoing(body, codec, batch.records, batch.base_time, batch.max_time)

@@ -6,30 +6,36 @@ run once a record, and are written for speed.
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from . import codecs
-from .batches import HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, TRANSACTIONAL
+from .batches import HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, OPENED, TRANSACTIONAL
 from .codecs import Bytes
 from .records import batch_header, damaged, read_varint, varint
-from .rewrite_select import BRIEF_HEADER, EARLIEST, Selection, Span, Stored
+from .rewrite_select import EARLIEST, Selection, Span, Stored
 
 # The most that renumbering can add to a record: a longer length, timestamp delta and offset delta.
 _MOST_GROWTH = 14
-_CACHED_VARINTS = 1 << 15
 _LONGEST_SHORT_RECORD, _LONGEST_MEDIUM_RECORD = 64, 8193
+_TABLED = 1 << 14
+_ONE_BYTE_NUMBERS = [raw >> 1 ^ -(raw & 1) for raw in range(0x80)]
+_ZEROS = [0] * 0x80
+# Length, attributes, last offset delta, max timestamp, record count, and the first record's second to fifth byte.
+_SINGLE = struct.Struct(">8xi9xhi8xq14xixI")
 
 
-class _Varints(dict[int, bytes]):
-    def __missing__(self, number: int) -> bytes:
-        encoded = varint(number)
-        if -_CACHED_VARINTS < number < _CACHED_VARINTS:
-            self[number] = encoded
-        return encoded
+@cache
+def _tables() -> tuple[list[bytes], list[bytes]]:
+    """The small numbers as varints; and as a record's length, which its attributes follow."""
+    numbers = [varint(number) for number in range(_TABLED)]
+    return numbers, [number + b"\0" for number in numbers]
 
 
-_VARINTS = _Varints()
+def _varint(number: int) -> bytes:
+    return _tables()[0][number] if 0 <= number < _TABLED else varint(number)
 
 
 class Outgoing(NamedTuple):
@@ -78,19 +84,19 @@ class Packer:
         return finished
 
     def has_room_for(self, size: int, records: int) -> bool:
-        return len(self._out) + size + records * _MOST_GROWTH <= self.room
+        return len(self._out) + size + records * _MOST_GROWTH <= self.room and self.records + records <= _TABLED
 
     def add_spans(self, body: bytes, spans: Sequence[Span], first: int) -> int:
         """Add the spans from index `first` until full. Returns the index of the first that was left."""
-        out, varints, room = self._out, _VARINTS, self.room - 2 * _MOST_GROWTH
+        out, room = self._out, self.room - 2 * _MOST_GROWTH
         if not self.records:
             self._base_time = spans[first].timestamp
         for index in range(first, len(spans)):
             _offset, timestamp, start, end = spans[index]
             if self.records and len(out) + end - start > room:
                 return index
-            head = b"\0" + varints[timestamp - self._base_time] + varints[self.records]
-            out += varints[len(head) + end - start] + head
+            head = b"\0" + _varint(timestamp - self._base_time) + _varint(self.records)
+            out += _varint(len(head) + end - start) + head
             out += body[start:end]
             self.records += 1
             self._max_time = max(self._max_time, timestamp)
@@ -102,69 +108,74 @@ class Packer:
         base_time = batch.max_time if restamped else batch.base_time
         if not self.records:
             self._base_time = base_time
-        out, varints, number, shift = self._out, _VARINTS, self.records, base_time - self._base_time
-        position, size, last_seen, stamp = 0, len(body), -1, b""
+        (numbers, lengths), time_deltas = _tables(), _ZEROS if restamped else _ONE_BYTE_NUMBERS
+        position, shift = 0, base_time - self._base_time
+        parts: list[bytes] = []
         try:
-            while position < size:
-                low, high = body[position], body[position + 1]
+            for number in numbers[self.records : self.records + batch.records]:
+                low = body[position]
                 if low < 0x80:
                     start = position + 2
                     position += 1 + (low >> 1)
-                elif high < 0x80:
+                elif (high := body[position + 1]) < 0x80:
                     start = position + 3
-                    position += (low >> 1) + (high << 6) - 62
+                    position += (low >> 1) + high * 64 - 62
                 else:
                     length, start = read_varint(body, position)
                     position = start + max(length, 0)
                     start += 1
-                # Neighbours mostly share a timestamp.
-                if body[start] == last_seen:
+                low = body[start]
+                if low < 0x80:
+                    time = shift + time_deltas[low]
                     start += 1
                 else:
-                    last_seen = body[start] if body[start] < 0x80 else -1
-                    time_delta, start = read_varint(body, start)
-                    stamp = b"\0" + varints[shift if restamped else shift + time_delta]
+                    time, start = read_varint(body, start)
+                    time = shift if restamped else shift + time
                 while body[start] > 0x7F:
                     start += 1
-                start += 1
-                head = stamp + varints[number]
-                out += varints[len(head) + position - start] + head
-                out += body[start:position]
-                number += 1
+                head = (numbers[time] if 0 <= time < _TABLED else varint(time)) + number
+                length = len(head) + position - start
+                lead = lengths[length] if length < _TABLED else varint(length) + b"\0"
+                parts += (lead, head, body[start + 1 : position])
         except IndexError as error:
             raise damaged(batch.base_offset) from error
-        if position != size or number - self.records != batch.records:
+        if position != len(body):
             raise damaged(batch.base_offset)
-        self.records, self._max_time = number, max(self._max_time, batch.max_time)
+        self._out += b"".join(parts)
+        self.records, self._max_time = self.records + batch.records, max(self._max_time, batch.max_time)
 
     def add_singles(self, view: memoryview, position: int, selection: Selection) -> int:
-        """Add the plain one-record batches from `position` on, until full. Returns where it stopped."""
-        out, varints, unpack = self._out, _VARINTS, BRIEF_HEADER.unpack_from
-        first_offset, earliest, latest = selection.first_offset, selection.from_time, selection.until_time
-        number, base_time, max_time = self.records, self._base_time, self._max_time
-        size, room, last_time, stamp = len(view), self.room - _MOST_GROWTH, None, b""
-        while position + HEADER_SIZE < size:
-            offset, length, attributes, last_delta, _base, timestamp, count = unpack(view, position)
-            start, end = position + HEADER_SIZE, position + LENGTH_END + length
-            whole = end - start
-            if count != 1 or last_delta or attributes & ~(TRANSACTIONAL | LOG_APPEND_TIME) or offset < first_offset:
-                break
-            if end > size or not 6 < whole <= _LONGEST_MEDIUM_RECORD or len(out) + whole > room:
+        """Add the plain one-record batches that follow a selected offset, until full. Returns where it stopped."""
+        (numbers, lengths), unpack, out = _tables(), _SINGLE.unpack_from, self._out
+        earliest, latest, base_time, max_time = (
+            selection.from_time,
+            selection.until_time,
+            self._base_time,
+            self._max_time,
+        )
+        size, room, taken = len(view), self.room - _MOST_GROWTH, self.records
+        last_start, unfit = size - _SINGLE.size, ~(TRANSACTIONAL | LOG_APPEND_TIME | (OPENED if self.codec else 0))
+        while 0 < taken < _TABLED and position <= last_start:
+            length, attributes, last_delta, timestamp, count, beginning = unpack(view, position)
+            end, whole = position + LENGTH_END + length, length - (HEADER_SIZE - LENGTH_END)
+            if count != 1 or last_delta or attributes & unfit or end > size or len(out) + whole > room:
                 break
             # Past the length, the attributes, and two deltas that are zero.
-            start += 4 if whole <= _LONGEST_SHORT_RECORD else 5
-            if view[start - 1] or view[start - 2] or view[start - 3]:
+            if _LONGEST_SHORT_RECORD < whole <= _LONGEST_MEDIUM_RECORD and not beginning & 0xFFFFFF:
+                rest = whole - 5
+            elif 6 < whole <= _LONGEST_SHORT_RECORD and beginning < 0x100:
+                rest = whole - 4
+            else:
                 break
-            if timestamp != last_time:
-                if not earliest <= timestamp <= latest:
-                    break
-                if not number:
-                    base_time = timestamp
-                last_time, stamp, max_time = timestamp, b"\0" + varints[timestamp - base_time], max(max_time, timestamp)
-            head = stamp + varints[number]
-            out += varints[len(head) + end - start] + head
-            out += view[start:end]
-            number += 1
+            if not earliest <= timestamp <= latest:
+                break
+            if timestamp > max_time:
+                max_time = timestamp
+            time = timestamp - base_time
+            head = (numbers[time] if 0 <= time < _TABLED else varint(time)) + numbers[taken]
+            out += lengths[len(head) + rest + 1] + head
+            out += view[end - rest : end]
+            taken += 1
             position = end
-        self.records, self._base_time, self._max_time = number, base_time, max_time
+        self.records, self._max_time = taken, max_time
         return position

@@ -10,13 +10,13 @@ from typing import NamedTuple
 
 from .._model.errors import StorageError
 from . import codecs
-from .batches import CODEC_MASK, CONTROL, HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME
+from .batches import CODEC_MASK, CONTROL, HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, OPENED
 from .codecs import Bytes
 from .records import damaged, read_varint
 
 EARLIEST, LATEST = -(1 << 63), (1 << 63) - 1
 # Base offset, length, attributes, last offset delta, base timestamp, max timestamp, record count.
-BRIEF_HEADER = struct.Struct(">qi9xhiqq14xi")
+_BRIEF_HEADER = struct.Struct(">qi9xhiqq14xi")
 
 
 class Stored(NamedTuple):
@@ -29,6 +29,10 @@ class Stored(NamedTuple):
     max_time: int
     records: int
     body: memoryview
+
+    @property
+    def codec_to_send(self) -> int:
+        return codecs.ZSTD if self.attributes & OPENED else self.attributes & CODEC_MASK
 
     def opened(self) -> bytes:
         return bytes(codecs.decompress(self.attributes & CODEC_MASK, self.body))
@@ -78,7 +82,7 @@ def _has_one_time(batch: Stored) -> bool:
 def batch_at(view: memoryview, position: int) -> tuple[Stored, int]:
     """The batch that starts at `position`, and where the next one starts."""
     if position + HEADER_SIZE <= len(view):
-        base_offset, length, attributes, last_delta, base_time, max_time, count = BRIEF_HEADER.unpack_from(
+        base_offset, length, attributes, last_delta, base_time, max_time, count = _BRIEF_HEADER.unpack_from(
             view, position
         )
         start, end = position + HEADER_SIZE, position + LENGTH_END + length

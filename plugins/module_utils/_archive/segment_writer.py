@@ -52,7 +52,7 @@ class SegmentWriter:
         self.bytes_written = 0
         self._storage = storage
         self._run = run
-        self._to_zstd = to_zstd
+        self.to_zstd = to_zstd
         self._files = 0
         self._lock = threading.Lock()
 
@@ -67,7 +67,7 @@ class SegmentWriter:
 
     def _encode(self, piece: Piece) -> _Encoded:
         found = piece.found
-        if self._to_zstd:
+        if self.to_zstd:
             from .recompress import recompress
 
             recompress(found)

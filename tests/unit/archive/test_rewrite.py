@@ -7,7 +7,9 @@ import random
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive import codecs
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records import Record, build_batch
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.batches import OPENED, committed
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.recompress import recompress
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records import Record, build_batch, decode_records
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite import Rewriter
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite_select import (
     EARLIEST,
@@ -42,6 +44,8 @@ def random_log(chance):
         batch = bytearray(build_batch(records, codec))
         flag = chance.choice([0, 0, 0, LOG_APPEND_TIME, TRANSACTIONAL, DELETE_HORIZON])
         batch[22] |= flag
+        if codec == codecs.NONE and chance.random() < 0.3:
+            batch[21] |= OPENED >> 8
         if flag == LOG_APPEND_TIME:
             batch[35:43] = (NOW + 5).to_bytes(8, "big")
             records = [record._replace(timestamp=NOW + 5) for record in records]
@@ -115,6 +119,26 @@ def test_a_large_plain_batch_is_not_opened():
 def test_one_record_batches_are_merged():
     stored = b"".join(build_batch([Record(n, NOW + n, None, b"v" * 300)]) for n in range(5000))
     assert len(rewritten(Rewriter(Selection(), 1 << 20), stored)) == 2
+
+
+@pytest.mark.parametrize("each", [1, 7, 20_000])
+def test_more_tiny_records_than_the_varint_tables_hold(each):
+    records = [Record(2 * n, NOW + 3 * n, None, b"v") for n in range(20_000)]
+    stored = b"".join(build_batch(records[at : at + each]) for at in range(0, len(records), each))
+    sent = rewritten(Rewriter(Selection(), 1 << 20), stored)
+    assert len(sent) <= 2
+    found = [record[1:] for batch in sent for record in decode_records(batch.header(1, 0, 0) + batch.body)]
+    assert found == [record[1:] for record in records]
+
+
+@pytest.mark.parametrize("each", [1, 10, 100])
+def test_what_a_zstd_backup_opened_goes_back_compressed(each):
+    records = [Record(n, NOW, None, b"v" * 300) for n in range(300)]
+    fetched = b"".join(build_batch(records[at : at + each], codecs.LZ4) for at in range(0, len(records), each))
+    found = committed(fetched, (), 0, len(records))
+    recompress(found)
+    assert found.uncompressed_bytes > 300 * len(records)
+    assert {batch.codec for batch in rewritten(Rewriter(Selection(), 1 << 20), *found.runs)} == {codecs.ZSTD}
 
 
 def test_a_sequence_wraps_as_kafkas_does():

@@ -23,6 +23,8 @@ from ..rate import RateLimiter
 from .schedule import Schedule, Stretch
 
 FETCH_BYTES = 4 << 20
+# Opened batches take several times the room.
+_FETCH_BYTES_TO_RECOMPRESS = 3 << 19
 _THREADS = 8
 _PAUSE_WHEN_STUCK = 0.05
 
@@ -35,13 +37,14 @@ class Copier:
         self._writer = writer
         self._limiter = limiter
         self._on_stored = on_stored
-        self._fetch_bytes = limiter.step(FETCH_BYTES)
+        unthrottled = min(FETCH_BYTES, _FETCH_BYTES_TO_RECOMPRESS) if writer.to_zstd else FETCH_BYTES
+        self._fetch_bytes = limiter.step(unthrottled)
+        self._threads = _THREADS if self._fetch_bytes == unthrottled else 1
 
     def copy(self, stretches: Sequence[Stretch], meter: Meter) -> None:
         schedule = Schedule(stretches, lambda key: self._cluster.leaders.get(key, -1), self._fetch_bytes)
-        threads = _THREADS if self._fetch_bytes == FETCH_BYTES else 1
         try:
-            in_parallel(lambda _number: self._work(schedule, meter), range(threads if stretches else 0))
+            in_parallel(lambda _number: self._work(schedule, meter), range(self._threads if stretches else 0))
         finally:
             schedule.stop()
 
