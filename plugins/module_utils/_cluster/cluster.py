@@ -45,6 +45,10 @@ class Cluster:
         """The controller under ZooKeeper; under KRaft some broker, which passes requests on."""
         self.leaders: dict[TopicPartition, int] = {}
         """As last heard. Routing asks again when one proves wrong."""
+        self.heard_from: set[int] = set()
+        """The brokers whose own list of live brokers we have seen."""
+        self._leader_epochs: dict[tuple[object, int], int] = {}
+        self._fenced: set[int] = set()
         self._lock = threading.Lock()
         self._idle: defaultdict[Address, list[Connection]] = defaultdict(list)
         self._silent_since: dict[int, float] = {}
@@ -72,9 +76,11 @@ class Cluster:
 
     def refresh(self, node: int = ANY_BROKER) -> None:
         """Learn the live brokers and the controller anew."""
-        self.learn(self.ask(METADATA, _NO_TOPICS) if node == ANY_BROKER else self.call(node, METADATA, _NO_TOPICS))
+        reply = self.ask(METADATA, _NO_TOPICS) if node == ANY_BROKER else self.call(node, METADATA, _NO_TOPICS)
+        self.learn(reply, node)
 
-    def learn(self, metadata: Any) -> None:
+    def learn(self, metadata: Any, source: int = ANY_BROKER) -> None:
+        """Take in a Metadata reply from the broker `source`, except for what we know to be stale."""
         cluster_id = metadata.cluster_id or ""
         if self.id and cluster_id != self.id:
             raise ClusterError(
@@ -82,14 +88,34 @@ class Cluster:
                 "List only one cluster's brokers in bootstrap_servers"
             )
         self.id = cluster_id
+        with self._lock:
+            self._learn_leaders(metadata.topics)
+            if source not in self._fenced:
+                self.heard_from.add(source)
+                self._learn_brokers(metadata)
+
+    def _learn_brokers(self, metadata: Any) -> None:
         self.controller_id = metadata.controller_id
-        self.brokers = {
+        live = {
             broker.node_id: Broker(broker.node_id, Address(broker.host, broker.port), broker.rack)
             for broker in sorted(metadata.brokers, key=lambda broker: broker.node_id)
         }
-        for topic in metadata.topics:
+        # A broker that is cut off from the controller still lists itself as live, so only another's word clears it.
+        self._fenced = (self._fenced | self.brokers.keys()) - live.keys()
+        self.brokers = live
+
+    def _learn_leaders(self, topics: Iterable[Any]) -> None:
+        """A deposed leader that has not heard of it still answers, with a log that ends too soon."""
+        for topic in topics:
+            topic_id = topic.topic_id
             for partition in topic.partitions:
-                self.leaders[TopicPartition(topic.name, partition.partition_index)] = partition.leader_id
+                number, epoch = partition.partition_index, partition.leader_epoch
+                # Without an id, a lower epoch may be that of a new topic with the same name.
+                if topic_id is not None and epoch >= 0:
+                    if epoch < self._leader_epochs.get((topic_id, number), 0):
+                        continue
+                    self._leader_epochs[topic_id, number] = epoch
+                self.leaders[TopicPartition(topic.name, number)] = partition.leader_id
 
     def responsive_brokers(self) -> list[int]:
         """The live brokers that have not just failed us, the one that we already talk to first."""
@@ -120,8 +146,11 @@ class Cluster:
 
     def call(self, node: int, api: Api, fields: Fields, meanwhile: Callable[[], None] | None = None) -> Any:
         """Send once to one broker. Raises Unreachable."""
+        if node == ANY_BROKER and self._fenced:
+            # The address where we came in may lead to the broker that is fenced.
+            node = next(iter(self.responsive_brokers()), ANY_BROKER)
         try:
-            connection = self._idle_connection(node) or self.connect(node)
+            connection = self._idle_connection(node, api) or self.connect(node)
             reply = connection.call(api, fields, meanwhile)
         except Unreachable:
             self.shun([node])
@@ -165,14 +194,16 @@ class Cluster:
             self.learn(connection.call(METADATA, _NO_TOPICS))
         return connection
 
-    def _idle_connection(self, node: int) -> Connection | None:
+    def _idle_connection(self, node: int, api: Api) -> Connection | None:
+        """A request waits out its own kind's quota, but no other's: a heartbeat must not queue behind a Produce."""
         broker = self.brokers.get(node)
         if broker is None and node != ANY_BROKER:
             return None
         with self._lock:
             idle = self._idle[broker.address if broker else self._home.address]
-            while idle:
-                connection = idle.pop()
+            held_back = [connection for connection in idle if connection.throttled_api == api.name]
+            for connection in held_back or [connection for connection in idle[::-1] if not connection.throttled_api]:
+                idle.remove(connection)
                 if connection.usable:
                     return connection
                 connection.close()

@@ -39,6 +39,7 @@ class Connection:
         self._correlation_id = 0
         self._throttled_until = self._no_renewal_before = 0.0
         self._renew_at = math.inf
+        self._last_api = ""
         self.versions = {API_VERSIONS.key: (0, 0)}
         self._socket = dial(address, min(settings.timeout, _MOST_SECONDS_TO_CONNECT))
         try:
@@ -72,6 +73,11 @@ class Connection:
         poller = select.poll()
         poller.register(self._socket, select.POLLIN)
         return not poller.poll(0)
+
+    @property
+    def throttled_api(self) -> str | None:
+        """The request for whose quota the broker is ignoring this connection just now."""
+        return self._last_api if time.monotonic() < self._throttled_until else None
 
     def close(self) -> None:
         self._socket.close()
@@ -139,6 +145,7 @@ class Connection:
             # Half an exchange is left on the socket, so it can serve no other.
             self.close()
             raise
+        self._last_api = api.name
         self._throttled_until = time.monotonic() + getattr(reply, "throttle_time_ms", 0) / 1000
         return reply
 

@@ -16,8 +16,17 @@ View = TypeVar("View")
 _WITNESSES = 2
 
 
-def agreed(cluster: Cluster, what: str, read: Callable[[int], View], gist: Callable[[View], object]) -> View:
-    """Read from two brokers until the `gist` of their answers is the same, so that no plan rests on a stale one."""
+def agreed(
+    cluster: Cluster,
+    what: str,
+    read: Callable[[int], View],
+    gist: Callable[[View], object],
+    recency: Callable[[View], int] = lambda view: 0,
+) -> View:
+    """Read from two brokers until the `gist` of their answers is the same, so that no plan rests on a stale one.
+
+    Of answers that differ only outside their gist, the one with the higher `recency` is returned.
+    """
     failure = ""
     for _attempt in cluster.patience():
         nodes = cluster.witnesses(_WITNESSES)
@@ -27,7 +36,8 @@ def agreed(cluster: Cluster, what: str, read: Callable[[int], View], gist: Calla
             failure = str(error)
             continue
         if all(gist(view) == gist(views[0]) for view in views[1:]):
-            return views[0]
+            _forget_fenced_brokers(cluster, [node for node in nodes if node not in cluster.heard_from])
+            return max(views, key=recency)
         failure = f"Brokers {listed(nodes)} disagree, so one of them lags behind the controller"
         _forget_fenced_brokers(cluster, nodes)
     raise ClusterError(f"Could not read {what} within {cluster.settings.timeout:g} s (the timeout option). {failure}")
@@ -47,7 +57,8 @@ def confirm(cluster: Cluster, what: str, unseen: Callable[[int], Collection[obje
     patience = cluster.patience()
     for attempt in patience:
         # A broker that is down learns the change before it serves again.
-        nodes = [node for node in cluster.responsive_brokers() if node not in done] or ([] if done else [ANY_BROKER])
+        witnesses = cluster.witnesses(len(cluster.brokers))
+        nodes = [node for node in witnesses if node not in done and not (done and node == ANY_BROKER)]
         answers = dict(zip(nodes, in_parallel(unseen_at, nodes), strict=True))
         done.update(node for node, items in answers.items() if items is not None and not items)
         before, behind = behind, {node: items for node, items in answers.items() if items}
@@ -66,11 +77,6 @@ def confirm(cluster: Cluster, what: str, unseen: Callable[[int], Collection[obje
 
 def _forget_fenced_brokers(cluster: Cluster, witnesses: list[int]) -> None:
     """A broker cut off from the controller still lists itself as live; the others know better."""
-    lists = []
     for node in witnesses:
         with suppress(Unreachable):
             cluster.refresh(node)
-            lists.append(cluster.brokers)
-    if lists:
-        cluster.brokers = min(lists, key=len)
-        cluster.shun(node for brokers in lists for node in brokers if node not in cluster.brokers)

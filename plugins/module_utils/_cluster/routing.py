@@ -148,11 +148,12 @@ def _refresh_leaders(cluster: Cluster, topics: Iterable[str], attempt: int) -> d
     fields = {"topics": [{"name": name} for name in topics], "allow_auto_topic_creation": False}
     # Brokers take turns, so that one with stale metadata cannot send us to the old leader for ever.
     brokers = cluster.responsive_brokers() if attempt else []
+    node = brokers[attempt % len(brokers)] if brokers else ANY_BROKER
     try:
-        reply = cluster.call(brokers[attempt % len(brokers)] if brokers else ANY_BROKER, METADATA, fields)
+        reply = cluster.call(node, METADATA, fields)
     except Unreachable:
-        reply = cluster.ask(METADATA, fields)
-    cluster.learn(reply)
+        node, reply = ANY_BROKER, cluster.ask(METADATA, fields)
+    cluster.learn(reply, node)
     return {topic.name: topic.error_code for topic in reply.topics if topic.error_code}
 
 

@@ -62,7 +62,7 @@ def listing_at(cluster: Cluster, node: int, names: Iterable[str] | None, *, righ
         "include_topic_authorized_operations": rights,
     }
     reply = cluster.call(node, METADATA, fields)
-    cluster.learn(reply)
+    cluster.learn(reply, node)
     expected = (0, codes.UNKNOWN_TOPIC, codes.TOPIC_AUTHORIZATION_FAILED)
     failed = [topic for topic in reply.topics if topic.error_code not in expected]
     raise_all(
@@ -93,7 +93,13 @@ def list_topics(cluster: Cluster, names: Sequence[str] | None, *, rights: bool =
         cluster,
         "the topics",
         lambda node: listing_at(cluster, node, names, rights=rights),
-        lambda listing: {name: (topic.id, len(topic.partitions)) for name, topic in listing.topics.items()},
+        lambda listing: {
+            name: (topic.id, [partition.replicas for partition in topic.partitions])
+            for name, topic in listing.topics.items()
+        },
+        recency=lambda listing: sum(
+            partition.leader_epoch for topic in listing.topics.values() for partition in topic.partitions
+        ),
     )
 
 
@@ -151,15 +157,22 @@ def create_topics(
         partitions = wanted[name].partitions
         return 1 + len(wanted[name].config) + (partitions if partitions > 0 else 50)
 
-    return scatter(
-        cluster,
-        CREATE_TOPICS.validating(validate_only),
-        wanted,
-        route=to_controller,
-        request=request,
-        outcomes=lambda reply, names: ((entry.name, outcome(entry)) for entry in reply.topics),
-        weight=records,
-    )
+    results: dict[str, Outcome[CreatedTopic]] = {}
+    pending = list(wanted)
+    for _attempt in cluster.patience():
+        results |= scatter(
+            cluster,
+            CREATE_TOPICS.validating(validate_only),
+            pending,
+            route=to_controller,
+            request=request,
+            outcomes=lambda reply, names: ((entry.name, outcome(entry)) for entry in reply.topics),
+            weight=records,
+        )
+        # With ZooKeeper, a deleted name leaves the metadata some time before it is free.
+        if not (pending := [name for name in pending if "marked for deletion" in (results[name].message or "")]):
+            break
+    return results
 
 
 def add_partitions(

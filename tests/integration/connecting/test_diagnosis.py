@@ -114,7 +114,6 @@ def test_an_advertised_listener_that_cannot_be_reached(secured, client_of, run_o
     assert "advertised.listeners" in result["msg"]
 
 
-@pytest.mark.xfail(strict=True, reason="confirm dials the advertised address, and check mode does not")
 def test_a_wrongly_advertised_broker_gives_a_true_dry_run(secured, client_of, run_offline):
     options = {"name": client_of(secured).name(), "partitions": 1}
     run_offline.converges("kafka_topic", options, cluster=secured.through("ASTRAY"))
