@@ -19,7 +19,7 @@ from ..module_utils._task.in_place import MODULE_VARIABLE
 from ..module_utils._task.progress_file import PROGRESS_VARIABLE
 
 _SECONDS_BETWEEN_LOOKS = 0.2
-_SAFEGUARDS = ("approved_plan", "backup_to")
+_SAFEGUARDS = ("approved_plan", "backup_to", "require_idle")
 _SCOPES = (("topics", "topic", "pattern"), ("partition_ids",))
 
 

@@ -100,6 +100,9 @@ def test_from_a_playbook_where_null_is_no_way_round(client, playbook):
         - name: Null storage
           failsafe.kafka.kafka_records: {{topics: {topic}, state: absent, all: true, backup_to: null}}
           ignore_errors: true
+        - name: Null idleness
+          failsafe.kafka.kafka_records: {{topics: {topic}, state: absent, all: true, require_idle: null}}
+          ignore_errors: true
         - name: Apply
           failsafe.kafka.kafka_records:
             topics: {topic}
@@ -110,4 +113,5 @@ def test_from_a_playbook_where_null_is_no_way_round(client, playbook):
     )
     assert "approved_plan is empty" in run["Null plan"]["msg"]
     assert "backup_to is empty" in run["Null storage"]["msg"]
+    assert "require_idle: '' is not a duration" in run["Null idleness"]["msg"]
     assert client.watermarks(topic) == {0: (4, 10)}
