@@ -17,7 +17,7 @@ from .routing import scatter, to_controller
 DESCRIBE_ACLS = Api("DescribeAcls", 2, 3)
 CREATE_ACLS = Api("CreateAcls", 2, 3, writes=True)
 DELETE_ACLS = Api("DeleteAcls", 2, 3, writes=True)
-DESCRIBE_CLUSTER = Api("DescribeCluster", 0, 0)
+DESCRIBE_CLUSTER = Api("DescribeCluster", 0, 2)
 _ANY = 1
 # The controller takes 10,000, but a busy one would not answer them within the timeout, and would get them again.
 _MOST_AT_ONCE = 500

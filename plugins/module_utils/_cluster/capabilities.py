@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from .cluster import Cluster
-from .connection import API_VERSIONS
-from .protocol import Api, kafka_python
+from .protocol import API_VERSIONS, Api, kafka_python
 from .schemas import Schema
 from .topics import id_text
 

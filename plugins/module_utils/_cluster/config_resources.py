@@ -18,7 +18,7 @@ from .threads import in_parallel
 BROKER, CLUSTER, LOGGER, GROUP, CLIENT_METRICS = "broker", "cluster", "broker_logger", "group", "client_metrics"
 BROKER_SOURCE, CLUSTER_SOURCE = 2, 3
 _LIST_RESOURCES = Api("ListConfigResources", 1, 1, since="4.1")
-_LIST_CLIENT_METRICS = Api("ListConfigResources", 0, 0, since="3.7")
+_LIST_CLIENT_METRICS = _LIST_RESOURCES._replace(oldest=0, newest=0, since="3.7")
 
 
 class ResourceType(NamedTuple):

@@ -12,13 +12,12 @@ from typing import Any
 from .._model.errors import ClusterError
 from .dialing import dial
 from .failures import NotKafka, Unreachable, Unsupported
-from .protocol import Api, Fields, decode_reply, encode_request
+from .protocol import API_VERSIONS, Api, Fields, decode_reply, encode_request
 from .settings import Address, Settings
 from .traffic import Traffic
 
 __all__ = ["API_VERSIONS", "Connection", "Unreachable", "Unsupported"]
 
-API_VERSIONS = Api("ApiVersions", 0, 0)
 _LARGEST_REPLY = 1 << 30
 _LARGEST_GREETING = 1 << 16
 _MOST_SECONDS_TO_CONNECT = 10.0

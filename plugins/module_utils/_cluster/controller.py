@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .._model.acls import operations_in
 from .._model.errors import ClusterError
 from . import codes
+from .acls import DESCRIBE_CLUSTER
 from .cluster import Cluster
 from .codes import Outcome
 from .protocol import Api, Fields
@@ -14,7 +15,6 @@ from .routing import scatter, to_controller
 from .schemas import Schema
 
 ERROR_REPLY = "throttle_time_ms:int32 error_code:int16 error_message:string?"
-DESCRIBE_CLUSTER = Api("DescribeCluster", 0, 2)
 DESCRIBE_FENCED_BROKERS = DESCRIBE_CLUSTER._replace(oldest=2, since="4.0")
 UNREGISTER_BROKER = Api("UnregisterBroker", 0, 0, "3.0", writes=True, schema=Schema(64, "broker_id:int32", ERROR_REPLY))
 _BROKER_ID_NOT_REGISTERED = 102

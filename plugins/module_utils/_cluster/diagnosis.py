@@ -12,7 +12,7 @@ from typing import Any
 from .._model.errors import ClusterError
 from .dialing import dial
 from .failures import NotKafka, Unreachable
-from .protocol import Api, Fields, encode_request
+from .protocol import API_VERSIONS, Api, Fields, encode_request
 from .settings import Address, Settings
 
 _SECONDS_TO_ANSWER = 2.0
@@ -61,7 +61,7 @@ def _other_protocol(address: Address, settings: Settings, start: bytes) -> str |
     prefix = "SASL_" if settings.login else ""
     ours = f"but security_protocol is {settings.security_protocol}"
     if settings.tls:
-        greeting = encode_request(Api("ApiVersions", 0, 0), 0, {}, _GREETING_ID, settings.client_id)
+        greeting = encode_request(API_VERSIONS, 0, {}, _GREETING_ID, settings.client_id)
         if _answer(address, greeting)[4:8] == _GREETING_ID.to_bytes(4):
             return f"The listener at {address} does not use TLS, {ours}. Use a TLS port, or {prefix}PLAINTEXT"
     elif start.startswith(_TLS_RECORDS) or (not start and _speaks_tls(address)):

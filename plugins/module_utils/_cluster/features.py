@@ -12,9 +12,9 @@ from .cluster import Cluster
 from .codes import Outcome
 from .consensus import agreed
 from .controller import ask_controller
-from .protocol import Api
+from .protocol import API_VERSIONS, Api
 
-DESCRIBE_FEATURES = Api("ApiVersions", 3, 4)
+DESCRIBE_FEATURES = API_VERSIONS._replace(oldest=3, newest=4)
 UPDATE_FEATURES = Api("UpdateFeatures", 1, 2, "3.3", writes=True)
 INVALID_UPDATE_VERSION = 95
 _UPGRADE, _SAFE_DOWNGRADE, _UNSAFE_DOWNGRADE = 1, 2, 3

@@ -15,12 +15,12 @@ from .cluster import Cluster
 from .codes import Outcome
 from .connection import Unreachable
 from .coordinators import UNUSED_IDS, Coordinated, list_everywhere
+from .lease import DESCRIBE_GROUPS
 from .protocol import Api
 from .routing import Route, to_coordinators
 from .threads import in_parallel
 
 LIST_GROUPS = Api("ListGroups", 4, 5)
-DESCRIBE_GROUPS = Api("DescribeGroups", 5, 5)
 GROUP_NOT_FOUND = 69
 
 

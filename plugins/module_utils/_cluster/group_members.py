@@ -11,7 +11,8 @@ from .._model.topics import TopicPartition
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
-from .group_listing import DESCRIBE_GROUPS, GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
+from .group_listing import GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
+from .lease import DESCRIBE_GROUPS
 from .protocol import Api
 from .routing import scatter
 from .schemas import Schema

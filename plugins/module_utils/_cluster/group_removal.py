@@ -13,13 +13,14 @@ from .codes import Outcome
 from .group_listing import GROUP_NOT_FOUND
 from .group_members import GROUPS_A_REQUEST
 from .group_offsets import for_each_group, partition_codes
+from .lease import LEAVE_GROUP
 from .protocol import Api, Fields
 from .routing import by_topic, scatter, to_coordinators
 from .schemas import Schema
 
 DELETE_GROUPS = Api("DeleteGroups", 2, 2, writes=True)
 OFFSET_DELETE = Api("OffsetDelete", 0, 0, writes=True)
-LEAVE_GROUP = Api("LeaveGroup", 4, 4, writes=True)
+REMOVE_MEMBERS = LEAVE_GROUP._replace(writes=True)
 DELETE_SHARE_OFFSETS = Api(
     "DeleteShareGroupOffsets",
     0,
@@ -95,4 +96,6 @@ def remove_members(cluster: Cluster, members: Mapping[str, Collection[Member]]) 
         failures = {item.error_code for item in reply.members} - {0, codes.UNKNOWN_MEMBER_ID}
         yield names[0], Outcome(reply.error_code or min(failures, default=0))
 
-    return scatter(cluster, LEAVE_GROUP, members, route=to_coordinators(), request=request, outcomes=outcomes, most=1)
+    return scatter(
+        cluster, REMOVE_MEMBERS, members, route=to_coordinators(), request=request, outcomes=outcomes, most=1
+    )

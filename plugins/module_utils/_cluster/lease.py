@@ -20,7 +20,7 @@ from .routing import scatter, to_coordinators, values
 JOIN_GROUP = Api("JoinGroup", 5, 5)
 SYNC_GROUP = Api("SyncGroup", 3, 3)
 HEARTBEAT = Api("Heartbeat", 3, 3)
-LEAVE_GROUP = Api("LeaveGroup", 3, 3)
+LEAVE_GROUP = Api("LeaveGroup", 4, 4)
 DESCRIBE_GROUPS = Api("DescribeGroups", 5, 5)
 
 # The least that a broker accepts by default.

@@ -44,6 +44,10 @@ class Api(NamedTuple):
         return int(_message_class(self, "Request").API_KEY)
 
 
+API_VERSIONS = Api("ApiVersions", 0, 0)
+"""The one version that every broker answers before it has told which it knows."""
+
+
 def kafka_python(submodule: str) -> Any:
     """Import one part of kafka-python, without the consumer, producer and admin client that it would bring along."""
     with _BUILDING:
