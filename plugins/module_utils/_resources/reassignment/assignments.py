@@ -6,7 +6,8 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from ..._model.errors import InputError, listed, raise_all
+from ..._model.entries import parse_keyed
+from ..._model.errors import InputError, listed
 from ..._model.moves import Target
 from ..._model.names import text, topic_names
 from ..._model.placement import broker_id
@@ -41,19 +42,7 @@ def _parse_document(document: object, source: str) -> dict[TopicPartition, Targe
         raise InputError(f"{source} has version {document['version']!r}, and only 1 exists")
     if not document["partitions"]:
         raise InputError(f'{source} lists no partition. An empty list never means "all"')
-    targets: dict[TopicPartition, Target] = {}
-    problems = []
-    for number, entry in enumerate(document["partitions"], 1):
-        try:
-            key, target = _parse_entry(entry, f"{source}, entry {number}")
-        except InputError as error:
-            problems.append(str(error))
-            continue
-        if key in targets:
-            problems.append(f"{source}, entry {number}: {key} is listed twice. Keep one")
-        targets[key] = target
-    raise_all(problems)
-    return dict(sorted(targets.items()))
+    return dict(sorted(parse_keyed(document["partitions"], source, _parse_entry).items()))
 
 
 def _parse_entry(entry: object, where: str) -> tuple[TopicPartition, Target]:

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..._model.errors import InputError, raise_all
+from ..._model.entries import parse_keyed
+from ..._model.errors import InputError
 from ..._model.names import text, topic_names
 from ..._model.topics import TopicPartition
 from ..._model.units import parse_count, whole_number
@@ -16,19 +17,7 @@ TO_THE_END = -1
 def parse_offsets(entries: object, source: str) -> dict[TopicPartition, int]:
     if not isinstance(entries, list):
         raise InputError(f"{source} must be a list of mappings with topic, partition and offset")
-    offsets: dict[TopicPartition, int] = {}
-    problems = []
-    for number, entry in enumerate(entries, 1):
-        try:
-            key, offset = _parse_entry(entry, f"{source}, entry {number}")
-        except InputError as error:
-            problems.append(str(error))
-            continue
-        if key in offsets:
-            problems.append(f"{source}, entry {number}: {key} is listed twice. Keep one")
-        offsets[key] = offset
-    raise_all(problems)
-    return offsets
+    return parse_keyed(entries, source, _parse_entry)
 
 
 def _parse_entry(entry: object, where: str) -> tuple[TopicPartition, int]:
