@@ -9,6 +9,7 @@ from typing import Any
 from .._cluster.topics import list_topics
 from .._model import saved_plan
 from .._model.diffs import diff_of, summary
+from .._model.errors import InputError, listed
 from .._model.guards import Evidence, Policy, Refused, judge
 from .._model.plan import Change, LossKind, Plan, Refusal
 from .policy import read_policy
@@ -108,6 +109,13 @@ class Road:
         losses = plan.losses
         if not losses:
             return judge(plan, policy, Evidence())
+        offline = [loss.topic for loss in losses if not loss.countable]
+        if offline and (policy.backed_up or policy.require_consumed or policy.require_idle_ms is not None):
+            raise InputError(
+                "backup_to, require_consumed and require_idle cannot go with an unclean election, as a partition of "
+                f"{listed(offline)} has no leader and cannot be read. To keep its records, copy the log dir of the "
+                "last leader first"
+            )
         from .evidence import gather_evidence
 
         settings = self._session.settings

@@ -12,6 +12,7 @@ from ..._model.configs import Configs, ConfigValue, Edits
 from ..._model.errors import listed
 from ..._model.plan import Change, Drift, Loss, LossKind, Refusal
 from ..._model.retention import in_human_units
+from ..._model.unclean import UNCLEAN
 from . import keys
 from .wanted import Wanted
 
@@ -78,7 +79,7 @@ class Configure(Change):
         warnings = []
         if any(loss.kind is LossKind.EXPIRE for loss in self.expiring):
             warnings.append("Kafka drops whole segments, so fewer records than shown may go, and later")
-        if str(self.edits.get("unclean.leader.election.enable")).lower() == "true":
+        if str(self.edits.get(UNCLEAN)).lower() == "true":
             warnings.append("With unclean.leader.election.enable, a partition that loses its leader may lose records")
         return warnings
 

@@ -1,4 +1,4 @@
-"""What a change to the brokers' retention costs the topics that inherit it."""
+"""What a change to the brokers' configs costs the topics that inherit it."""
 
 from __future__ import annotations
 
@@ -17,8 +17,10 @@ from ..._cluster.threads import in_parallel
 from ..._cluster.topics import list_topics
 from ..._model.configs import Configs, overrides
 from ..._model.errors import listed
+from ..._model.plan import Loss
 from ..._model.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_between, expiry_loss
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
+from ..._model.unclean import UNCLEAN, election_loss
 from ..._model.units import whole_number
 from ..._road.session import Session
 from ..topic.expiry import read_logs
@@ -130,6 +132,14 @@ def read_exposure(session: Session, brokers: Mapping[int, Configs], changes: Seq
     logs = read_logs(session, {topic: cut for topic, (_subject, cut) in cuts.items()})
     blind_spot = _blind_spot(cluster, topics, closed)
     return Exposure(cuts, logs, dict.fromkeys(risky, blind_spot) if blind_spot else {})
+
+
+def read_election_losses(cluster: Cluster) -> list[Loss]:
+    """Of the topics that are offline now, and have no say of their own on unclean elections."""
+    topics = list_topics(cluster, None).topics
+    losses = {name: loss for name, topic in sorted(topics.items()) if (loss := election_loss(topic, by_pattern=True))}
+    described = describe_topic_configs(cluster, losses, [UNCLEAN]) if losses else {}
+    return [loss for name, loss in losses.items() if UNCLEAN not in overrides(described[name].value or {})]
 
 
 def _changes_policy(shift: Shift) -> bool:

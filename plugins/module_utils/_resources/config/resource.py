@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from ..._cluster.codes import Outcome
@@ -20,8 +21,9 @@ from ..._cluster.config_resources import (
 from ..._cluster.consensus import confirm
 from ..._model.configs import Configs
 from ..._model.errors import listed, raise_all
-from ..._model.plan import Plan
+from ..._model.plan import Loss, Plan
 from ..._model.selection import Selection
+from ..._model.unclean import may_switch_on
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 from .changes import HIDDEN, Configure, change_for, key_problems
@@ -36,6 +38,8 @@ class State(NamedTuple):
     wanted: Sequence[Wanted]
     configs: Mapping[ConfigResource, Configs]
     exposure: Exposure | None = None
+    election_losses: Mapping[str, Sequence[Loss]] = {}
+    """By the subject of the change that is charged with them."""
 
     @property
     def brokers(self) -> dict[int, Configs]:
@@ -51,6 +55,10 @@ class State(NamedTuple):
     def changes(self) -> list[Configure]:
         found = (change_for(each, self.configs[each.resource], self.known(each.resource)) for each in self.wanted)
         return [change for change in found if change]
+
+    def charged(self, change: Configure) -> Configure:
+        change = self.exposure.charged(change) if self.exposure else change
+        return replace(change, expiring=[*change.expiring, *self.election_losses.get(change.subject, ())])
 
 
 class ConfigResources(Resource[State]):
@@ -75,20 +83,23 @@ class ConfigResources(Resource[State]):
         )
         # A loss is charged to one change, which must be one that will be made.
         approved = session.approved and {entry.get(Configure.noun) for entry in session.approved.entries}
-        cutting = [
+        handed_down = [
             change
             for change in state.changes()
-            if change.resource.type in (BROKER, CLUSTER) and not RETENTION_KEYS.isdisjoint(change.edits)
-            if approved is None or change.subject in approved
+            if change.resource.type in (BROKER, CLUSTER) and (approved is None or change.subject in approved)
         ]
-        if not cutting:
-            return state
-        from .inheritance import read_exposure
+        if cutting := [change for change in handed_down if not RETENTION_KEYS.isdisjoint(change.edits)]:
+            from .inheritance import read_exposure
 
-        return state._replace(exposure=read_exposure(session, state.brokers, cutting))
+            state = state._replace(exposure=read_exposure(session, state.brokers, cutting))
+        if electing := [change for change in handed_down if may_switch_on(change.edits)]:
+            from .inheritance import read_election_losses
+
+            state = state._replace(election_losses={electing[0].subject: read_election_losses(cluster)})
+        return state
 
     def plan(self, state: State) -> Plan:
-        changes = [state.exposure.charged(change) if state.exposure else change for change in state.changes()]
+        changes = [state.charged(change) for change in state.changes()]
         of_brokers = [each for each in state.wanted if each.resource.type in (BROKER, CLUSTER)]
         may_cut = any(each.purge or not RETENTION_KEYS.isdisjoint(each.config) for each in of_brokers)
         exposed = sorted({key for each in state.wanted for key in self._secrets(each).keys() - each.declared_sensitive})

@@ -16,6 +16,7 @@ from ..._model.loans import Loan
 from ..._model.plan import Drift, Loss, LossKind, Refusal, TopicChange
 from ..._model.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss
 from ..._model.topics import Topic
+from ..._model.unclean import election_loss, may_switch_on
 from ..._road.session import Session, require_accepted
 from .config_keys import explain_config_refusal, shown_value
 from .expiry import read_logs
@@ -144,6 +145,8 @@ def plan_configs(survey: Survey, named: Container[str]) -> list[Configure]:
         if edits := survey.edits(name):
             cut = survey.cut(name)
             loss = expiry_loss(topic, cut, survey.logs, named) if cut else None
+            if may_switch_on(edits):
+                loss = election_loss(topic, by_pattern=name not in named) or loss
             changes.append(
                 Configure(
                     name, topic.id, edits, survey.configs[name], survey.inherited, loss, survey.journal_blind_spot
