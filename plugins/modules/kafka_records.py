@@ -133,6 +133,13 @@ truncated:
   returned: with O(state=absent)
   type: list
   elements: str
+start_offsets:
+  description:
+    - For each chosen topic, cut or not, where its partitions start once the plan is applied.
+    - The index is the partition, with null for one that was not chosen.
+  returned: with O(state=absent)
+  type: dict
+  sample: {orders: [4, 7]}
 records_written:
   description: How many records were written.
   returned: with O(state=present)

@@ -24,3 +24,18 @@
   check_mode: true
   diff: false
   changed_when: false
+  register: _truncate_rehearsal
+
+- name: Count the records in the fixtures' topics
+  failsafe.kafka.kafka_topic_info:
+    cluster_id: "{{ truncate_cluster_id }}"
+    topics: "{{ _truncate_fixture_topics }}"
+    include: [records]
+  register: _truncate_counted
+
+- name: Find the groups that have read the fixtures
+  failsafe.kafka.kafka_consumer_group_info:
+    cluster_id: "{{ truncate_cluster_id }}"
+    members: false
+  register: _truncate_readers
+  when: _truncate_seeded | length > 0

@@ -9,13 +9,10 @@
     msg: truncate_cluster_id is empty. Give the id of the cluster to truncate, which kafka_cluster_info returns.
   when: not truncate_cluster_id
 
-# The tasks' own cluster_id would silently replace the connection's.
-- name: Require one cluster id
-  ansible.builtin.fail:
-    msg: >-
-      truncate_cluster_id is {{ truncate_cluster_id }} but kafka_connection has {{ kafka_connection.cluster_id }}.
-      Check both.
-  when: kafka_connection.cluster_id | default(truncate_cluster_id, true) != truncate_cluster_id
+# In the tasks below, their own cluster_id silently replaces one from module_defaults.
+- name: Require that the connection's cluster id fits too
+  failsafe.kafka.kafka_cluster_info:
+    include: []
 
 - name: Check the fixtures before anything is lost
   ansible.builtin.include_tasks: check_fixtures.yml
@@ -27,7 +24,7 @@
     state: absent
     topics: "{{ _truncate_topics }}"
     pattern: "{{ _truncate_pattern }}"
-    exclude: "{{ _truncate_exclude }}"
+    exclude: "{{ _truncate_left_alone }}"
     all: "{{ omit if _truncate_bounds else true }}"
     before_time: "{{ omit if truncate_before_time == '' else truncate_before_time }}"
     keep_records: "{{ omit if truncate_keep_records == '' else truncate_keep_records }}"
@@ -46,10 +43,11 @@
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      truncate_plan: "{{ truncate_result.plan | combine({'fixtures': _truncate_fixtures_digest}) }}"
+      truncate_plan: >-
+        {{ truncate_result.plan | combine({'fixtures': _truncate_fixtures_digest, 'uncut': _truncate_uncut}) }}
       truncate_undo: "{{ truncate_result.undo | default({}) }}"
 
-# After a dry run the logs still start where they did, so the new starts come from the plan.
+# After a dry run the logs still start where they did, so `to: earliest` would not show the moves.
 - name: Show the idle groups that would move to the new start
   failsafe.kafka.kafka_consumer_group:
     cluster_id: "{{ truncate_cluster_id }}"
@@ -68,7 +66,7 @@
     group_pattern: "*"
     topics: "{{ _truncate_topics if truncate_plan is undefined else omit }}"
     pattern: "{{ _truncate_pattern if truncate_plan is undefined else _truncate_approved_topics }}"
-    exclude: "{{ _truncate_exclude + _truncate_only_planned }}"
+    exclude: "{{ _truncate_left_alone }}"
     to: earliest
     only_forward: true
     on_live: skip
@@ -76,13 +74,14 @@
   diff: true
   when:
     - truncate_move_groups | bool
+    - _truncate_only_planned | length == 0
     - truncate_plan is undefined or _truncate_approved_topics | length > 0
 
 - name: Seed the fixtures
   failsafe.kafka.kafka_records:
     cluster_id: "{{ truncate_cluster_id }}"
     state: present
-    topics: "{{ truncate_fixtures | map(attribute='topic') | unique(case_sensitive=true) }}"
+    topics: "{{ _truncate_fixture_topics }}"
     records: "{{ truncate_fixtures }}"
     allow: "{{ _truncate_allow }}"
     backup_to: "{{ omit if truncate_backup_to == '' else truncate_backup_to }}"

@@ -49,6 +49,50 @@ def test_a_rerun_moves_the_groups_that_a_killed_run_left(client, playbook, given
     assert (client.count(topic), client.committed(group, topic)) == (2, {0: 3})
 
 
+def test_a_dry_run_shows_the_groups_that_are_behind_already(client, playbook, given):
+    cut, uncut = client.create_topic(partitions=2), client.create_topic(partitions=1)
+    for topic, partition, count in ((cut, 0, 5), (cut, 1, 3), (uncut, 0, 3)):
+        client.produce(topic, [{"value": "v", "partition": partition}] * count)
+    one, other = client.name(), client.name()
+    client.commit(one, cut, {1: 1})
+    client.commit(other, uncut, {0: 1})
+    client.delete_records(cut, 2, partition=1)
+    client.delete_records(uncut, 2)
+    given["truncate_keep_records"] = 2
+
+    dry = playbook.ok(TRUNCATE, extra_vars=given)
+    approved = {**given, "truncate_execute": True, "truncate_plan": dry.stats["truncate_plan"]}
+    real = playbook.ok(TRUNCATE, extra_vars=approved)
+
+    assert dry.of("kafka_consumer_group")[0]["diff"] == real.of("kafka_consumer_group")[0]["diff"]
+    assert (client.committed(one, cut), client.committed(other, uncut)) == ({1: 2}, {0: 2})
+
+
+def test_fixtures_are_seeded_again_only_once_they_were_read(client, playbook, given):
+    still, read, grown = topics = [client.create_topic(partitions=1) for _topic in range(3)]
+    fixtures = [{"topic": topic, "key": "k", "value": "v"} for topic in topics]
+    fixtures.append({"topic": still, "key": "gone", "value": None})
+    for topic in topics:
+        client.produce(topic, [{"key": "k", "value": "v"}])
+    client.commit(client.name(), read, {0: 1})
+    client.produce(grown, [{"key": "extra", "value": "v"}])
+    given |= {"truncate_fixtures": fixtures, "truncate_execute": True}
+
+    playbook.ok(TRUNCATE, extra_vars=given)
+
+    assert [[record.offset for record in client.read(topic)] for topic in topics] == [[0], [1], [2]]
+    assert not playbook.ok(TRUNCATE, extra_vars=given).changed
+
+
+def test_the_cluster_id_of_module_defaults_holds_too(client, playbook, given):
+    topic = client.create_topic(partitions=1)
+    client.produce(topic, 2)
+    defaults = {"group/failsafe.kafka.all": {"cluster_id": "another"}}
+    play = {"hosts": "localhost", "gather_facts": False, "module_defaults": defaults, "roles": [TRUNCATE]}
+    playbook.fail([play], "[cluster]", extra_vars={**given, "truncate_execute": True})
+    assert client.count(topic) == 2
+
+
 def test_check_mode_on_the_play_beats_execute(client, playbook, given):
     topic = client.create_topic(partitions=1)
     client.produce(topic, 2)
@@ -64,7 +108,7 @@ def test_check_mode_on_the_play_beats_execute(client, playbook, given):
         pytest.param({"truncate_fixtures": [FIXTURE]}, "elsewhere", marks=pytest.mark.long),
         pytest.param({"truncate_fixtures": [FIXTURE], "truncate_plan": {}}, "[drift]", marks=pytest.mark.long),
         pytest.param({"truncate_fixtures": [{"key": "k"}]}, "each with topic", marks=pytest.mark.long),
-        pytest.param({"kafka_connection": {"cluster_id": "another"}}, "Check both", marks=pytest.mark.long),
+        pytest.param({"kafka_connection": {"cluster_id": "another"}}, "[cluster]", marks=pytest.mark.long),
         pytest.param({"truncate_cluster_id": ""}, "truncate_cluster_id is empty", marks=pytest.mark.long),
         pytest.param({"truncate_pattern": " \r\n"}, "No topic is chosen", marks=pytest.mark.long),
         pytest.param({"truncate_plan": ""}, "approved_plan is empty", marks=pytest.mark.long),

@@ -9,7 +9,7 @@ from ..._cluster.borrowing import borrowed
 from ..._cluster.codes import Outcome
 from ..._cluster.offsets import delete_records, read_ranges, read_sizes
 from ..._cluster.topics import select_topics
-from ..._model.plan import Plan
+from ..._model.plan import Plan, offset_list
 from ..._model.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from ..._model.topics import Topic
 from ..._road.repayment import preflight_loans
@@ -82,8 +82,14 @@ class TruncateRecords(Resource[RecordsState]):
 
     def report(self, state: RecordsState, plan: Plan) -> Mapping[str, object]:
         freed = [change.bytes_freed for change in plan.of(Truncate)]
+        starts: dict[str, dict[int, int]] = {name: {} for name in state.topics}
+        for key, log in state.logs.ranges.items():
+            starts[key.topic][key.partition] = log.start
+        for change in plan.of(Truncate):
+            starts[change.topic].update({partition: span.stop for partition, span in change.spans.items()})
         return {
             "records_deleted": sum(loss.records for loss in plan.losses),
             "bytes_freed": None if None in freed else sum(filter(None, freed)),
             "truncated": [change.subject for change in plan.changes],
+            "start_offsets": {name: offset_list(offsets) for name, offsets in starts.items()},
         }
