@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from .._archive.locations import open_storage
+from .._model.aim import aim_of
 from .._model.plan import Plan
 from .._transfer.undo import UndoBackup
 from .session import Session
@@ -15,7 +16,7 @@ class Undo:
         params = session.params
         self._storage = open_storage(params["backup_to"], params.get("storage_options"), session.settings.timeout)
         self._backup = UndoBackup(
-            session.journal, self._storage, plan.losses, plan.scope, session.progress, session.warn
+            session.journal, self._storage, plan.losses, plan.scope, aim_of(params), session.progress, session.warn
         )
 
     def rehearse(self) -> dict[str, Any] | None:

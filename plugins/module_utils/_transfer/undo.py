@@ -24,7 +24,7 @@ from .._model.selection import Selection
 from .._model.topics import TopicPartition
 from .backup.draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .backup.publishing import drop_notes, publish, shortfalls
-from .backup.resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, with_history
+from .backup.resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history
 from .backup.run import Run, Tuning
 from .backup.source import Source, read_source
 from .backup.writers import writers_at
@@ -44,6 +44,7 @@ class UndoBackup:
         storage: Storage,
         losses: Sequence[Loss],
         scope: Selection | None,
+        aim: str,
         progress: Progress,
         warn: Callable[[str], None],
     ) -> None:
@@ -51,6 +52,7 @@ class UndoBackup:
         self._cluster = journal.cluster
         self._archive = NativeArchive(storage)
         self._scope = scope
+        self._aim = aim
         self._progress = progress
         self._warn = warn
         self._losses: defaultdict[str, list[Loss]] = defaultdict(list)
@@ -63,7 +65,7 @@ class UndoBackup:
         self._read_at = 0.0
 
     def rehearse(self) -> str | None:
-        """The id that `secure` will use. With nothing to lose: the last undo backup in scope, if there is one."""
+        """The id that `secure` will use. With nothing to lose: this task's last undo backup, if there is one."""
         listing = self._archive.listing()
         if not self._losses:
             return self._earlier_id(listing)
@@ -82,7 +84,7 @@ class UndoBackup:
                 )
         for warning in self._draft.warnings:
             self._warn(warning)
-        self._id = undo_id(self._cluster.id, [*self._draft.topics, *self._carried])
+        self._id = undo_id(self._aim, self._cluster.id, [*self._draft.topics, *self._carried])
         return self._id
 
     def secure(self) -> str:
@@ -110,7 +112,7 @@ class UndoBackup:
 
     def _earlier_id(self, listing: Listing) -> str | None:
         for backup in reversed(listing.backups):
-            ours = backup.purpose == UNDO and backup.cluster_id == self._cluster.id
+            ours = backup.backup_id.startswith(undo_prefix(self._aim)) and backup.cluster_id == self._cluster.id
             if ours and self._scope and self._scope.choose(topic.name for topic in backup.topics):
                 return backup.backup_id
         return None

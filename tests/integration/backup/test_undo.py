@@ -232,3 +232,16 @@ def test_the_documented_ways_to_undo(client, filled, playbook, folder):
         assert [record.content for record in client.read(name)] == before
     assert client.committed(group, topic) == {0: 7, 1: 10}
     assert len(undone(run.results[-1], topic)) == 12
+
+
+def test_a_task_with_nothing_to_lose_names_no_other_tasks_undo(filled, run_module, folder):
+    topic = filled()
+    cut = {"topics": topic, "state": "absent", "backup_to": folder}
+    first, second = (run_module.ok("kafka_records", {**cut, "before_offset": at})["undo"] for at in (4, 8))
+    assert run_module.ok("kafka_records", {**cut, "before_offset": 4})["undo"] == first != second
+    for module, args in (
+        ("kafka_topic", {"name": topic}),
+        ("kafka_retention", {"topics": topic, "time": "forever"}),
+        ("kafka_config", {"resource_type": "cluster", "config": {"log.retention.ms": -1}}),
+    ):
+        assert "undo" not in run_module.ok(module, {**args, "backup_to": folder}, check=True)
