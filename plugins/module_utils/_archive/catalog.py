@@ -80,7 +80,7 @@ class Catalog:
 
     def choose(self, backup_id: str, names: Iterable[str], pinned: Mapping[str, str] | None = None) -> Choice:
         """A backup of each topic. `pinned` holds the ids that a plan or the journal has already fixed, by topic."""
-        ids, problems, warnings = {}, [], []
+        ids, problems, warnings = {}, [], list[str]()
         for name in names:
             ids[name] = (pinned or {}).get(name, backup_id)
             if ids[name] == LATEST:
@@ -137,11 +137,15 @@ class Catalog:
         newest = copies[-1]
         by_cluster = {copy.backup.cluster_id: copy for copy in copies}
         if len(by_cluster) > 1:
-            raise InputError(_ambiguous(name, "from several clusters", by_cluster.values()))
+            known = len(by_cluster.keys() - {None}) > 1
+            reason = "from several clusters" if known else "also in an archive that does not name its cluster"
+            raise InputError(_ambiguous(name, reason, by_cluster.values()))
         by_id = {copy.topic.topic_id: copy for copy in copies}
         fuller = [copy for copy in by_id.values() if copy.topic.records > newest.topic.records]
         if fuller:
-            reason = "from before it was re-created, with more records than the newest backup has"
+            known = all(copy.topic.topic_id for copy in (newest, *fuller))
+            origin = "from before it was re-created" if known else "perhaps from before it was re-created"
+            reason = f"{origin}, with more records than the newest backup has"
             raise InputError(_ambiguous(name, reason, [newest, *reversed(fuller)]))
         if before := _before_sharp_drop(copies):
             warnings.append(

@@ -17,6 +17,8 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors impor
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.selection import Selection
 from ansible_collections.failsafe.kafka.plugins.module_utils._transfer.shard import Shard, parse_shard
 
+from tests.support.oso import write_archive
+
 
 def backup(time, cluster="c", topic_id="1", **records):
     def topic(name, count):
@@ -47,6 +49,17 @@ def test_latest_is_chosen_for_each_topic_unless_pinned(latest):
 def test_latest_is_refused_across_clusters(latest):
     with pytest.raises(InputError, match=r"several clusters.*b1 \(.*cluster prod.*b2 \(.*cluster dev"):
         latest(backup(1, "prod", a=5), backup(2, "dev", a=9))
+
+
+def test_latest_is_refused_for_a_topic_that_an_oso_archive_holds_too(latest, tmp_path):
+    manifest = write_archive(tmp_path, [[(offset, 1, None, b"v", ()) for offset in range(3)]])
+    assert latest(backup(2, a=5))[0] == {"a": "b2", "t": "b"}
+    with pytest.raises(InputError, match=r"does not name its cluster.*b \(.*cluster unknown.*b3 \("):
+        latest(backup(3, t=2))
+    manifest.write_text(manifest.read_text().replace("{", '{"source_cluster_id": "c", ', 1))
+    with pytest.raises(InputError, match="perhaps from before it was re-created"):
+        latest()
+    assert latest(backup(4, t=3))[0] == {"a": "b2", "t": "b4"}
 
 
 def test_latest_follows_a_recreated_topic_once_it_has_as_many_records(latest):
