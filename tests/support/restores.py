@@ -7,7 +7,6 @@ import itertools
 import os
 import signal
 import time
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from .backups import UTILS
@@ -25,33 +24,14 @@ def contents(records):
 
 
 @dataclass(frozen=True)
-class ShortLease:
-    """Run another hook, with a lease that a rerun need not wait long for."""
-
-    hook: Callable[[], None]
-    seconds: float = 3.0
-
-    def __call__(self):
-        importlib.import_module(f"{UTILS}._cluster.lease").SESSION_SECONDS = self.seconds
-        self.hook()
-
-
-@dataclass(frozen=True)
 class AtBatch:
     """Signal the module before or after its nth request of restored records. Writes to the journal do not count."""
 
     nth: int
     when: str = "after"
     number: int = signal.SIGKILL
-    lease: float | None = ShortLease.seconds
 
     def __call__(self):
-        if self.lease:
-            ShortLease(self._install, self.lease)()
-        else:
-            self._install()
-
-    def _install(self):
         lane = importlib.import_module(f"{UTILS}._transfer.restore.writer")._Lane
         original, counter = lane._produce, itertools.count(1)
 

@@ -168,3 +168,18 @@ def test_a_playbook_needs_only_the_file(kafka, client, playbook, tmp_path):
     assert held(client, name) == wanted("incremental", "grown")
     assert "grown/1 offsets 20 to 29" in run.output
     assert admin.password not in run.output
+
+
+def test_an_archive_that_has_grown_is_not_appended_a_second_time(client, run_module, tmp_path):
+    def archive(count):
+        manifest = write_archive(tmp_path, [[(offset, 1000 + offset, None, b"v", ()) for offset in range(count)]])
+        manifest.write_text(manifest.read_text().replace('"record_count"', f'"uploaded_at": {count}, "record_count"'))
+
+    name = client.name()
+    task = {"storage": tmp_path, "backup_id": "b", "rename": {"t": name}, "on_conflict": "append", "config": FOREVER}
+    archive(3)
+    run_module.ok("kafka_restore", task)
+    archive(5)
+    run_module.fail("kafka_restore", task, match="would double those records")
+    run_module.ok("kafka_restore", {**task, "from_time": "1970-01-01T00:00:01.003Z"})
+    assert [record.timestamp for record in client.read(name)] == list(range(1000, 1005))

@@ -10,7 +10,7 @@ import pytest
 from tests.support.acls import Acl
 from tests.support.backups import flip_a_byte, resume, saved_records, segment_files, wait_until_stopped
 from tests.support.hooks import SignalAtWrite
-from tests.support.restores import DAY, ShortLease, contents, days_ago
+from tests.support.restores import DAY, contents, days_ago
 
 KEPT = {"retention.ms": str(30 * DAY)}
 
@@ -115,7 +115,7 @@ def test_replace_killed_after_the_deletion_is_finished_under_its_plan(client, in
     newer = incident.auto_create()
     args = {**incident.args, "on_conflict": "replace", "backup_to": tmp_path / "undo"}
     args["approved_plan"] = run_module.ok("kafka_restore", args, check=True)["plan"]
-    assert run_module("kafka_restore", args, hook=ShortLease(SignalAtWrite(1, "after", "DeleteTopics")))["killed"]
+    assert run_module("kafka_restore", args, hook=SignalAtWrite(1, "after", "DeleteTopics"))["killed"]
     undo = run_module.ok("kafka_restore", args)["undo"]
     assert client.read(incident.topic) == incident.records
     assert saved_records(undo["storage"], undo["backup_id"], incident.topic) == newer

@@ -173,6 +173,13 @@ def test_another_cluster_with_fewer_brokers(client, client_of, three_brokers, sa
     assert client.read(topic) == source.read(topic)
 
 
+def test_the_brokers_default_replication_factor_is_held_against_min_insync_replicas(
+    client, three_brokers, saved, refused
+):
+    args = {**saved(client.create_topic()), "replication_factor": -1, "config": {"min.insync.replicas": 2}}
+    refused(args, "more than its 1 replica can give", cluster=three_brokers)
+
+
 def test_from_object_storage(client, s3, run_module):
     topic, copy = client.create_topic(partitions=2), client.name()
     client.produce(topic, [os.urandom(1000) for _ in range(300)], config={"batch.num.messages": 5})

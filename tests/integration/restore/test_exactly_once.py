@@ -14,7 +14,7 @@ from tests.support.acls import Acl
 from tests.support.backups import noise, resume, wait_until_stopped
 from tests.support.hooks import SignalAtWrite
 from tests.support.proxy import PRODUCE
-from tests.support.restores import AtBatch, LateCopy, ShortLease, contents, days_ago
+from tests.support.restores import AltersTimestamps, AtBatch, LateCopy, contents, days_ago
 from tests.support.waiting import eventually
 
 CONFIG = {"retention.ms": str(400 * 86_400_000), "max.message.bytes": "20000"}
@@ -73,7 +73,7 @@ def test_killed_at_every_write(client, saved, run_module, when):
     for nth in itertools.count(1):
         copy = client.name()
         lost = Lost(client, copy, group, records, {**args, "rename": {topic: copy}})
-        first = run_module("kafka_restore", lost.args, hook=ShortLease(SignalAtWrite(nth, when)))
+        first = run_module("kafka_restore", lost.args, hook=SignalAtWrite(nth, when))
         assert first.get("killed") or not first["failed"], first["msg"]
         run_module.ok("kafka_restore", lost.args)
         lost.assert_back()
@@ -90,7 +90,7 @@ def test_a_lost_request_or_acknowledgement(client, lose, run_module, proxy, faul
         "kafka_restore",
         {**lost.args, "timeout": 4},
         cluster=proxy,
-        hook=AtBatch(3, "before", signal.SIGSTOP, lease=None),
+        hook=AtBatch(3, "before", signal.SIGSTOP),
     )
     wait_until_stopped(task)
     getattr(proxy, fault)(PRODUCE)
@@ -120,7 +120,7 @@ def test_two_runs_at_once(client, lose, run_module):
 def test_a_cancel_says_what_is_left(client, lose, run_module):
     lost = lose(client)
     result = run_module.fail(
-        "kafka_restore", {**lost.args, "max_rate": "100kB"}, hook=AtBatch(2, "after", signal.SIGTERM, lease=None)
+        "kafka_restore", {**lost.args, "max_rate": "100kB"}, hook=AtBatch(2, "after", signal.SIGTERM)
     )
     assert result["changed"]
     assert "is unfinished" in " ".join(result["warnings"])
@@ -165,7 +165,7 @@ def test_a_broker_that_forgets_the_producer_at_once(client_of, lose, run_module,
         lost = lose(client, partitions=1)
         for nth in (2, 3):
             assert run_module("kafka_restore", lost.args, cluster=cluster, hook=AtBatch(nth))["killed"]
-        hook = AtBatch(2, "before", signal.SIGSTOP, lease=None)
+        hook = AtBatch(2, "before", signal.SIGSTOP)
         task = run_module.start("kafka_restore", {**lost.args, "timeout": 4}, cluster=proxy, hook=hook)
         wait_until_stopped(task)
         proxy.swallow_reply(PRODUCE)
@@ -223,7 +223,7 @@ def test_an_unfinished_restore_keeps_others_out_until_it_is_abandoned(client, lo
 @pytest.mark.long
 def test_abandon_gives_back_what_was_borrowed_before_the_restore_was_journalled(client, lose, run_module):
     lost = lose(client)
-    assert run_module("kafka_restore", lost.args, hook=ShortLease(SignalAtWrite(1, api="InitProducerId")))["killed"]
+    assert run_module("kafka_restore", lost.args, hook=SignalAtWrite(1, api="InitProducerId"))["killed"]
     assert client.configs(lost.topic)["retention.ms"] == "-1"
     run_module.ok("kafka_restore", {**lost.args, "abandon": True})
     assert client.overrides(lost.topic) == CONFIG
@@ -237,3 +237,30 @@ def test_groups_wait_for_the_last_share(client, lose, run_module):
     assert not run_module.ok("kafka_restore", {**lost.args, "shard": "1/3"})["changed"]
     assert run_module.ok("kafka_restore", {**lost.args, "shard": "2/3"})["complete"]
     lost.assert_back()
+
+
+def test_the_last_share_compares_what_no_other_share_has(client, lose, run_module):
+    lost = lose(client, count=90, partitions=3)
+    args, differs = {**lost.args, "verify": "full"}, "differs in its timestamp"
+    assert run_module.ok("kafka_restore", {**args, "shard": "1/3"})["records_verified"] == 30
+    run_module.fail("kafka_restore", {**args, "shard": "2/3"}, differs, hook=AltersTimestamps())
+    run_module.fail("kafka_restore", {**args, "shard": "3/3"}, differs)
+    assert client.committed(lost.group, lost.topic) == {}
+
+
+def test_no_partition_is_compared_by_two_shares(client, lose, run_module):
+    lost = lose(client, count=60)
+    results = [run_module.ok("kafka_restore", {**lost.args, "verify": "full", "shard": f"{n}/2"}) for n in (1, 2)]
+    assert [(each["records_verified"], each["complete"]) for each in results] == [(30, False), (30, True)]
+
+
+def test_a_topic_created_but_not_yet_journalled_counts_as_created(client, lose, run_module):
+    lost = lose(client, count=80)
+    assert run_module("kafka_restore", lost.args, hook=SignalAtWrite(1, api="InitProducerId"))["killed"]
+    assert client.count(lost.topic) == 0
+    for check in (True, False):
+        assert run_module.ok("kafka_restore", lost.args, check=check)["created"] == [lost.topic]
+    lost.assert_back()
+    client.delete_topic(lost.topic)
+    client.create_topic(lost.topic, partitions=2)
+    assert run_module.ok("kafka_restore", lost.args, check=True)["created"] == []

@@ -17,7 +17,7 @@ from ..topic import configuring, creation
 from ..topic.configuring import Configure
 from ..topic.creation import AddPartitions
 from ..topic.deletion import apply_deletions
-from . import limits
+from . import creations, limits
 from .changes import Restore
 from .choosing import matching_job
 from .jobs import FINISHED, RESTORE, WRITING, Job, read_jobs, write_jobs
@@ -70,10 +70,11 @@ def shape_topics(session: Session, options: Options, changes: Sequence[Restore])
         apply_deletions(session, deletions)
         # No pause to watch for their return: the sooner we create them, the likelier we beat a live producer.
         confirm_deleted(cluster, {change.topic: change.topic_id for change in deletions})
-    creations = {change.topic: change.create for change in changes if change.create}
-    outcomes = create_topics(cluster, [change.new for change in creations.values()])
+    wanted = {change.topic: change.create for change in changes if change.create}
+    outcomes = create_topics(cluster, [change.new for change in wanted.values()])
+    creations.withdraw(session.journal, [name for name in wanted if outcomes[name].code == codes.TOPIC_ALREADY_EXISTS])
     raced = [change for change in changes if outcomes.get(change.topic, Outcome(0)).code == codes.TOPIC_ALREADY_EXISTS]
-    created = {name: change for name, change in creations.items() if outcomes[name].code != codes.TOPIC_ALREADY_EXISTS}
+    created = {name: change for name, change in wanted.items() if outcomes[name].code != codes.TOPIC_ALREADY_EXISTS}
     session.conclude(created, outcomes, why_not_created)
     growth, configures = _adopt(session, options, raced)
     creation.apply_growth(session, growth + [change.grow for change in changes if change.grow])
@@ -126,6 +127,7 @@ def begin_jobs(
         return {}
     for kind in (RESTORE, BORROW):
         forget_deleted(session.journal, kind)
+    creations.withdraw_unfulfilled(session.journal, session.now_ms)
     session.journal.write(RESTORE, {subject: None for change in changes for subject in change.target.stale_jobs})
     producer_id = new_producer_id(session.cluster).id
     ends = read_offsets(session.cluster, [key for change in changes for key in change.target.surveys], LATEST)
@@ -138,7 +140,7 @@ def begin_jobs(
             producer_id=producer_id,
             starts={number: ends[TopicPartition(change.topic, number)] for number in change.target.partitions},
             records=change.target.records,
-            created=change.topic in created,
+            created=change.topic in created or change.target.created_earlier,
             acls=bool(change.acls),
             stage=WRITING,
         )

@@ -43,6 +43,10 @@ class Restore(TopicChange):
         return "occupied" if self.target.in_the_way else "empty"
 
     @property
+    def makes_topic(self) -> bool:
+        return bool(self.create) or self.target.created_earlier
+
+    @property
     def _steps(self) -> list[TopicChange]:
         return [step for step in (self.delete, self.create, self.grow, self.configure) if step]
 

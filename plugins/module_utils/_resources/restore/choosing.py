@@ -15,6 +15,7 @@ from ..._cluster.topics import read_topics
 from ..._model.errors import InputError, listed
 from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session
+from .creations import left_by_killed_run
 from .jobs import ABANDONED, FINISHED, RESTORE, WRITING, Job, Request, identity_without_id, read_jobs
 from .options import FAIL, REPLACE, Options
 from .state import Target
@@ -65,7 +66,10 @@ def find_targets(session: Session, options: Options, catalog: Catalog) -> Found:
             continue
         if target.topic:
             target.held = {key.partition: ends[key] - starts[key] for key in target.topic.topic_partitions}
-        target.obstacle = _obstacle(job, jobs[name], starts)
+        target.created_earlier = not jobs[name] and left_by_killed_run(session.journal, target, ends)
+        if job is None:
+            target.outgrown = next((each for each in jobs[name] if each.request.answers(target.request)), None)
+        target.obstacle = _obstacle(job, jobs[name], starts, target.outgrown)
         target.job = None if target.obstacle else job
         target.replaced = options.on_conflict == REPLACE and bool(target.in_the_way or target.obstacle)
         target.stale_jobs = stale[name] | {each.subject for each in jobs[name] if target.replaced}
@@ -124,9 +128,13 @@ def _as_approved(request: Request, entry: Mapping[str, Any]) -> Request:
     return request
 
 
-def _obstacle(job: Job | None, jobs: Sequence[Job], log_starts: Mapping[TopicPartition, int]) -> str | None:
+def _obstacle(
+    job: Job | None, jobs: Sequence[Job], log_starts: Mapping[TopicPartition, int], outgrown: Job | None
+) -> str | None:
     if any(each.stage == ABANDONED for each in jobs):
         return "a run that abandoned its restore was cut short"
+    if outgrown and outgrown.stage != FINISHED:
+        return f"backup {outgrown.request.backup_id} has changed since this restore began, so it cannot be continued"
     if other := next((each for each in jobs if each is not job and each.stage != FINISHED), None):
         return f"another restore into it is unfinished ({other.request}). Run that again to finish it"
     if job and job.stage == WRITING and any(log_starts.get(key, 0) > at for key, at in job.start_offsets.items()):

@@ -32,16 +32,24 @@ def problems(target: Target, state: State, replication_factor: int | None) -> It
             f"{counted(state.brokers, 'live broker')}. Set replication_factor to {state.brokers} or less"
         )
         replicas = state.brokers
-    if needed > replicas:
-        yield (
-            f"{name}: {limits.MIN_IN_SYNC} would be {needed}, more than its {counted(replicas, 'replica')} can give. "
-            f"Set {limits.MIN_IN_SYNC} to {replicas} or less in config"
-        )
-    elif target.kept and (short := [each.id for each in target.kept.partitions if len(each.isr) < needed]):
+    existing, chosen = target.kept.partitions if target.kept else (), set(target.partitions)
+    if problem := too_few_replicas(target, replicas):
+        yield problem
+    elif short := [each.id for each in existing if len(each.isr) < needed and each.id in chosen]:
         yield (
             f"{name}: partition {listed(short)} has fewer replicas in sync than {limits.MIN_IN_SYNC} ({needed}), "
             "so Kafka would refuse the records. Bring the brokers back first"
         )
+
+
+def too_few_replicas(target: Target, replicas: int) -> str | None:
+    needed = limits.number(target.values, limits.MIN_IN_SYNC, 1)
+    if needed <= replicas:
+        return None
+    return (
+        f"{target.name}: {limits.MIN_IN_SYNC} would be {needed}, more than its {counted(replicas, 'replica')} can "
+        f"give. Set {limits.MIN_IN_SYNC} to {replicas} or less in config"
+    )
 
 
 def expiring(target: Target) -> int:

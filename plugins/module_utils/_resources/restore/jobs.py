@@ -74,6 +74,8 @@ class Job:
     stage: str = WRITING
     flaws: Sequence[str] = ()
     """Where the finished log shows records doubled or missing."""
+    verified: Sequence[int] = ()
+    """The partitions that a share has compared with the backup."""
 
     @property
     def identity(self) -> str:
@@ -106,6 +108,7 @@ class Job:
             from_time=Bound(*body["from_time"]),
             until_time=Bound(*body["until_time"]),
         )
+        body = {"verified": (), **body}
         plain = {field.name: body[field.name] for field in fields(cls) if field.name not in ("request", "starts")}
         return cls(request=request, starts=offset_map(body["starts"]), **plain)
 

@@ -34,6 +34,11 @@ def conflicts(options: Options, target: Target) -> Iterator[str]:
             f"Cannot restore into {name}: {target.obstacle}. To start over, set on_conflict: replace; "
             "to keep the topic as it is, run this task once with abandon: true"
         )
+    elif target.outgrown and target.in_the_way and not target.replaced:
+        yield (
+            f"{name} was already restored from backup {target.request.backup_id}, which has changed since. Appending "
+            "it again would double those records. Set from_time to take only the newer ones, or on_conflict: replace"
+        )
     elif target.in_the_way and options.on_conflict == FAIL:
         shape = f"{counted(target.in_the_way, 'record')} in {counted(len(target.held), 'partition')}"
         yield (

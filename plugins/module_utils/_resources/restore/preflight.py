@@ -22,6 +22,7 @@ from ..topic.creation import CreateTopic
 from ..topic.deletion import preflight_deletions
 from . import limits
 from .changes import Restore
+from .findings import too_few_replicas
 
 
 def preflight_restores(session: Session, changes: Sequence[Restore], *, racing: bool) -> None:
@@ -72,10 +73,10 @@ def _topic_rights(cluster: Cluster, names: Sequence[str]) -> dict[str, frozenset
 
 def _preflight_creations(session: Session, changes: Sequence[Restore]) -> None:
     wanted = {change.topic: change.create for change in changes if change.create}
-    outcomes = create_topics(session.cluster, [change.new for change in wanted.values()], validate_only=True)
+    validated = create_topics(session.cluster, [change.new for change in wanted.values()], validate_only=True)
     # The name is taken until it is replaced, or another share has just created it. Rights are checked before that.
-    taken = [name for name, outcome in outcomes.items() if outcome.code == codes.TOPIC_ALREADY_EXISTS]
-    require_accepted({name: change for name, change in wanted.items() if name not in taken}, outcomes, why_not_created)
+    taken = [name for name, outcome in validated.items() if outcome.code == codes.TOPIC_ALREADY_EXISTS]
+    require_accepted({name: change for name, change in wanted.items() if name not in taken}, validated, why_not_created)
     renamed = {name: wanted[name].new._replace(name=probe_name(name)) for name in taken}
     outcomes = create_topics(session.cluster, renamed.values(), validate_only=True)
     answers: dict[str, Outcome[Any]] = {name: outcomes[probe.name] for name, probe in renamed.items()}
@@ -85,6 +86,14 @@ def _preflight_creations(session: Session, changes: Sequence[Restore]) -> None:
             dict.fromkeys(unanswered, Outcome(0)) | alter_configs(session.cluster, edits, validate_only=True)
         )
     require_accepted({name: wanted[name] for name in taken}, answers, why_not_created)
+    # Only this answer tells the broker's default replication factor. It is -1 if the caller may not see it.
+    shapes = {name: outcome.value for name, outcome in {**validated, **answers}.items() if not outcome.code}
+    raise_all(
+        problem
+        for change in changes
+        if (shape := shapes.get(change.topic)) and shape.replication_factor > 0
+        if (problem := too_few_replicas(change.target, shape.replication_factor))
+    )
 
 
 def probe_name(name: str) -> str:

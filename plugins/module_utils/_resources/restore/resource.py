@@ -122,7 +122,7 @@ class RestoreResource(Resource[State]):
         jobs = {job.topic: job for job in state.finished} | {t.name: t.job for t in state.targets if t.job}
         jobs |= run.jobs if run else {}
         topics = {
-            change.topic: _entry(change.topic, change.target.request, change.target.records, bool(change.create))
+            change.topic: _entry(change.topic, change.target.request, change.target.records, change.makes_topic)
             for change in changes
         }
         topics |= {name: _entry(name, job.request, job.records, job.created) for name, job in jobs.items()}

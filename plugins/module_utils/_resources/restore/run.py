@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 
 from ..._cluster.topics import read_topics
 from ..._model.errors import ClusterError, listed
@@ -15,10 +16,10 @@ from ..._transfer.restore.feed import Feed
 from ..._transfer.restore.source import Source
 from ..._transfer.restore.target import Layout, Position, find_positions, read_layouts
 from ..._transfer.restore.writer import write
-from . import beginning, limits
+from . import beginning, creations, limits
 from .changes import Restore
 from .ending import end_jobs
-from .jobs import ABANDONED, WRITING, Job, read_jobs
+from .jobs import ABANDONED, WRITING, Job, read_jobs, write_jobs
 from .options import Options
 
 
@@ -52,13 +53,17 @@ class Run:
                 claims.close()
                 claims.enter_context(hold(self._partitions(own)))
             layouts = self._fill(self._still_writing(own))
+            self._verify(layouts)
             if not alone:
                 claims.close()
                 claims.enter_context(hold(self._names()))
+                self._journal_verified(layouts)
                 if not self._every_share_is_back(claims):
                     self.left_to_other_shares = True
                     return
                 layouts = self._layouts(self._still_writing(self._sources))
+                # A share that failed its comparison, or was killed during it, has written all its records too.
+                self._verify({key: each for key, each in layouts.items() if not self._is_verified(key)})
             self._require_same_topics()
             self.jobs = end_jobs(self._session, list(self._changes.values()), self.jobs, self._topics, layouts)
 
@@ -80,6 +85,7 @@ class Run:
         resumed = [change for change in changes if change.target.job and self.jobs[change.topic].stage == WRITING]
         beginning.configure_topics(session, [change.configure for change in resumed if change.configure])
         if fresh:
+            creations.announce(session.journal, [change.target for change in fresh if change.create])
             beginning.require_nothing_new(session, fresh, self._backed_up)
             self.created = beginning.shape_topics(session, self._options, fresh)
             self._topics = read_topics(session.cluster, self._changes)
@@ -89,6 +95,7 @@ class Run:
         session.record_partly(changes)
         beginning.borrow_configs(session, [*fresh, *resumed], self._topics)
         self.jobs.update(beginning.begin_jobs(session, fresh, self._topics, self.created))
+        creations.withdraw(session.journal, self.jobs)
 
     def _still_writing(self, keys: Collection[TopicPartition]) -> list[TopicPartition]:
         """Call with these partitions held: another run may have ended their restore until then."""
@@ -133,17 +140,34 @@ class Run:
             write(session.cluster, feeds, meter, RateLimiter(self._options.max_rate))
         finally:
             self.records_written = sum(feed.position.written for feed in feeds) - before
-        layouts = self._layouts(keys)
-        if self._options.verify_fully:
-            from ..._transfer.restore.verify import verify_records
+        return self._layouts(keys)
 
-            # A flawed partition is reported as such at the end.
-            sources = {key: self._sources[key] for key in keys if not layouts[key].flaws}
-            started = time.monotonic()
-            verify_records(session.cluster, sources, layouts, session.progress)
-            self.verify_seconds = time.monotonic() - started
-            self.records_verified = sum(source.records for source in sources.values())
-        return layouts
+    def _verify(self, layouts: Mapping[TopicPartition, Layout]) -> None:
+        if not self._options.verify_fully:
+            return
+        from ..._transfer.restore.verify import verify_records
+
+        # A flawed partition is reported as such at the end.
+        sources = {key: self._sources[key] for key, layout in layouts.items() if not layout.flaws}
+        started = time.monotonic()
+        verify_records(self._session.cluster, sources, layouts, self._session.progress)
+        self.verify_seconds += time.monotonic() - started
+        self.records_verified += sum(source.records for source in sources.values())
+
+    def _is_verified(self, key: TopicPartition) -> bool:
+        return key.partition in self.jobs[key.topic].verified
+
+    def _journal_verified(self, keys: Collection[TopicPartition]) -> None:
+        """Spares the last share from comparing these again. Call with the names held."""
+        if not self._options.verify_fully:
+            return
+        with self._session.claims.hold(self._identities()):
+            verified: dict[str, set[int]] = {}
+            for key in self._still_writing(keys):
+                verified.setdefault(key.topic, set(self.jobs[key.topic].verified)).add(key.partition)
+            jobs = {name: replace(self.jobs[name], verified=sorted(numbers)) for name, numbers in verified.items()}
+            write_jobs(self._session.journal, jobs.values())
+            self.jobs.update(jobs)
 
     def _every_share_is_back(self, claims: ExitStack) -> bool:
         """If so, all is held on return. A share that is still at work asks the same when it is through."""

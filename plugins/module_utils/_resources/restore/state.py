@@ -34,6 +34,10 @@ class Target:
     held: Mapping[int, int] = field(default_factory=dict)
     """The offsets that each partition holds now."""
     replaced: bool = False
+    outgrown: Job | None = None
+    """This same task's restore of what the backup's id held then: an OSO archive grows under one id."""
+    created_earlier: bool = False
+    """By a run of this restore that was killed before it journalled its job."""
     config: Edits = field(default_factory=dict)
     values: Values = field(default_factory=dict)
     """The configs that will be in force at the end."""
