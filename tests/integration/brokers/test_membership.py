@@ -118,6 +118,12 @@ def test_a_broker_dies_in_a_move_and_is_retired(pair, run, playbook):
     assert "preferred replica is down" in run.ok("kafka_leader_election", {"topics": topic})["warnings"][0]
     unclean = {"topics": topic, "election": "unclean"}
     assert run.fail("kafka_leader_election", unclean)["refusals"][0]["guard"] == "data_loss"
+    switch = {"config": {"unclean.leader.election.enable": True}}
+    for module, target in (("kafka_topic", {"name": topic}), ("kafka_config", {"resource_type": "cluster"})):
+        refusals = run.fail(module, target | switch)["refusals"]
+        assert ("data_loss", topic) in [(refusal["guard"], refusal["topic"]) for refusal in refusals]
+    saved = {"name": topic, **switch, "allow": ["data_loss"], "require_consumed": True}
+    run.fail("kafka_topic", saved, match="cannot go with an unclean election")
     unclean["allow"] = ["data_loss"]
     run.fail("kafka_leader_election", {**unclean, "protected_topics": topic}, match="[protected]")
 
@@ -144,11 +150,15 @@ def test_a_broker_dies_in_a_move_and_is_retired(pair, run, playbook):
       failsafe.kafka.kafka_broker:
         id: 2
         state: absent
+      check_mode: true
     """
     played = playbook.ok(tasks, cluster=pair)
     assert [broker["fenced"] for broker in played["before"]["brokers"]] == [False, True]
-    assert played["forget"]["unregistered"] == [2]
+    retire = {"id": 2, "state": "absent"}
+    of_another = run.ok("kafka_broker", {**retire, "id": 9}, check=True)["plan"]
+    assert not run.ok("kafka_broker", {**retire, "approved_plan": of_another})["changed"]
+    assert run.ok("kafka_broker", {**retire, "approved_plan": played["forget"]["plan"]})["unregistered"] == [2]
     assert (replicas_of(client, topic), client.overrides(topic), rates_of(client, 1)) == ([[1]], {}, {})
-    assert not run.ok("kafka_broker", {"id": 2, "state": "absent"})["changed"]
+    assert not run.ok("kafka_broker", retire)["changed"]
     with pytest.raises(Exception, match="no such broker is registered"):
         client.create_topic(assignment=[[1, 2]])
