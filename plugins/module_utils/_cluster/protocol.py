@@ -15,7 +15,8 @@ from typing import Any, NamedTuple, TypeAlias
 from .._model.errors import MissingLibraryError, TaskError
 from .schemas import Schema
 
-Fields: TypeAlias = "Mapping[str, Any] | Callable[[int], Mapping[str, Any]]"
+_ByVersion = Callable[[int], Mapping[str, Any]]
+Fields: TypeAlias = "Mapping[str, Any] | _ByVersion"
 """A request's fields by their snake_case names, structs as dicts; or a function of the version that gives them."""
 
 _REQUIREMENT = "kafka-python>=3.0.13,<3.1"

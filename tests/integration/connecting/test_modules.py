@@ -37,7 +37,9 @@ OPTIONS = {
 ELSEWHERE = {"kafka_restore", "kafka_backup_info"}
 
 
-@pytest.mark.parametrize("module", sorted({file.stem for file in (ROOT / "plugins/modules").glob("kafka_*.py")} - ELSEWHERE))
+@pytest.mark.parametrize(
+    "module", sorted({file.stem for file in (ROOT / "plugins/modules").glob("kafka_*.py")} - ELSEWHERE)
+)
 def test_every_module_reads_over_tls_and_scram(secured, client_of, run_offline, tmp_path, module):
     text = json.dumps(OPTIONS.get(module, {})).replace("FOLDER", str(tmp_path))
     if "TOPIC" in text:
