@@ -28,7 +28,7 @@ def guard_lockout(changes: Sequence[AclChange], acls: frozenset[Acl], standing: 
     for change in changes:
         pattern = Pattern.of(change.acl)
         reasons = list(outlook.denies_the_caller(change))
-        notes = []
+        notes: list[str] = []
         if pattern not in judged:
             judged.add(pattern)
             reasons += [*outlook.disarms_the_caller(pattern), *outlook.shuts_out_everyone(pattern)]

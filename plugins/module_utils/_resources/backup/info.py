@@ -24,6 +24,7 @@ def describe_backups(session: Session) -> Mapping[str, object]:
     backup_id = None if params["backup_id"] is None else text(params["backup_id"], "backup_id")
     limit = None if params["limit"] is None else parse_count(params["limit"], "limit", least=1)
     catalog = Catalog(storage_of(session))
+    summaries: Sequence[BackupSummary]
     if backup_id is None:
         summaries, unreadable = catalog.listing.backups, dict(catalog.listing.unreadable)
     else:
@@ -35,7 +36,7 @@ def describe_backups(session: Session) -> Mapping[str, object]:
         topics = {topic.name: topic for topic in catalog.open(backup["backup_id"])[1].topics}
         for topic in backup["topics"]:
             topic.update(_details(topics[topic["name"]]))
-    result = {"storage": catalog.storage.location, "backups": backups, "unreadable": unreadable}
+    result: dict[str, object] = {"storage": catalog.storage.location, "backups": backups, "unreadable": unreadable}
     if not params["verify"]:
         session.warnings += unreadable.values()
         return result
