@@ -32,7 +32,11 @@ def run(rig, scenarios=SCENARIOS, *, share=1.0, jobs=None):
 
 def _kill_and_rerun(scenario, hook, meddles, case):
     job, client = scenario(case), case.client
-    if not case.run(job.module, job.args, hook=hook).get("killed"):
+    first = case.run(job.module, job.args, hook=hook)
+    if not first.get("killed"):
+        # The undisturbed run may have sent a request twice, to a coordinator that was still loading.
+        assert not first["failed"], first["msg"]
+        job.verify(first)
         case.count("runs that ended before their kill point")
         return
     case.count("kills")

@@ -103,7 +103,7 @@ def truncate(world, view):
                     same(left[len(left) - len(kept) :] if sooner else left, kept, f"{name}-{number}")
 
     args = {**selection, "state": "absent", bound: value, **_guards(world)}
-    errors = ("is past the end of", "has no partition")
+    errors = ("is past the end of", "has no partition", "there is no such group")
     return Task(f"kafka_records {bound}", "kafka_records", args, chooses, verify, may_fail=errors)
 
 

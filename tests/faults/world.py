@@ -174,7 +174,7 @@ class World:
         config["retention.ms"] = chance.choice([None, -1, -1, 365 * DAY])
         config["max.message.bytes"] = chance.choice([None, 2_000_000])
         if config["cleanup.policy"] == "compact":
-            config["retention.ms"] = chance.choice([None, 60_000])
+            config["retention.ms"] = chance.choice([None, DAY])
         config = {key: value for key, value in config.items() if value is not None}
         self.client.create_topic(name, partitions=chance.randint(1, 3), config=config)
         if config.get("cleanup.policy") == "compact" and chance.random() < 0.6:

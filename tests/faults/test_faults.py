@@ -1,0 +1,58 @@
+"""The short, seeded part of the fault suite. `python -m tests.faults` is the long run."""
+
+import contextlib
+
+import pytest
+
+from tests.faults import brokers, kill_points, stateful, transfers
+from tests.faults.rig import Rig, WarmZygote
+from tests.faults.severable import Severable
+from tests.support.shared import VERSION
+
+SEED = 1
+
+
+@pytest.fixture(scope="module")
+def warm_zygote():
+    with contextlib.closing(WarmZygote()) as zygote:
+        yield zygote
+
+
+@pytest.fixture
+def rig(kafka, warm_zygote):
+    return Rig(kafka, warm_zygote, seed=SEED, jobs=16)
+
+
+def passed(rig):
+    assert not rig.failures, "\n".join(rig.failures)
+    return rig.counts
+
+
+def test_random_tasks_on_random_states(rig):
+    stateful.run(rig, 60, tasks_a_world=10)
+    counts = passed(rig)
+    assert counts["tasks"] == 60
+    assert counts["outcomes: refused"] and counts["records lost as planned"]
+
+
+def test_a_sample_of_the_kill_points(rig):
+    kill_points.run(rig, share=0.1)
+    assert passed(rig)["kills"] >= 20
+
+
+def test_random_kills_over_backups_and_restores(rig):
+    transfers.run(rig, 8, most_kills_a_task=2)
+    assert passed(rig)["kills"] >= 8
+
+
+def test_quotas(rig):
+    rig.run_cases({"mutation": brokers.mutation_quota, "bytes": brokers.byte_quotas})
+    assert passed(rig)["throttled replies: Produce"]
+
+
+@pytest.mark.min_kafka("3.9")
+def test_stale_brokers_and_an_offline_partition(warm_zygote):
+    with Severable(VERSION, authorizer=True) as cluster:
+        rig = Rig(cluster, warm_zygote, seed=SEED, jobs=1)
+        rig.run_cases({"fenced": brokers.fenced_broker, "lagging": brokers.lagging_broker})
+    assert passed(rig)["tasks refused for an offline partition"]
