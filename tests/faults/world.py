@@ -156,7 +156,10 @@ class World:
 
     def settled_view(self):
         """A view after Kafka has dropped all that it is going to."""
+        # Retention may strike between a view's watermarks and its records.
         view = self.view()
+        while view != (view := self.view()):
+            pass
         # Kafka drops a segment when all its records are old, so a log that begins with a young one stays.
         if not any(expirable(topic.overrides, _first_records(topic)) for topic in view.topics.values()):
             return view
