@@ -6,6 +6,7 @@ import struct
 import threading
 import zlib
 from collections.abc import Callable, Iterator
+from functools import cache
 from typing import Any, TypeAlias
 
 from .._model.errors import MissingLibraryError, StorageError
@@ -74,6 +75,7 @@ def _gunzip(data: Bytes, limit: int) -> Iterator[bytes]:
         data = stream.unused_data
 
 
+@cache
 def _snappy_library() -> Any:
     try:
         import cramjam
@@ -111,6 +113,7 @@ def _unsnappy(data: Bytes, limit: int) -> Iterator[bytes]:
         yield bytes(snappy.decompress_raw(block))
 
 
+@cache
 def _lz4_library() -> Any:
     try:
         import lz4.frame

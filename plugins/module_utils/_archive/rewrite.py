@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Iterator
 
 from . import codecs
@@ -12,7 +13,10 @@ from .rewrite_select import Selection, Stored, batch_at
 
 # Larger batches are no faster, and each partition under way holds two.
 LARGEST_PACKED = 1 << 20
-MERGE_BELOW = 40
+# A batch sent closed costs us and the broker about as much as merging so many records.
+MERGE_BELOW = 100
+# Threads that merge side by side pass the GIL round at every batch that they unpack, and all get slower.
+_MERGING = threading.Lock()
 
 
 class Rewriter:
@@ -44,8 +48,9 @@ class Rewriter:
                 yield _closed(batch)
             else:
                 yield from self._repack(batch, whole=whole and not self._skip)
-                if batch.records == 1 and not self._skip:
-                    position = self._packer.add_singles(view, position, self.selection)
+                if not self._skip:
+                    with _MERGING:
+                        position = self._merge_on(view, position)
 
     def flush(self) -> Iterator[Outgoing]:
         if self._packer.records:
@@ -58,6 +63,21 @@ class Rewriter:
         # Sending a batch closed ends the one being packed, so one that is not much larger joins it.
         enough = self.merge_below * (2 if self._packer.records else 1)
         return batch.records >= enough or size > self._packer.room // 4
+
+    def _merge_on(self, view: memoryview, position: int) -> int:
+        """Add the following batches for as long as each joins the one being packed, whole. Returns where it stopped."""
+        packer, selection = self._packer, self.selection
+        while packer.records and position < len(view):
+            batch, after = batch_at(view, position)
+            if selection.takes_none(batch) or not selection.takes_all(batch) or self._goes_closed(batch):
+                break
+            if batch.codec_to_send not in (codecs.NONE, packer.codec):
+                break
+            if not packer.has_room_for(len(body := batch.opened()), batch.records):
+                break
+            packer.add_batch(batch, body)
+            position = packer.add_singles(view, after, selection) if batch.records == 1 else after
+        return position
 
     def _repack(self, batch: Stored, *, whole: bool) -> Iterator[Outgoing]:
         packer, body, codec = self._packer, batch.opened(), batch.codec_to_send

@@ -8,6 +8,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from contextlib import suppress
 
 from ..._archive.rewrite import LARGEST_PACKED, MERGE_BELOW
 from ..._cluster import codes
@@ -16,6 +17,7 @@ from ..._cluster.codes import Outcome
 from ..._cluster.connection import Unreachable
 from ..._cluster.log import PRODUCE, produce_outcomes, produce_request
 from ..._cluster.offsets import LEADER_RETRIES, partition_problem
+from ..._cluster.protocol import API_VERSIONS
 from ..._cluster.routing import to_leaders
 from ..._cluster.threads import in_parallel
 from ..._model.errors import ClusterError
@@ -48,18 +50,36 @@ def write(cluster: Cluster, feeds: Sequence[Feed], meter: Meter, rate: RateLimit
         feed.batch_limit = min(feed.limit, step) if step < LARGEST_PACKED else feed.limit
     lanes = min(max(_FEWEST_LANES, _LANES_A_BROKER * len(cluster.brokers)), _MOST_LANES, len(feeds))
     backlog = Backlog(feeds, lambda feed: cluster.leaders.get(feed.key, NO_LEADER), lanes)
+    round_trip = _round_trip(cluster, cluster.leaders.get(feeds[0].key, NO_LEADER))
     pool = None if feeds[0].source.archive.storage.is_folder else ThreadPoolExecutor(_CLOUD_READERS)
     try:
-        in_parallel(_Lane.run, [_Lane(cluster, backlog, pool, meter, rate) for _lane in range(lanes)])
+        in_parallel(_Lane.run, [_Lane(cluster, backlog, pool, meter, rate, round_trip) for _lane in range(lanes)])
     finally:
         backlog.stop()
         if pool:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
+def _round_trip(cluster: Cluster, node: int) -> float:
+    """Seconds. Timed before the lanes start: a Produce's own time is mostly work, which merging only adds to."""
+    times = []
+    with suppress(Unreachable):
+        for _try in range(2):
+            started = time.monotonic()
+            cluster.call(node, API_VERSIONS, {})
+            times.append(time.monotonic() - started)
+    return min(times, default=0.0)
+
+
 class _Lane:
     def __init__(
-        self, cluster: Cluster, backlog: Backlog, pool: Executor | None, meter: Meter, rate: RateLimiter
+        self,
+        cluster: Cluster,
+        backlog: Backlog,
+        pool: Executor | None,
+        meter: Meter,
+        rate: RateLimiter,
+        round_trip: float,
     ) -> None:
         self._cluster = cluster
         self._backlog = backlog
@@ -68,7 +88,7 @@ class _Lane:
         self._rate = rate
         self._leader = NO_LEADER
         self._ready: dict[Feed, tuple[bytes, int]] = {}
-        self._quickest_reply: float | None = None
+        self._round_trip = round_trip
 
     def run(self) -> None:
         try:
@@ -93,7 +113,7 @@ class _Lane:
 
     def _prepare(self, feeds: Sequence[Feed]) -> None:
         # Merging pays while it takes less time than the round trips that it saves.
-        saved = (self._quickest_reply or 0) / max(self._backlog.open_partitions, 1)
+        saved = self._round_trip / max(self._backlog.open_partitions, 1)
         merge_below = max(MERGE_BELOW, int(saved / _SECONDS_TO_MERGE_A_RECORD))
         for feed in feeds:
             if batch := feed.next_batch(merge_below):
@@ -127,13 +147,11 @@ class _Lane:
 
     def _produce(self, sending: Mapping[Feed, tuple[bytes, int]]) -> dict[TopicPartition, Outcome[int]]:
         batches = {feed.key: data for feed, (data, _records) in sending.items()}
-        request, started = produce_request(batches, self._cluster.timeout_ms), time.monotonic()
+        request = produce_request(batches, self._cluster.timeout_ms)
         try:
             reply = self._cluster.call(self._leader, PRODUCE, request, meanwhile=lambda: self._prepare(list(sending)))
         except Unreachable as error:
             return dict.fromkeys(batches, Outcome(codes.NETWORK_EXCEPTION, str(error)))
-        taken = time.monotonic() - started
-        self._quickest_reply = min(self._quickest_reply or taken, taken)
         return dict(produce_outcomes(reply, list(batches)))
 
     def _advance(self, feed: Feed, position: Position, size: int = 0) -> None:
