@@ -21,7 +21,7 @@ def _line(x1, y1, x2, y2, colour):
 
 def chart(races):
     """`races` holds the title, job, ratio and target of each bar."""
-    ends = [1, *(end for _title, _job, ratio, target in races for end in (ratio.lowest, ratio.highest, target or 1))]
+    ends = [1, 2, *(end for _title, _job, ratio, target in races for end in (ratio.lowest, ratio.highest, target or 1))]
     low, high = math.floor(math.log2(min(ends)) - 0.3), math.ceil(math.log2(max(ends)))
     bottom = _TOP + _LINE * len(races)
 

@@ -12,15 +12,17 @@ from confluent_kafka.admin import OffsetSpec
 
 from tests.support.waiting import eventually
 
+from .replay import replay
 from .topics import PATIENCE, expect
 
 GIB = 1 << 30
 _FIRST_TIMESTAMP = 1_735_689_600_000
 _DAY_MS = 86_400_000
-# Far more than any compressor's window holds, so that no repeat is found.
+# Repeats, here and in a replay, lie megabytes apart: beyond the window of lz4 and of zstd at level 1.
 _DISTINCT_VALUES = 100_003
 _MOST_RECORDS_A_BLOCK, _RECORDS_A_TRANSACTION, _ONE_ABORTED_IN = 60_000, 3000, 10
 _RECORD_BYTES = 330
+_RECORDS_TO_REPLAY = 120_000
 
 
 @dataclass(frozen=True)
@@ -159,15 +161,22 @@ def seeded(bench, dataset):
 def described(topics, dataset):
     digest = topics.digest(dataset.names, dataset.checked_tail)
     records = topics.count(dataset.names) if dataset.checked_tail else digest[0]
+    expect(f"Whether {dataset.name} has records", records > 0, True)
     return Seeded(dataset, records, topics.size(dataset.names), digest)
 
 
 def _seed(topics, dataset):
     topics.delete(dataset.prefix)
     compaction = {"cleanup.policy": "compact", "min.cleanable.dirty.ratio": "0"}
-    topics.create(dataset.names, dataset.partitions, compaction if dataset.compacted else {})
+    topics.create(
+        dataset.names, dataset.partitions, {"retention.ms": "-1", **(compaction if dataset.compacted else {})}
+    )
     seeder = Seeder(topics, dataset)
-    seeder.write(dataset.records)
+    if dataset.topics == 1 and not (dataset.compacted or dataset.transactional):
+        seeder.write(min(dataset.records + dataset.log_bytes // _RECORD_BYTES, _RECORDS_TO_REPLAY))
+        replay(topics, dataset.names[0], dataset.log_bytes, dataset.records)
+    else:
+        seeder.write(dataset.records)
     while (missing := dataset.log_bytes - topics.size(dataset.names)) > 0:
         seeder.write(max(missing // _RECORD_BYTES, min(dataset.log_bytes // 1000, _MOST_RECORDS_A_BLOCK), 6))
     if dataset.compacted:

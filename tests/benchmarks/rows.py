@@ -21,7 +21,7 @@ GROUPS = {
         "tls": RoundTrip(_MEDIUM, listener=TLS),
         "s3": RoundTrip(_MEDIUM, place=Bucket),
         "delay": RoundTrip(_MEDIUM, listener=DELAYED),
-        "compacted": RoundTrip(Dataset("compacted", log_bytes=GIB, compacted=True)),
+        "compacted": RoundTrip(Dataset("compacted", log_bytes=GIB // 2, compacted=True)),
         "transactional": RoundTrip(Dataset("transactional", log_bytes=GIB // 2, transactional=True)),
         "small-topics": RoundTrip(Dataset("small-topics", topics=1000, partitions=1, records=100_000)),
         "oso-archive": OsoArchive(_MEDIUM),
