@@ -79,7 +79,7 @@ class KafkaAdmin:
 
     def __init__(self, bench):
         self._playbooks, self._home = bench.playbooks, bench.kafka_admin
-        self._connection = {**bench.admin_kafka.cluster.connection, "api_version": "2.4.0"}
+        self._connection = {**bench.admin_kafka.cluster.connection, "api_version": "4.0.0"}
 
     def one_topic(self, name, times):
         return self._run("kafka_topic", _declared([name])[0], changed=0, times=times)
@@ -155,7 +155,7 @@ def one_topic(bench, sheet):
     (name,) = names = _names(1)
     bench.admin_kafka.create(names, 1, OVERRIDES)
     tools = {**_tools(bench), PING: Floor(bench)}
-    for number in bench.rounds(5):
+    for number in bench.rounds(3):
         empty = bench.playbooks.empty_seconds()
         for job, times in {"one task": 1, "five tasks": 5}.items():
             for tool in in_turn(tools, number):
@@ -167,7 +167,7 @@ def unchanged_topics(bench, sheet):
     names = _names(bench.scaled(MANY))
     bench.admin_kafka.create(names, 1, OVERRIDES)
     tools = {**_tools(bench), DO_NOTHING: Floor(bench)}
-    for number in bench.rounds(5):
+    for number in bench.rounds(3):
         empty = bench.playbooks.empty_seconds()
         for tool in in_turn(tools, number):
             sheet.add("check", tool, tools[tool].unchanged(names), less=0 if tool == CLI else empty)
@@ -176,7 +176,7 @@ def unchanged_topics(bench, sheet):
 
 def many_topics(bench, sheet):
     tools = _tools(bench)
-    for number in bench.rounds(3):
+    for number in bench.rounds(2):
         for tool in in_turn(tools, number):
             _life_cycle(bench, sheet, tool, tools[tool], bench.scaled(MANY))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import json
+import math
 import random
 from dataclasses import asdict, dataclass, replace
 
@@ -43,7 +44,7 @@ class Dataset:
     """Compare only so many records at the end of each partition, and the count."""
 
     def scaled(self, scale):
-        sizes = {name: round(getattr(self, name) * scale) for name in ("log_bytes", "records")}
+        sizes = {name: math.ceil(getattr(self, name) * scale) for name in ("log_bytes", "records")}
         widths = {name: max(round(getattr(self, name) * scale), 6) for name in ("topics", "partitions")}
         return replace(self, **sizes, **{name: min(most, getattr(self, name)) for name, most in widths.items()})
 

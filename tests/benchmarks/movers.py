@@ -93,7 +93,7 @@ class Ours:
 
 
 class Oso:
-    """With the settings that made it fastest."""
+    """Set up for speed, at the cost of memory."""
 
     is_playbook = False
 

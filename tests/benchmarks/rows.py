@@ -12,10 +12,10 @@ _MEDIUM = Dataset("medium", log_bytes=GIB // 2)
 
 GROUPS = {
     "headline": {
-        "lz4-500k": RoundTrip(Dataset("lz4-500k", batch_bytes=500_000, log_bytes=2 * GIB), with_zstd=True),
-        "lz4-16k": RoundTrip(Dataset("lz4-16k", log_bytes=2 * GIB), with_zstd=True),
-        "plain-16k": RoundTrip(Dataset("plain-16k", codec="none", log_bytes=2 * GIB)),
-        "singles": RoundTrip(Dataset("singles", codec="none", one_a_batch=True, records=3_000_000)),
+        "lz4-500k": RoundTrip(Dataset("lz4-500k", batch_bytes=500_000, log_bytes=2 * GIB), rounds=3, with_zstd=True),
+        "lz4-16k": RoundTrip(Dataset("lz4-16k", log_bytes=2 * GIB), rounds=3, with_zstd=True),
+        "plain-16k": RoundTrip(Dataset("plain-16k", codec="none", log_bytes=2 * GIB), rounds=3),
+        "singles": RoundTrip(Dataset("singles", codec="none", one_a_batch=True, records=3_000_000), rounds=3),
     },
     "conditions": {
         "tls": RoundTrip(_MEDIUM, listener=TLS),

@@ -44,7 +44,7 @@ def finished(futures):
 class Topics:
     def __init__(self, cluster):
         self.cluster = cluster
-        self.admin = AdminClient({**cluster.client_config, "socket.timeout.ms": 300_000})
+        self.admin = AdminClient({**cluster.client_config, "socket.timeout.ms": 300_000, "log_level": 2})
 
     def names(self, prefix):
         return sorted(name for name in self.admin.list_topics(timeout=PATIENCE).topics if name.startswith(prefix))

@@ -22,7 +22,7 @@ class RoundTrip:
     """Each tool backs the dataset up, and restores its own backup."""
 
     dataset: Dataset
-    rounds: int = 3
+    rounds: int = 2
     listener: str = "PLAINTEXT"
     place: type = Folder
     with_zstd: bool = False
@@ -59,7 +59,7 @@ class OsoArchive:
         source, place = _source(bench, sheet, self.dataset), Folder(bench)
         tools = {OURS: OursOnOsoArchive(bench), OSO: Oso(bench)}
         tools[OSO].backup(source.dataset.names, place)
-        for number in bench.rounds(3):
+        for number in bench.rounds(2):
             turns = _Turns(bench, sheet, source, number)
             for label in in_turn(tools, number):
                 turns.restore(label, tools[label], place)
@@ -79,7 +79,7 @@ class Incremental:
         for label, tool in tools.items():
             _Turns(bench, sheet, source, 0).backup("full", label, tool, places[label])
         seeder = Seeder(topics, source.dataset, topics.count(source.dataset.names))
-        for number in bench.rounds(5):
+        for number in bench.rounds(3):
             seeder.write(source.records // 100)
             turns = _Turns(bench, sheet, source, number)
             for label in in_turn(tools, number):
