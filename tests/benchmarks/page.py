@@ -24,12 +24,18 @@ def _machine(machine):
     )
 
 
+def _unmeasured(rows):
+    missing = [f"`{name}`" for name in ROWS if name not in rows]
+    return f"\nThe command has rows that are **not measured yet**: {', '.join(missing)}." if missing else ""
+
+
 def documents():
     """What each file should hold."""
     results = load(RECORDED)
-    parts = {"machine": _machine(results["machine"]), **{name: make(results["rows"]) for name, make in TABLES.items()}}
+    parts = {name: make(results["rows"]) or "Not measured yet." for name, make in TABLES.items()}
+    parts["machine"] = f"{_machine(results['machine'])}\n{_unmeasured(results['rows'])}"
     return {
-        PAGE: _GENERATED.sub(lambda found: f"{found[1]}{parts[found[2]]}\n{found[3]}", PAGE.read_text()),
+        PAGE: _GENERATED.sub(lambda found: f"{found[1]}\n{parts[found[2]].rstrip()}\n\n{found[3]}", PAGE.read_text()),
         PAGE.with_suffix(".svg"): chart(list(races(results["rows"], ROWS))),
     }
 

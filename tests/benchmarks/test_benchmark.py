@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.benchmarks import tables
+from tests.benchmarks import page, tables
 from tests.benchmarks.bench import Bench
 from tests.benchmarks.datasets import Dataset
 from tests.benchmarks.sheet import OSO, OURS, Sheet
@@ -29,6 +29,11 @@ def test_the_digest_tells_records_apart(kafka, client, change):
         client.produce(topic, [written])
         digests.append(Topics(kafka).digest([topic]))
     assert (digests[0] != digests[1]) == bool(change)
+
+
+def test_the_docs_show_the_recorded_results():
+    for file, text in page.documents().items():
+        assert file.read_text() == text, "Run python -m tests.benchmarks.page"
 
 
 def test_a_loss_is_shown_as_one():
