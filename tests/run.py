@@ -88,6 +88,8 @@ def core_with(python, ansible, options):
 
 def pytest_stages(chosen, options):
     stages = [core_on("3.9", options)] if "core" in chosen else []
+    if "long" in chosen:
+        stages.append(Stage("long tests", f"{PYTEST} -m long {options}"))
     if "zookeeper" in chosen:
         stages += [core_on(version, options) for version in ("3.6", "2.8")]
         stages.append(Stage("no topic ids, and Kafka 2.7", f"{PYTEST} -m long {' '.join(ONLY_ZOOKEEPER)} {options}"))
@@ -101,7 +103,7 @@ def pytest_stages(chosen, options):
 
 def parse_arguments():
     default = [*STATIC, "core", "tests"]
-    known = [*default, "lint", *FOLDERS, "zookeeper", "ansible-versions"]
+    known = [*default, "lint", *FOLDERS, "long", "zookeeper", "ansible-versions"]
     parser = argparse.ArgumentParser(
         prog="python -m tests.run", description=__doc__, epilog="Other options go to pytest."
     )
@@ -117,12 +119,14 @@ def main():
     chosen, options = parse_arguments()
     static = [stage for name, stages in STATIC.items() if name in chosen for stage in stages]
     tests = pytest_stages(chosen, options)
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda stage: stage.run(live=False), static))
-    if chosen & {"tests", "integration"}:
-        make_class_archive(NEWEST)
-    for stage in tests:
-        stage.run(live=True)
+    # The static checks fill the time that the tests spend waiting for brokers.
+    with ThreadPoolExecutor(1 if tests else 2) as pool:
+        checks = pool.map(lambda stage: stage.run(live=False), static)
+        if chosen & {"tests", "integration"}:
+            make_class_archive(NEWEST)
+        for stage in tests:
+            stage.run(live=True)
+        list(checks)
     print("", *static, *tests, sep="\n")
     if tests:
         print(next((stage for stage in tests if not stage.passed), tests[-1]).last_line)

@@ -140,6 +140,7 @@ def test_ansible_builder_finds_the_requirements(from_tarball, tools):
     assert found == [line for line in lines if line and not line.startswith(("#", "PyYAML"))]
 
 
+@pytest.mark.long
 def test_galaxy_importer_accepts_the_tarball(tarball, tools, tmp_path):
     config = tmp_path / "importer.cfg"
     # ansible-lint is a stage of its own, with a stricter profile.

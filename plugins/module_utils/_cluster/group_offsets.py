@@ -80,15 +80,19 @@ def read_positions(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Outco
     )
     if not cluster.supports(DESCRIBE_SHARE_OFFSETS):
         return results | dict.fromkeys(share_groups, Outcome(codes.UNSUPPORTED_VERSION))
-    return results | scatter(
-        cluster,
-        DESCRIBE_SHARE_OFFSETS,
-        share_groups,
-        route=route,
-        request=many,
-        outcomes=shared,
-        most=_GROUPS_A_REQUEST,
-    )
+    # The coordinator asks other brokers for this answer, and has been seen to let the whole time-out pass.
+    for _attempt in range(2):
+        results |= scatter(
+            cluster,
+            DESCRIBE_SHARE_OFFSETS,
+            share_groups,
+            route=route,
+            request=many,
+            outcomes=shared,
+            most=_GROUPS_A_REQUEST,
+        )
+        share_groups = [name for name in share_groups if results[name].code == codes.NETWORK_EXCEPTION]
+    return results
 
 
 def _positions(entry: Any, name_field: str, position: Callable[[Any], Position]) -> Outcome[Positions]:

@@ -74,6 +74,7 @@ def test_the_role_previews_backs_up_and_rotates(client, topic, back_up, playbook
     assert saved_records(taken["storage"], taken["backup_id"], topic) == before
 
 
+@pytest.mark.long
 def test_three_hosts_of_which_one_is_killed(client, back_up, playbook, folder, listed, tmp_path):
     topic = client.create_topic(partitions=3)
     back_up(topic, backup_id="old")
@@ -135,6 +136,7 @@ def test_job_slices_meet_under_their_workflows_id(client, topic, playbook, folde
     assert saved_records(folder, "awx-77", topic) == client.read(topic)
 
 
+@pytest.mark.long
 def test_a_throttled_backup_shows_its_progress_and_runs_under_async(client, playbook, folder):
     topic = client.create_topic()
     client.produce(topic, noise(300), config={"batch.num.messages": 5})

@@ -86,6 +86,7 @@ def test_features_go_up_and_safely_down(own, run):
         run.fail("kafka_feature", allowed, check=check, match="Unsafe metadata downgrade is not supported")
 
 
+@pytest.mark.long
 def test_adds_and_removes_a_voter(pair, run):
     module, listener = "kafka_quorum_voter", f"CONTROLLER://{pair.address(2, 'CONTROLLER')}"
     run.fail(module, {"id": 1, "state": "absent"}, check=True, match="it is the last")
@@ -98,6 +99,7 @@ def test_adds_and_removes_a_voter(pair, run):
     assert run.converges(module, {"voters": [2], "state": "absent"})["voters"] == [1]
 
 
+@pytest.mark.long
 def test_a_broker_dies_in_a_move_and_is_retired(pair, run, playbook):
     client = Client(pair)
     # The journal and its leases must outlive node 2.

@@ -57,6 +57,7 @@ def test_a_throttle_lasts_as_long_as_its_move(trio, on_trio):
     assert (trio.overrides(topic), rates_of(trio, 1), rates_of(trio, 2)) == (own, {}, {})
 
 
+@pytest.mark.long
 def test_cancelling_one_move_leaves_the_throttles_of_others(three_brokers, trio, on_trio):
     theirs = {LEADERS: "7:7"}
     first, second = (trio.create_topic(assignment=[[1]], config=theirs) for _ in range(2))

@@ -85,6 +85,7 @@ def test_the_main_job(secured, client_of, run_offline, tmp_path, login, own_read
     assert (client.overrides(topic), client.acls(topic)) == ({"retention.ms": str(30 * 86_400_000)}, acls)
 
 
+@pytest.mark.long
 def test_a_backup_and_a_restore_outlast_sessions_and_tokens(secured, client_of, run_offline, endpoint, oauth, tmp_path):
     client = client_of(secured)
     topic, copy = client.create_topic(partitions=2), client.name()

@@ -53,6 +53,17 @@ def test_a_short_list_is_a_blind_spot(client, user):
         assert "group *" not in (readers.blind_spot or "")
 
 
+@pytest.mark.min_kafka("4.1")
+def test_a_share_group_that_gets_no_answer_is_asked_again(client, proxy):
+    topic = client.create_topic()
+    client.produce(topic, 3)
+    group = idle_group(client, "share", topic, {0: 2})
+    proxy.swallow_reply(90, 1)
+    with connect(proxy, timeout=3) as cluster:
+        assert groups.read_group_offsets(cluster, [group])[group].value[topic, 0].offset == 2
+    assert proxy.faults_fired == 1
+
+
 def test_leases_are_not_readers(kafka, client):
     topic, journal = client.create_topic(), client.name("journal")
     client.commit(f"{journal}.lease", topic, {0: 0})

@@ -39,6 +39,7 @@ def test_a_dry_run_shows_what_the_real_run_does(client, playbook, given):
     assert not playbook.ok(TRUNCATE, extra_vars=approved).changed
 
 
+@pytest.mark.long
 def test_a_rerun_moves_the_groups_that_a_killed_run_left(client, playbook, given):
     topic, group = client.create_topic(partitions=1), client.name()
     client.produce(topic, 5)
@@ -49,6 +50,7 @@ def test_a_rerun_moves_the_groups_that_a_killed_run_left(client, playbook, given
     assert (client.count(topic), client.committed(group, topic)) == (2, {0: 3})
 
 
+@pytest.mark.long
 def test_a_dry_run_shows_the_groups_that_are_behind_already(client, playbook, given):
     cut, uncut = client.create_topic(partitions=2), client.create_topic(partitions=1)
     for topic, partition, count in ((cut, 0, 5), (cut, 1, 3), (uncut, 0, 3)):
@@ -68,6 +70,7 @@ def test_a_dry_run_shows_the_groups_that_are_behind_already(client, playbook, gi
     assert (client.committed(one, cut), client.committed(other, uncut)) == ({1: 2}, {0: 2})
 
 
+@pytest.mark.long
 def test_fixtures_are_seeded_again_only_once_they_were_read(client, playbook, given):
     still, read, grown = topics = [client.create_topic(partitions=1) for _topic in range(3)]
     fixtures = [{"topic": topic, "key": "k", "value": "v"} for topic in topics]
