@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from .._model.errors import ClusterError, raise_all
+from .._model.errors import ClusterError, TopicGoneError, raise_all
 from .._model.topics import NO_LEADER, TopicPartition
 from . import codes
 from .cluster import ANY_BROKER, METADATA, Cluster
@@ -92,7 +92,9 @@ def chunks(keys: Sequence[Key], most: int, weight: Callable[[Key], int] = lambda
 
 def values(results: Mapping[Key, Outcome[Value]], problem: Callable[[Key, Outcome[Value]], str]) -> dict[Key, Value]:
     """The values of outcomes that must all be good. `problem` words a bad one."""
-    raise_all((problem(key, outcome) for key, outcome in results.items() if outcome.code), ClusterError)
+    bad = {key: outcome for key, outcome in results.items() if outcome.code}
+    gone = all(outcome.code in (codes.UNKNOWN_TOPIC, codes.UNKNOWN_TOPIC_ID) for outcome in bad.values())
+    raise_all((problem(key, outcome) for key, outcome in bad.items()), TopicGoneError if gone else ClusterError)
     return {key: outcome.value for key, outcome in results.items() if outcome.value is not None}
 
 

@@ -23,6 +23,10 @@ class ClusterError(TaskError):
     """Kafka refused, or did not answer."""
 
 
+class TopicGoneError(ClusterError):
+    """A topic that was listed a moment ago is unknown now."""
+
+
 class StorageError(TaskError):
     """The backup storage refused, did not answer, or holds something damaged."""
 

@@ -36,7 +36,7 @@ class Road:
         check_mode = check_mode or session.rehearse_only
         self._require_approved_cluster()
 
-        state = resource.read()
+        state = session.read_whole(resource.read)
         plan, refusals = self._within_approval(resource.plan(state))
         repayments = pending_repayments(session)
         self._show(replace(plan, changes=[*repayments, *plan.changes]))

@@ -13,7 +13,7 @@ from .._cluster.codes import FORBIDDEN, Outcome, missing_right
 from .._cluster.journal import Journal
 from .._cluster.settings import Settings, resolve_settings
 from .._model.cancellation import Cancellation
-from .._model.errors import ClusterError, raise_all
+from .._model.errors import ClusterError, TopicGoneError, raise_all
 from .._model.guards import Refused
 from .._model.loans import Loan
 from .._model.plan import Change, Refusal, TopicChange
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 
 Key = TypeVar("Key")
 Kind = TypeVar("Kind", bound=Change)
+State = TypeVar("State")
+_REREADS = 3
 
 
 class Session:
@@ -93,6 +95,16 @@ class Session:
         from .._cluster.acls import read_acls
 
         return read_acls(self.cluster)
+
+    def read_whole(self, read: Callable[[], State]) -> State:
+        """Start over when someone deletes a topic between its listing and its reading."""
+        for _attempt in range(_REREADS):
+            try:
+                return read()
+            except TopicGoneError:
+                self.configured.clear()
+                self.loans.clear()
+        return read()
 
     def read_configs(self, topics: Collection[Topic], keys: Collection[str] | None = None) -> Settled:
         """The real configs of topics that the task may change. The road gives back what a killed run borrowed."""

@@ -36,7 +36,7 @@ def run_query(query: Callable[[Session], Mapping[str, object]], options: Spec, *
     """Run a module that only reads."""
     module, session = _start(options, rules)
     result: dict[str, Any] = {"changed": False}
-    failure = _attempt(lambda: result.update(query(session)))
+    failure = _attempt(lambda: result.update(session.read_whole(lambda: query(session))))
     _end(module, session, {**result, **failure})
 
 

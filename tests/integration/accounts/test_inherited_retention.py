@@ -23,6 +23,7 @@ def refused(result, guard):
 
 
 @pytest.mark.core
+@pytest.mark.exclusive
 def test_a_cut_is_refused_for_just_the_topics_that_inherit_it(client, run_module):
     inherits = old_topic(client)
     own = old_topic(client, config={"retention.ms": 99 * HOUR})
