@@ -65,6 +65,8 @@ class Task:
             result = json.loads(self.stdout)
         except ValueError:
             raise AssertionError(f"{self.name} gave no clean result:\n{self.stdout}\n{self.stderr}") from None
+        # From ansible-core 2.22, a module tells the controller what to mask. The controller takes that out.
+        result.pop("_ansible_new_secrets", None)
         result["warnings"] = [_warning_text(warning) for warning in result.get("warnings", [])]
         return {"changed": False, "failed": False, **result}
 
