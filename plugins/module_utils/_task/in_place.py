@@ -1,17 +1,28 @@
-"""Running a module from the installed collection, where Python imports only what is used and keeps its bytecode."""
+"""Running a module from where Ansible and the collection are installed, which spares packing and compiling."""
 
 from __future__ import annotations
 
 import importlib
+import sys
 from pathlib import Path
+from types import ModuleType
+from typing import Any
 
-MODULE_VARIABLE = "FAILSAFE_KAFKA_MODULE_FILE"
-_PLUGINS = "ansible_collections.failsafe.kafka.plugins"
+_COLLECTION = "ansible_collections.failsafe.kafka"
 
 
-def run_installed(module_file: str) -> None:
-    path = Path(module_file)
-    # These packages came in Ansible's payload, which holds nothing else of ours.
-    for package in ("modules", "module_utils", "module_utils._task"):
-        importlib.import_module(f"{_PLUGINS}.{package}").__path__ = [str(path.parents[1].joinpath(*package.split(".")))]
-    importlib.import_module(f"{_PLUGINS}.modules.{path.stem}").main()
+def launch(ansible_folder: str, module_file: str, options: dict[str, Any]) -> None:
+    """`options` are for the loader that Ansible's own wrapper ends in. This Python need not have Ansible installed."""
+    module = Path(module_file)
+    folders = {
+        "ansible": [ansible_folder],
+        "ansible_collections": [],
+        "ansible_collections.failsafe": [],
+        _COLLECTION: [str(module.parents[2])],
+    }
+    for name, path in folders.items():
+        sys.modules[name] = ModuleType(name)
+        sys.modules[name].__path__ = path
+    sys.modules["ansible"].__file__ = str(Path(ansible_folder, "__init__.py"))
+    loader = importlib.import_module("ansible.module_utils._internal._ansiballz._loader")
+    loader.run_module(module_fqn=f"{_COLLECTION}.plugins.modules.{module.stem}", modlib_path="", **options)

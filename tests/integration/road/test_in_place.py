@@ -1,0 +1,37 @@
+"""A local task runs from the installed collection, and must behave as a packed module does."""
+
+import sys
+
+import pytest
+
+pytestmark = pytest.mark.ansible
+AWKWARD = "a'b\"c\\n'''\n\x00 {0} %s \u00e9 \U0001f600"
+
+
+def producing(topic, **keywords):
+    records = [{"key": "k", "value": AWKWARD}]
+    return {"failsafe.kafka.kafka_records": {"topics": topic, "state": "present", "records": records}, **keywords}
+
+
+@pytest.mark.parametrize("keywords", [{}, {"async": 60, "poll": 1}], ids=["in place", "packed"])
+def test_any_text_arrives_whole(client, playbook, keywords):
+    topic = client.create_topic()
+    playbook.ok([producing(topic, **keywords)])
+    assert [record.value for record in client.read(topic)] == [AWKWARD.encode()]
+
+
+def test_the_chosen_python_runs_it_with_the_tasks_environment_and_no_file_of_arguments(client, playbook, tmp_path):
+    python, ledger = tmp_path / "python", tmp_path / "ledger"
+    python.write_text(f'#!/bin/sh\necho "$GREETING" "$#" >> "{ledger}"\nexec "{sys.executable}" "$@"\n')
+    python.chmod(0o700)
+    variables = {"ansible_python_interpreter": "{{ folder }}/python", "folder": str(tmp_path)}
+    playbook.ok([producing(client.create_topic(), vars=variables, environment={"GREETING": "hello"})])
+    assert ledger.read_text() == "hello 0\n"
+
+
+def test_files_beside_the_playbook_are_not_imported(client, playbook, kafka, tmp_path):
+    for name in ("runpy", "json", "kafka"):
+        (tmp_path / f"{name}.py").write_text("raise SystemExit('the wrong one')")
+    task = {"failsafe.kafka.kafka_topic_info": {**kafka.connection, "topics": client.create_topic()}}
+    (tmp_path / "play.yml").write_text(str([{"hosts": "localhost", "gather_facts": 0, "tasks": [task]}]))
+    assert len(playbook.ok(tmp_path / "play.yml")[0]["topics"]) == 1
