@@ -26,7 +26,7 @@ def warm_up():
     modules = [importlib.import_module(f"{UTILS}.{name}") for name in names if "security" not in name]
     protocol = importlib.import_module(f"{UTILS}._cluster.protocol")
     for api in {value for module in modules for value in vars(module).values() if isinstance(value, protocol.Api)}:
-        protocol.encode_request(api, api.newest, {}, 0, "")
+        protocol.encode_request(api._replace(encode=None), api.newest, {}, 0, "")
         empty = protocol._message_class(api, "Response")(version=api.newest)
         type(empty).decode(empty.encode(), version=api.newest)
     for name in ("errors", "record.memory_records", "record.default_records"):

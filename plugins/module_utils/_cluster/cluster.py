@@ -195,18 +195,24 @@ class Cluster:
         return connection
 
     def _idle_connection(self, node: int, api: Api) -> Connection | None:
-        """A request waits out its own kind's quota, but no other's: a heartbeat must not queue behind a Produce."""
         broker = self.brokers.get(node)
         if broker is None and node != ANY_BROKER:
             return None
+        # Asking whether one is usable gives up the GIL, and with the lock held every other thread would queue up.
+        while connection := self._take_idle(broker.address if broker else self._home.address, api):
+            if connection.usable:
+                return connection
+            connection.close()
+        return None
+
+    def _take_idle(self, address: Address, api: Api) -> Connection | None:
+        """A request waits out its own kind's quota, but no other's: a heartbeat must not queue behind a Produce."""
         with self._lock:
-            idle = self._idle[broker.address if broker else self._home.address]
+            idle = self._idle[address]
             held_back = [connection for connection in idle if connection.throttled_api == api.name]
-            for connection in held_back or [connection for connection in idle[::-1] if not connection.throttled_api]:
+            for connection in held_back or (connection for connection in idle[::-1] if not connection.throttled_api):
                 idle.remove(connection)
-                if connection.usable:
-                    return connection
-                connection.close()
+                return connection
         return None
 
     def _release(self, connection: Connection) -> None:

@@ -128,7 +128,8 @@ class Connection:
             )
         self._correlation_id = correlation_id = self._correlation_id + 1
         request = encode_request(api, version, fields, correlation_id, self._settings.client_id)
-        time.sleep(max(self._throttled_until - time.monotonic(), 0))
+        if (throttled := self._throttled_until - time.monotonic()) > 0:
+            time.sleep(throttled)
         try:
             if time.monotonic() >= self._renew_at:
                 self._renew_session()

@@ -69,15 +69,14 @@ class Journal:
             self.exists = self.name in listing.topics
             if listing.hidden:
                 self.blind_spot = codes.missing_right("read", "topic", self.name)
-        touched = set()
-        for key, entry in self._new_entries() if self.exists and not self.blind_spot else ():
-            touched.add(key)
-            if entry is None:
-                self._entries.pop(key, None)
-            # A write that was retried keeps its first place, on which the order of claims rests.
-            elif self.get(*key) != entry.body:
-                self._entries[key] = entry
-        return touched
+        if not self.exists or self.blind_spot:
+            return set()
+        position = self._position
+        try:
+            return self._take_in(self._new_records())
+        except BaseException:
+            self._position = position
+            raise
 
     def write(self, kind: str, bodies: Mapping[str, Mapping[str, Any] | None]) -> None:
         """Put entries by subject; None removes one. Hold the subjects first (claims.py)."""
@@ -129,7 +128,28 @@ class Journal:
         if outcome.code not in (0, codes.TOPIC_ALREADY_EXISTS):
             raise self.unusable(f"it cannot be created: {outcome.explanation}")
 
-    def _new_entries(self) -> Iterator[tuple[tuple[str, str], Entry | None]]:
+    def _take_in(self, records: Iterable[Any]) -> set[tuple[str, str]]:
+        """Most records are superseded until the cleaner comes, so only the last of each key is parsed."""
+        latest: dict[bytes, Any] = {}
+        rewritten: set[bytes] = set()
+        for record in records:
+            earlier = latest.setdefault(record.key, record)
+            if earlier.value != record.value:
+                latest[record.key] = record
+                rewritten.add(record.key)
+            elif len(latest) == 1:
+                # Someone else's topic is refused at its first record, not after all of them.
+                self._parse(record)
+        parsed = [(*self._parse(record), record.key in rewritten) for record in latest.values()]
+        for key, entry, changed_meanwhile in parsed:
+            if entry is None:
+                self._entries.pop(key, None)
+            # A write that was retried keeps its first place, on which the order of claims rests.
+            elif changed_meanwhile or self.get(*key) != entry.body:
+                self._entries[key] = entry
+        return {key for key, _entry, _changed in parsed}
+
+    def _new_records(self) -> Iterator[Any]:
         from .log import fetch
         from .offsets import EARLIEST, read_offsets
 
@@ -145,8 +165,8 @@ class Journal:
                     continue
             if outcome.code or outcome.value is None:
                 raise ClusterError(f"Cannot read the journal {self.name}: {outcome.explanation}")
-            for batch in _batches(outcome.value.data):
-                yield from (self._parse(record) for record in batch if record.offset >= position)
+            for batch in _batches(bytes(outcome.value.data)):
+                yield from (record for record in batch if record.offset >= position)
                 self._position = batch.next_offset
             if self._position >= outcome.value.high_watermark or self._position == position:
                 return

@@ -2,34 +2,35 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 from .._model.topics import TopicPartition
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
+from .fetch_reply import Fetched, FetchReply, decode_fetch_reply
 from .offsets import LEADER_RETRIES
-from .protocol import Api
+from .protocol import Api, short_string
 from .routing import by_topic, scatter, to_leaders
 
-FETCH = Api("Fetch", 12, 12)
-PRODUCE = Api("Produce", 8, 9, writes=True)
+
+def _encode_produce(fields: Mapping[str, Any]) -> list[bytes]:
+    """kafka-python would copy each batch twice."""
+    head = struct.pack(">hii", fields["acks"], fields["timeout_ms"], len(fields["topic_data"]))
+    parts = [short_string(fields["transactional_id"]), head]
+    for topic in fields["topic_data"]:
+        parts += (short_string(topic["name"]), len(topic["partition_data"]).to_bytes(4))
+        for partition in topic["partition_data"]:
+            parts += (struct.pack(">ii", partition["index"], len(partition["records"])), partition["records"])
+    return parts
+
+
+FETCH = Api("Fetch", 12, 12, decode=decode_fetch_reply)
+PRODUCE = Api("Produce", 8, 8, writes=True, encode=_encode_produce)
 _FETCH_BYTES = 32 << 20
 _PRODUCE_BYTES = 16 << 20
-
-
-class Fetched(NamedTuple):
-    data: bytes
-    """Batches as they lie in the log. The first may begin before the offset asked for, and the last may be cut off.
-
-    Only the first partition of a request is sure to get a whole batch, so ask again for one that got none.
-    """
-    log_start: int
-    last_stable: int
-    high_watermark: int
-    aborted: tuple[tuple[int, int], ...]
-    """The producer id and first offset of each aborted transaction that reaches into `data`."""
 
 
 def fetch_request(
@@ -56,17 +57,16 @@ def fetch_request(
     }
 
 
-def fetch_outcomes(reply: Any, asked: Iterable[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[Fetched]]]:
+def fetch_outcomes(
+    reply: FetchReply, asked: Iterable[TopicPartition]
+) -> Iterable[tuple[TopicPartition, Outcome[Fetched]]]:
     # Over its quota, a broker answers a Fetch with no partitions and no error.
-    throttled = codes.THROTTLING_QUOTA_EXCEEDED if reply.throttle_time_ms and not reply.responses else 0
+    throttled = codes.THROTTLING_QUOTA_EXCEEDED if reply.throttle_time_ms and not reply.topics else 0
     if code := reply.error_code or throttled:
         yield from ((key, Outcome(code)) for key in asked)
-    for topic in reply.responses:
-        for item in topic.partitions:
-            aborted = tuple((entry.producer_id, entry.first_offset) for entry in item.aborted_transactions or ())
-            data = item.records or b""
-            fetched = Fetched(data, item.log_start_offset, item.last_stable_offset, item.high_watermark, aborted)
-            yield TopicPartition(topic.topic, item.partition_index), Outcome(item.error_code, None, fetched)
+    for topic, partitions in reply.topics:
+        for number, code, fetched in partitions:
+            yield TopicPartition(topic, number), Outcome(code, None, fetched)
 
 
 def fetch(

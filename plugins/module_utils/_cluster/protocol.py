@@ -35,6 +35,10 @@ class Api(NamedTuple):
     writes: bool = False
     schema: Schema | None = None
     """For a request that kafka-python does not ship."""
+    encode: Callable[[Mapping[str, Any]], list[bytes]] | None = None
+    """In place of kafka-python's encoder, for a version that is not flexible. Gives the body in parts."""
+    decode: Callable[[memoryview], Any] | None = None
+    """In place of kafka-python's decoder."""
 
     def validating(self, validate_only: bool) -> Api:
         """The same request, which writes nothing when it carries `validate_only`."""
@@ -132,9 +136,17 @@ def _nested_classes(data_class: Any, names: tuple[str, ...], version: int) -> li
     ]
 
 
+def short_string(text: str | None) -> bytes:
+    return b"\xff\xff" if text is None else len(encoded := text.encode()).to_bytes(2) + encoded
+
+
 def encode_request(api: Api, version: int, fields: Fields, correlation_id: int, client_id: str) -> bytes:
     """A whole frame, with its length in front."""
-    request = _container(_message_class(api, "Request"), fields(version) if callable(fields) else fields, version)
+    values = fields(version) if callable(fields) else fields
+    if api.encode:
+        parts = [struct.pack(">hhi", api.key, version, correlation_id), short_string(client_id), *api.encode(values)]
+        return b"".join([sum(map(len, parts)).to_bytes(4), *parts])
+    request = _container(_message_class(api, "Request"), values, version)
     request.with_header(correlation_id=correlation_id, client_id=client_id)
     frame: bytes = request.encode(header=True, framed=True)
     return frame
@@ -146,4 +158,5 @@ def decode_reply(api: Api, version: int, frame: memoryview) -> tuple[int, Any]:
     (correlation_id,) = struct.unpack_from(">i", frame)
     # A flexible header ends with its count of tagged fields, of which Kafka defines none.
     flexible = reply_class.flexible_version_q(version) and api.name != "ApiVersions"
-    return correlation_id, reply_class.decode(frame[5 if flexible else 4 :], version=version)
+    body = frame[5 if flexible else 4 :]
+    return correlation_id, api.decode(body) if api.decode else reply_class.decode(body, version=version)

@@ -47,7 +47,9 @@ def scatter(
     def send(share: tuple[int, list[Key]]) -> dict[Key, Outcome[Value]]:
         node, node_keys = share
         answered: dict[Key, Outcome[Value]] = {}
-        for chunk in chunks(node_keys, most, weight):
+        parts = list(chunks(node_keys, most, weight))
+        # A broker shows a change only once it has carried out those before, so the short chunk is better first.
+        for chunk in [*parts[-1:], *parts[:-1]] if route is to_controller else parts:
             try:
                 answered.update(outcomes(cluster.call(node, api, request(chunk)), chunk))
             except Unreachable as error:

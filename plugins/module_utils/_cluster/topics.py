@@ -223,9 +223,13 @@ def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, 
 def confirm_partitions(cluster: Cluster, counts: Mapping[str, int]) -> None:
     """Wait until every broker shows these topics with at least so many partitions."""
 
+    waiting: dict[int, list[str]] = {}
+
     def unseen(node: int) -> list[str]:
-        topics = listing_at(cluster, node, counts).topics
-        return [name for name, count in counts.items() if name not in topics or len(topics[name].partitions) < count]
+        names = waiting.get(node) or list(counts)
+        topics = listing_at(cluster, node, names).topics
+        waiting[node] = [name for name in names if name not in topics or len(topics[name].partitions) < counts[name]]
+        return waiting[node]
 
     if counts:
         confirm(cluster, "the new partitions", unseen)

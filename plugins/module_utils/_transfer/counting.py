@@ -6,7 +6,8 @@ from collections.abc import Mapping
 
 from .._archive.batches import Batch, committed, walk
 from .._cluster.cluster import Cluster
-from .._cluster.log import Fetched, fetch
+from .._cluster.fetch_reply import Fetched
+from .._cluster.log import fetch
 from .._cluster.offsets import partition_problem
 from .._cluster.routing import chunks, values
 from .._model.errors import ClusterError, listed

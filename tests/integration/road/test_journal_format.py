@@ -49,3 +49,16 @@ def test_restores_and_throttles_of_format_1_are_read(kafka, journal_of):
     )
     throttles = journalled(journal)
     assert (throttles.partitions, sorted(throttles.brokers)) == ([("clicks", 0)], [1, 2])
+
+
+def test_an_entry_has_the_place_of_its_last_change_and_a_repeat_is_no_change(kafka, journal_of):
+    writes = [("a", 1), ("b", 1), ("a", 1), ("b", None), ("b", 1), ("c", 1), ("c", None), ("d", 1), ("d", 2)]
+    lines = (json.dumps({"key": f"claim/{key}", "value": n and {"format": 1, "n": n}}) for key, n in writes)
+    settings = resolve_settings({**kafka.connection, "journal_topic": journal_of("\n".join(lines))}, {}, print)
+    with closing(Cluster(settings)) as cluster:
+        entries = Journal(cluster).entries("claim")
+    assert {key: (entry.body["n"], entry.offset) for key, entry in entries.items()} == {
+        "a": (1, 0),
+        "b": (1, 4),
+        "d": (2, 8),
+    }

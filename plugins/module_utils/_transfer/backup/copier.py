@@ -12,13 +12,15 @@ from ..._archive.segment_writer import Piece, SegmentWriter, records_from
 from ..._cluster import codes
 from ..._cluster.cluster import Cluster
 from ..._cluster.codes import Outcome
-from ..._cluster.log import FETCH, Fetched, fetch_outcomes, fetch_request
+from ..._cluster.fetch_reply import Fetched
+from ..._cluster.log import FETCH, fetch_outcomes, fetch_request
 from ..._cluster.offsets import EARLIEST, LEADER_RETRIES, partition_problem, read_offsets
 from ..._cluster.routing import scatter, to_leaders
 from ..._cluster.threads import in_parallel
 from ..._model.errors import ClusterError
 from ..._model.progress import Meter
 from ..._model.topics import TopicPartition
+from ..heap import reuse_large_buffers
 from ..rate import RateLimiter
 from .schedule import Schedule, Stretch
 
@@ -42,6 +44,7 @@ class Copier:
         self._threads = _THREADS if self._fetch_bytes == unthrottled else 1
 
     def copy(self, stretches: Sequence[Stretch], meter: Meter) -> None:
+        reuse_large_buffers()
         schedule = Schedule(stretches, lambda key: self._cluster.leaders.get(key, -1), self._fetch_bytes)
         try:
             in_parallel(lambda _number: self._work(schedule, meter), range(self._threads if stretches else 0))

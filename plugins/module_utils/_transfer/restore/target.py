@@ -72,7 +72,7 @@ def fetched_batches(
             moved, some = False, dict(list(offsets.items())[:_PARTITIONS_A_FETCH])
             replies = values(fetch(cluster, some, committed=False), partition_problem("read back", "read"))
             for key, reply in replies.items():
-                view, end = memoryview(reply.data), ranges[key][1]
+                view, end = reply.data, ranges[key][1]
                 for batch in walk(view, cut_tail=True):
                     if offsets[key] < batch.next_offset and batch.base_offset < end:
                         yield key, batch, view[batch.position : batch.end]
