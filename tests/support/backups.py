@@ -8,6 +8,7 @@ import itertools
 import json
 import os
 import signal
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -89,7 +90,7 @@ class AtFile:
     nth: int = 1
     when: str = "after"
     number: int = signal.SIGKILL
-    methods: tuple[str, ...] = ("write", "create")
+    methods: tuple[str, ...] = ("write", "add", "create")
     fetch_bytes: int | None = None
 
     def __call__(self):
@@ -168,3 +169,24 @@ class WithoutTopicIds:
 
     def __call__(self):
         importlib.import_module(f"{UTILS}._cluster.topics").id_text = lambda topic_id: None
+
+
+@dataclass(frozen=True)
+class NoteDiskSteps:
+    """Add a line to the file `ledger` for each fsync that has ended, and each file that is about to get its name."""
+
+    ledger: Path
+
+    def __call__(self):
+        ledger, fsync = os.open(self.ledger, os.O_WRONLY | os.O_APPEND | os.O_CREAT), os.fsync
+
+        def synced(descriptor):
+            fsync(descriptor)
+            os.write(ledger, b"synced %d\n" % os.fstat(descriptor).st_ino)
+
+        def audit(event, arguments):
+            if event in ("os.link", "os.rename"):
+                os.write(ledger, f"named {Path(arguments[0]).stat().st_ino} {arguments[1]}\n".encode())
+
+        os.fsync = synced
+        sys.addaudithook(audit)

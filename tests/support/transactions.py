@@ -45,7 +45,8 @@ def hang(client, topic, timestamp, partition=0):
     batch = bytearray(build_batch([Record(0, timestamp, b"key", b"hung")]))
     struct.pack_into(">h", batch, batches.CRC_FROM, batches.TRANSACTIONAL)
     struct.pack_into(">qhi", batch, 43, producer_id, 0, 0)
-    request = produce_request({TopicPartition(topic, partition): bytes(batches.seal(batch))}, 30_000)
+    struct.pack_into(">I", batch, batches.CRC_AT, batches.crc32c_function()(batch[batches.CRC_FROM :]))
+    request = produce_request({TopicPartition(topic, partition): bytes(batch)}, 30_000)
     request["transactional_id"] = client.name()
     leader = client.describe(topic).partitions[partition].leader.id
     with _without_verification(client, leader), connect(client.cluster) as cluster:

@@ -85,7 +85,7 @@ class Batch(NamedTuple):
 
 
 @cache
-def crc32c_function() -> Callable[[Buffer], int]:
+def crc32c_function() -> Callable[..., int]:
     """The CRC-32C function itself, for loops that cannot afford a wrapper."""
     try:
         from crc32c import crc32c
@@ -114,14 +114,6 @@ def walk(data: Buffer, *, check_crc: bool = False, cut_tail: bool = False) -> It
     _refuse_old_tail(view, position)
     if position != size and not cut_tail:
         raise BatchError(f"the data ends inside the batch at byte {position}")
-
-
-def seal(batch: bytearray) -> bytearray:
-    """Set the length and the CRC of one batch whose other bytes are final."""
-    _INT32.pack_into(batch, LENGTH_END - 4, len(batch) - LENGTH_END)
-    with memoryview(batch) as view:
-        struct.pack_into(">I", batch, CRC_AT, crc32c_function()(view[CRC_FROM:]))
-    return batch
 
 
 @dataclass(slots=True)

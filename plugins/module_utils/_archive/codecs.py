@@ -24,6 +24,7 @@ _XERIAL_MAGIC = b"\x82SNAPPY\x00"
 _XERIAL_HEADER = _XERIAL_MAGIC + struct.pack(">ii", 1, 1)
 _XERIAL_BLOCK = 32 << 10
 _LENGTH = struct.Struct(">I")
+_BEST_LZ4_RATIO, _LZ4_FLAGS_AT, _LZ4_DECLARES_SIZE = 255, 4, 0x08
 
 # A zstd context is costly to make, and cannot be shared between threads.
 _contexts = threading.local()
@@ -39,6 +40,8 @@ def decompress(codec: int, data: Bytes, limit: int = MOST_DECOMPRESSED) -> Bytes
     """Raises StorageError for damaged data, and as soon as more than `limit` bytes come out."""
     if codec == NONE:
         return data
+    if codec == LZ4 and len(data) * _BEST_LZ4_RATIO <= limit and (whole := _unlz4_at_once(data)) is not None:
+        return whole
     if codec not in _DECOMPRESSORS:
         raise StorageError(f"A record batch uses compression codec {codec}, which this release does not know")
     chunks, size = [], 0
@@ -126,6 +129,17 @@ def _lz4(data: Bytes) -> bytes:
     # Brokers refuse linked blocks.
     compressed: bytes = _lz4_library().compress(data, block_linked=False, store_size=False)
     return compressed
+
+
+def _unlz4_at_once(data: Bytes) -> bytes | None:
+    """Quicker for a small batch. None unless it is one sound frame that declares no size, as Kafka's clients write."""
+    if len(data) <= _LZ4_FLAGS_AT or data[_LZ4_FLAGS_AT] & _LZ4_DECLARES_SIZE:
+        return None
+    try:
+        whole, used = _lz4_library().decompress(data, False, True)
+    except RuntimeError:
+        return None
+    return whole if used == len(data) else None
 
 
 def _unlz4(data: Bytes, limit: int) -> Iterator[bytes]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._model.errors import StorageError
@@ -182,6 +182,6 @@ def batch_header(
             count,
         )
     )
-    crc32c: Callable[..., int] = crc32c_function()
+    crc32c = crc32c_function()
     header[CRC_AT:CRC_FROM] = crc32c(body, crc32c(header[CRC_FROM:])).to_bytes(4, "big")
     return bytes(header)

@@ -9,6 +9,7 @@ from __future__ import annotations
 import struct
 from collections.abc import Sequence
 from functools import cache
+from io import BytesIO
 from typing import NamedTuple
 
 from . import codecs
@@ -21,6 +22,11 @@ from .rewrite_select import EARLIEST, Selection, Span, Stored
 _MOST_GROWTH = 14
 _LONGEST_SHORT_RECORD, _LONGEST_MEDIUM_RECORD = 64, 8193
 _TABLED = 1 << 14
+_TWO_BYTES_FROM, _THREE_BYTES_FROM = 64, 8192
+_UNUSUAL = (0, b"")
+_BEYOND_ANY_BATCH = 1 << 40
+# With fewer records, the quicker loop saves less than setting it up costs.
+_WORTH_THE_QUICK_LOOP = 4
 _ONE_BYTE_NUMBERS = [raw >> 1 ^ -(raw & 1) for raw in range(0x80)]
 _ZEROS = [0] * 0x80
 # Length, attributes, last offset delta, max timestamp, record count, and the first record's second to fifth byte.
@@ -32,6 +38,17 @@ def _tables() -> tuple[list[bytes], list[bytes]]:
     """The small numbers as varints; and as a record's length, which its attributes follow."""
     numbers = [varint(number) for number in range(_TABLED)]
     return numbers, [number + b"\0" for number in numbers]
+
+
+@cache
+def _shapes(growth: int) -> list[list[tuple[int, bytes]]]:
+    """By the two bytes of a record's length: its bytes after the first five, and its start once it has grown."""
+    numbers, lengths = _tables()
+    shapes = [[_UNUSUAL] * 0x100] * 0x80 + [[_UNUSUAL] * 0x100 for _low in range(0x80)]
+    for length in range(_LONGEST_SHORT_RECORD, _THREE_BYTES_FROM):
+        low, high = numbers[length]
+        shapes[low][high] = length - 3, lengths[length + growth]
+    return shapes
 
 
 def _varint(number: int) -> bytes:
@@ -71,20 +88,23 @@ class Packer:
         self.room = room
         self.codec = codecs.NONE
         self.records = 0
-        self._out = bytearray()
+        # Written over from its start for each batch: a growing buffer would be copied many times.
+        self._out = BytesIO()
         self._base_time = 0
         self._max_time = EARLIEST
 
     def finish(self) -> Outgoing:
-        codec, body = self.codec, codecs.compress(self.codec, self._out)
-        if len(body) > max(self.room, len(self._out)):
-            codec, body = codecs.NONE, self._out
+        with self._out.getbuffer() as whole, whole[: self._out.tell()] as plain:
+            codec, body = self.codec, codecs.compress(self.codec, plain)
+            if not codec or len(body) > max(self.room, len(plain)):
+                codec, body = codecs.NONE, bytes(plain)
         finished = Outgoing(body, codec, self.records, self._base_time, self._max_time)
-        self.codec, self.records, self._out, self._max_time = codecs.NONE, 0, bytearray(), EARLIEST
+        self.codec, self.records, self._max_time = codecs.NONE, 0, EARLIEST
+        self._out.seek(0)
         return finished
 
     def has_room_for(self, size: int, records: int) -> bool:
-        return len(self._out) + size + records * _MOST_GROWTH <= self.room and self.records + records <= _TABLED
+        return self._out.tell() + size + records * _MOST_GROWTH <= self.room and self.records + records <= _TABLED
 
     def add_spans(self, body: bytes, spans: Sequence[Span], first: int) -> int:
         """Add the spans from index `first` until full. Returns the index of the first that was left."""
@@ -93,11 +113,11 @@ class Packer:
             self._base_time = spans[first].timestamp
         for index in range(first, len(spans)):
             _offset, timestamp, start, end = spans[index]
-            if self.records and len(out) + end - start > room:
+            if self.records and out.tell() + end - start > room:
                 return index
             head = b"\0" + _varint(timestamp - self._base_time) + _varint(self.records)
-            out += _varint(len(head) + end - start) + head
-            out += body[start:end]
+            out.write(_varint(len(head) + end - start) + head)
+            out.write(body[start:end])
             self.records += 1
             self._max_time = max(self._max_time, timestamp)
         return len(spans)
@@ -109,10 +129,11 @@ class Packer:
         if not self.records:
             self._base_time = base_time
         (numbers, lengths), time_deltas = _tables(), _ZEROS if restamped else _ONE_BYTE_NUMBERS
-        position, shift = 0, base_time - self._base_time
+        shift, places = base_time - self._base_time, numbers[self.records : self.records + batch.records]
         parts: list[bytes] = []
+        position = 0 if restamped or len(places) < _WORTH_THE_QUICK_LOOP else _add_usual(body, shift, places, parts)
         try:
-            for number in numbers[self.records : self.records + batch.records]:
+            for number in places[len(parts) // 4 :]:
                 low = body[position]
                 if low < 0x80:
                     start = position + 2
@@ -141,7 +162,7 @@ class Packer:
             raise damaged(batch.base_offset) from error
         if position != len(body):
             raise damaged(batch.base_offset)
-        self._out += b"".join(parts)
+        self._out.write(b"".join(parts))
         self.records, self._max_time = self.records + batch.records, max(self._max_time, batch.max_time)
 
     def add_singles(self, view: memoryview, position: int, selection: Selection) -> int:
@@ -158,7 +179,7 @@ class Packer:
         while 0 < taken < _TABLED and position <= last_start:
             length, attributes, last_delta, timestamp, count, beginning = unpack(view, position)
             end, whole = position + LENGTH_END + length, length - (HEADER_SIZE - LENGTH_END)
-            if count != 1 or last_delta or attributes & unfit or end > size or len(out) + whole > room:
+            if count != 1 or last_delta or attributes & unfit or end > size or out.tell() + whole > room:
                 break
             # Past the length, the attributes, and two deltas that are zero.
             if _LONGEST_SHORT_RECORD < whole <= _LONGEST_MEDIUM_RECORD and not beginning & 0xFFFFFF:
@@ -173,9 +194,31 @@ class Packer:
                 max_time = timestamp
             time = timestamp - base_time
             head = (numbers[time] if 0 <= time < _TABLED else varint(time)) + numbers[taken]
-            out += lengths[len(head) + rest + 1] + head
-            out += view[end - rest : end]
+            out.write(lengths[len(head) + rest + 1] + head)
+            out.write(view[end - rest : end])
             taken += 1
             position = end
         self.records, self._max_time = taken, max_time
         return position
+
+
+def _add_usual(body: bytes, shift: int, places: list[bytes], parts: list[bytes]) -> int:
+    """Add four parts for each leading record whose length takes two bytes, and its deltas one. Returns where it ended.
+
+    Reading from a stream and from tables makes no new integer, which takes half the time of the general loop.
+    """
+    stamps = _tables()[0][shift : shift + _TWO_BYTES_FROM] if 0 <= shift <= _TABLED - _TWO_BYTES_FROM else None
+    if not stamps or len(stamps[0]) != len(stamps[-1]) or len(places[0]) != len(places[-1]):
+        return 0
+    shapes, stream = _shapes(len(stamps[0]) + len(places[0]) - 2), BytesIO(body)
+    read, rest = stream.read, b""
+    try:
+        for number in places:
+            low, high, _attributes, time, offset = read(5)
+            size, lead = shapes[low][high]
+            if not size or time & 0x81 or offset > 0x7F:
+                return stream.tell() - 5
+            parts += (lead, stamps[time >> 1], number, rest := read(size))
+    except ValueError:
+        return _BEYOND_ANY_BATCH
+    return stream.tell() if len(rest) == size else _BEYOND_ANY_BATCH

@@ -87,7 +87,9 @@ def batch_at(view: memoryview, position: int) -> tuple[Stored, int]:
         )
         start, end = position + HEADER_SIZE, position + LENGTH_END + length
         if start <= end <= len(view):
-            return Stored(base_offset, last_delta, attributes, base_time, max_time, count, view[start:end]), end
+            # A named tuple's own constructor is a Python call, and this runs once a batch.
+            fields = base_offset, last_delta, attributes, base_time, max_time, count, view[start:end]
+            return tuple.__new__(Stored, fields), end
     raise StorageError(f"The record batch at byte {position} is cut short")
 
 

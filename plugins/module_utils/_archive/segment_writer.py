@@ -57,7 +57,7 @@ class SegmentWriter:
         self._lock = threading.Lock()
 
     def write(self, pieces: Sequence[Piece]) -> list[tuple[TopicPartition, Segment]]:
-        """When this returns, the segments are durable."""
+        """The segments are durable once the storage has been settled."""
         encoded = [self._encode(piece) for piece in pieces]
         if len(encoded) <= _MOST_FILES_A_REPLY:
             files = [[one] for one in encoded]
@@ -109,7 +109,7 @@ class SegmentWriter:
         label = f"{first.key.topic[:120]}-{first.key.partition}" if len(contents) == 1 else "several"
         name = f"{first.segment.start_offset:020}.{number}.{label}{_ENDINGS[first.segment.encoding]}"
         key = f"{SEGMENTS}/{self._run}/{name}"
-        self._storage.write(key, data)
+        self._storage.add(key, data)
         placed, position = [], 0
         for one in contents:
             placed.append((one.key, one.segment._replace(key=key, position=position)))

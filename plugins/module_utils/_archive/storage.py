@@ -46,6 +46,13 @@ class Storage(ABC):
     def write(self, key: str, data: Buffer, *, durable: bool = True) -> None:
         """Store a file whole or not at all, replacing any of that name."""
 
+    def add(self, key: str, data: Buffer) -> None:
+        """Like write, for one of many files. It may be lost with the power until `settle` has returned."""
+        self.write(key, data)
+
+    def settle(self) -> None:  # noqa: B027
+        """Make durable whatever has been added."""
+
     @abstractmethod
     def create(self, key: str, data: Buffer) -> bool:
         """Like write, but leave an existing file alone and return False."""

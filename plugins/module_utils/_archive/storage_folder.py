@@ -5,12 +5,14 @@ from __future__ import annotations
 import errno
 import os
 import stat
+import threading
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from .._model.errors import StorageError
 from .batches import Buffer
+from .direct_io import write_all
 from .storage import Entry, NotFoundError, Storage
 
 _ADVICE = {
@@ -30,6 +32,8 @@ class FolderStorage(Storage):
     def __init__(self, path: str) -> None:
         self._root = Path(path).expanduser().absolute()
         self.location = str(self._root)
+        self._unsettled: set[Path] = set()
+        self._settling = threading.Lock()
 
     def read(self, key: str, position: int, size: int) -> memoryview:
         with self._doing("read", key):
@@ -69,6 +73,18 @@ class FolderStorage(Storage):
     def write(self, key: str, data: Buffer, *, durable: bool = True) -> None:
         with self._doing("write", key), self._staged(key, data, durable) as (temporary, path):
             temporary.replace(path)
+
+    def add(self, key: str, data: Buffer) -> None:
+        with self._doing("write", key), self._staged(key, data, True, sync_folder=False) as (temporary, path):
+            temporary.replace(path)
+        self._unsettled.add(path.parent)
+
+    def settle(self) -> None:
+        # Under the lock, nobody returns while another is still syncing the folder of their files.
+        with self._settling, self._doing("write", ""):
+            for folder in self._unsettled.copy():
+                self._unsettled.discard(folder)
+                _sync_folder(folder)
 
     def create(self, key: str, data: Buffer) -> bool:
         with self._doing("write", key), self._staged(key, data, durable=True) as (temporary, path):
@@ -113,7 +129,9 @@ class FolderStorage(Storage):
         return self._root / self._checked(key)
 
     @contextmanager
-    def _staged(self, key: str, data: Buffer, durable: bool) -> Iterator[tuple[Path, Path]]:
+    def _staged(
+        self, key: str, data: Buffer, durable: bool, *, sync_folder: bool = True
+    ) -> Iterator[tuple[Path, Path]]:
         path = self._path(key)
         temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
         try:
@@ -125,7 +143,7 @@ class FolderStorage(Storage):
             yield temporary, path
         finally:
             temporary.unlink(missing_ok=True)
-        if durable:
+        if durable and sync_folder:
             _sync_folder(path.parent)
 
     @contextmanager
@@ -149,10 +167,9 @@ def _children(folder: Path) -> list[os.DirEntry[str]]:
 
 
 def _write_file(path: Path, data: Buffer, durable: bool) -> None:
-    with path.open("xb") as file:
-        file.write(data)
+    with path.open("xb", buffering=0) as file:
+        write_all(file.fileno(), data)
         if durable:
-            file.flush()
             os.fsync(file.fileno())
 
 

@@ -6,6 +6,7 @@ import contextlib
 import socket
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
@@ -14,7 +15,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors impor
 
 from tests.localkafka.ports import LOOPBACK, free_port
 from tests.localkafka.s3 import S3
-from tests.support.backups import noise, saved_records
+from tests.support.backups import NoteDiskSteps, noise, saved_records
 from tests.support.hooks import WithoutLibrary
 from tests.support.waiting import eventually
 
@@ -52,6 +53,19 @@ def test_a_link_out_of_a_folder_is_not_followed(folder, tmp_path):
     (folder / "link").symlink_to(tmp_path / "private")
     with pytest.raises(StorageError, match="points outside"):
         open_storage(str(folder)).read("link", 0, 1)
+
+
+def test_a_manifest_is_named_only_when_its_segments_and_their_names_are_on_disk(client, run_module, folder, tmp_path):
+    topic = client.create_topic(partitions=3)
+    client.produce(topic, noise(30, 200_000))
+    run_module.ok("kafka_backup", {"storage": folder, "topics": topic}, hook=NoteDiskSteps(tmp_path / "steps"))
+    steps = [line.split(" ", 2) for line in (tmp_path / "steps").read_text().splitlines()]
+    (published,) = [index for index, step in enumerate(steps) if step[-1].endswith(".manifest.json")]
+    segments = [(index, step[1], Path(step[2])) for index, step in enumerate(steps) if "/segments/" in step[-1]]
+    assert len(segments) > 1
+    for named, inode, path in segments:
+        assert ["synced", inode] in steps[:named]
+        assert ["synced", str(path.parent.stat().st_ino)] in steps[named:published]
 
 
 def test_a_listing_of_over_a_thousand_objects(s3):

@@ -91,3 +91,8 @@ def test_damage_is_a_storage_error_and_nothing_else(codec):
         batch[chance.randrange(HEADER_SIZE - 40, len(batch))] = chance.randrange(256)
         with contextlib.suppress(StorageError):
             assert len(decode_records(batch)) in (0, 20)
+
+
+def test_lz4_frames_end_to_end_are_one_body():
+    frames = b"".join(codecs.compress(codecs.LZ4, part) for part in (b"first", b"second"))
+    assert codecs.decompress(codecs.LZ4, frames) == b"firstsecond"

@@ -160,3 +160,36 @@ def test_damage_is_a_storage_error_and_nothing_else():
             except StorageError:
                 refused += 1
     assert refused > 400
+
+
+def alike_batches(chance):
+    """Mostly of the shape that the quicker loop takes, and placed to cross each width of a varint."""
+    batches, records, time = [], [], NOW
+    for _batch in range(chance.randrange(5, 40)):
+        time += chance.choice([0, 1, 40, 40, 900, 4000, -30])
+        odd_one, some = chance.randrange(200), []
+        for index in range(chance.choice([3, 4, 30, 64, 70])):
+            size = chance.choice([0, 9000] if index == odd_one else [57, 58, 59, 300, 300, 8183, 8184])
+            stamp = time + (chance.choice([-1, 64]) if index == odd_one + 1 else chance.randrange(64) * bool(index))
+            some.append(Record(len(records) + index, stamp, None, chance.randbytes(1) * size))
+        batches.append(build_batch(some, codecs.LZ4))
+        records += some
+    return batches, records
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_small_batches_merge_to_the_very_bytes_of_one_batch(seed):
+    batches, records = alike_batches(random.Random(seed))
+    for outgoing in rewritten(Rewriter(Selection(), 1 << 20), b"".join(batches)):
+        taken, records = records[: outgoing.records], records[outgoing.records :]
+        assert codecs.decompress(outgoing.codec, outgoing.body) == build_batch(taken)[61:]
+    assert records == []
+
+
+@pytest.mark.parametrize("change", [-302, -300, -1, 1])
+def test_a_merged_batch_that_is_cut_short_or_too_long_is_damaged(change):
+    sound = build_batch([Record(n, NOW, None, b"v" * 295) for n in range(10)])
+    stored = bytearray((sound + b"\0")[: len(sound) + change])
+    stored[8:12] = (len(stored) - 12).to_bytes(4)
+    with pytest.raises(StorageError, match="damaged"):
+        rewritten(Rewriter(Selection(), 1 << 20), stored)

@@ -101,6 +101,7 @@ class Run:
         self._stored.clear()
         self._unnoted = []
         self._copier.copy(stretches, self._progress.meter("Backup", sum(each.end - each.offset for each in stretches)))
+        self._storage.settle()
         for stretch in stretches:
             old = partitions[stretch.key]
             segments = _in_order([*old.segments, *self._stored.pop(stretch.key, ())])
@@ -121,6 +122,7 @@ class Run:
             unnoted, self._unnoted = self._unnoted, []
             self._notes += 1
             name = note_key(self.id, self._notes)
+        self._storage.settle()
         write_part(self._storage, name, self._note(unnoted))
 
     def _note(self, placed: Sequence[tuple[TopicPartition, Segment]]) -> Backup:
