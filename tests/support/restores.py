@@ -75,3 +75,20 @@ class LateCopy:
             return first
 
         lane._produce = produce
+
+
+@dataclass(frozen=True)
+class Distant:
+    """Every request takes so many seconds longer."""
+
+    seconds: float
+
+    def __call__(self):
+        connection = importlib.import_module(f"{UTILS}._cluster.connection").Connection
+        original = connection.call
+
+        def call(*args):
+            time.sleep(self.seconds)
+            return original(*args)
+
+        connection.call = call

@@ -4,12 +4,30 @@ from __future__ import annotations
 
 import pytest
 
+from tests.support.restores import Distant, days_ago
+
 
 def test_one_record_batches_are_merged(client, saved, run_module):
     topic, copy = client.create_topic(), client.name()
     client.produce(topic, 1000, config={"batch.num.messages": 1, "max.in.flight": 5})
     result = run_module.ok("kafka_restore", {**saved(topic), "rename": {topic: copy}})
     assert result["requests"]["Produce"] < 30
+    assert client.read(copy) == client.read(topic)
+
+
+def test_larger_batches_are_merged_for_a_distant_broker(client, saved, run_module):
+    topic, copy = client.create_topic(), client.name()
+    client.produce(topic, 9000, config={"batch.num.messages": 300})
+    result = run_module.ok("kafka_restore", {**saved(topic), "rename": {topic: copy}}, hook=Distant(0.01))
+    assert result["requests"]["Produce"] < 30
+    assert client.read(copy) == client.read(topic)
+
+
+def test_no_config_is_borrowed_where_none_could_do_harm(client, saved, run_module):
+    topic, copy = client.create_topic(config={"retention.ms": "-1"}), client.name()
+    client.produce(topic, [{"value": "v", "timestamp": days_ago(400)}])
+    result = run_module.ok("kafka_restore", {**saved(topic), "rename": {topic: copy}})
+    assert "IncrementalAlterConfigs" not in result["requests"]
     assert client.read(copy) == client.read(topic)
 
 

@@ -114,7 +114,7 @@ def _adopt(session: Session, options: Options, raced: Sequence[Restore]) -> tupl
 
 
 def borrow_configs(session: Session, changes: Sequence[Restore], topics: Mapping[str, Topic]) -> None:
-    values = {change.topic: wanted for change in changes if (wanted := limits.to_borrow(change.target.values))}
+    values = {change.topic: wanted for change in changes if (wanted := change.target.to_borrow(session.now_ms))}
     if values:
         borrow(session.journal, [topics[name] for name in values], values, RESTORE, resumable=True)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import dataclass, fields
 from typing import Any
 
 from ..._archive.native import LATEST
@@ -96,7 +96,7 @@ class Job:
 
     def body(self) -> dict[str, Any]:
         own = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "request"}
-        return {**own, **asdict(self.request), "starts": offset_list(self.starts)}
+        return {**own, **vars(self.request), "starts": offset_list(self.starts)}
 
     @classmethod
     def from_body(cls, body: Mapping[str, Any]) -> Job:

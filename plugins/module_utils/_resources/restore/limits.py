@@ -18,11 +18,15 @@ _WHILE_WRITING = {
 }
 KEYS = frozenset({*_WHILE_WRITING, MESSAGE_BYTES, SEGMENT_BYTES, MIN_IN_SYNC})
 _USUAL_MESSAGE_BYTES = 1_048_588
+_MOST_CLOCK_SKEW_MS = 3_600_000
 
 
-def to_borrow(values: Values) -> dict[str, str]:
-    """Keys that the cluster lacks, or that are harmless as they are, are left alone."""
-    return {key: value for key, value in _WHILE_WRITING.items() if key in values and values[key] != value}
+def to_borrow(values: Values, latest: int | None, now_ms: int) -> dict[str, str]:
+    """Keys that the cluster lacks, or that are harmless as they are, are left alone. No record is after `latest`."""
+    wanted = {key: value for key, value in _WHILE_WRITING.items() if key in values and values[key] != value}
+    if latest is not None and latest + _MOST_CLOCK_SKEW_MS <= now_ms + number(values, AFTER, LONG_MAX):
+        wanted.pop(AFTER, None)
+    return wanted
 
 
 def number(values: Values, key: str, default: int) -> int:

@@ -20,7 +20,6 @@ from ..topic import configuring, creation
 from ..topic.config_keys import explain_config_refusal
 from ..topic.creation import CreateTopic
 from ..topic.deletion import preflight_deletions
-from . import limits
 from .changes import Restore
 from .findings import too_few_replicas
 
@@ -28,7 +27,7 @@ from .findings import too_few_replicas
 def preflight_restores(session: Session, changes: Sequence[Restore], *, racing: bool) -> None:
     """`racing` says that other shares may be shaping the same topics now."""
     session.claims.require_rights()
-    raise_all(_missing_rights(session.cluster, changes), ClusterError)
+    raise_all(_missing_rights(session, changes), ClusterError)
     if deletions := [change.delete for change in changes if change.delete]:
         preflight_deletions(session, deletions)
     _preflight_creations(session, changes)
@@ -43,12 +42,13 @@ def preflight_restores(session: Session, changes: Sequence[Restore], *, racing: 
     configuring.preflight_configs(session, [change.configure for change in changes if change.configure])
 
 
-def _missing_rights(cluster: Cluster, changes: Sequence[Restore]) -> Iterator[str]:
+def _missing_rights(session: Session, changes: Sequence[Restore]) -> Iterator[str]:
+    cluster = session.cluster
     rights = _topic_rights(cluster, [change.topic for change in changes])
     for change in changes:
         # Read finds the last batch after a failure, and lets a group's position be set.
         needed = ["write", "read"] if change.target.writing else []
-        needed += ["alter_configs"] if limits.to_borrow(change.target.values) else []
+        needed += ["alter_configs"] if change.target.to_borrow(session.now_ms) else []
         granted = rights.get(change.topic)
         if lacking := [right for right in needed if granted is not None and right not in granted]:
             yield f"Cannot {change}: {codes.missing_right(' and '.join(lacking), 'topic', change.topic)}"

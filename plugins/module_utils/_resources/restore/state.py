@@ -14,6 +14,7 @@ from ..._model.retention import Logs, Values
 from ..._model.topics import Topic, TopicPartition
 from ..._transfer.restore.survey import Survey
 from ..topic.configuring import Survey as ConfigSurvey
+from . import limits
 from .jobs import WRITING, Job, Request
 
 
@@ -67,6 +68,11 @@ class Target:
     @property
     def records(self) -> int:
         return self.job.records if self.job else sum(survey.source.records for survey in self.surveys.values())
+
+    def to_borrow(self, now_ms: int) -> dict[str, str]:
+        times = [part.segment.max_timestamp for survey in self.surveys.values() for part in survey.source.parts]
+        known = [time for time in times if time is not None]
+        return limits.to_borrow(self.values, max(known, default=0) if len(known) == len(times) else None, now_ms)
 
     def remaining(self, key: TopicPartition) -> int:
         return self.surveys[key].source.records - self.written.get(key, 0)

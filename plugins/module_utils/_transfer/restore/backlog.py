@@ -8,7 +8,9 @@ from collections.abc import Callable, Iterable, Sequence
 
 from .feed import Feed
 
-MEMORY_BUDGET = 112 << 20
+_MEMORY_BUDGET = 112 << 20
+# The client of an object store takes some 40 MiB, and holds a download twice while it arrives.
+_MEMORY_BUDGET_WITH_CLOUD = 76 << 20
 _MOST_PARTITIONS_A_REQUEST = 500
 
 
@@ -18,7 +20,8 @@ class Backlog:
         self._leader_of = leader_of
         self._lanes = lanes
         self._unfinished = len(feeds)
-        self._free = MEMORY_BUDGET
+        self._budget = _MEMORY_BUDGET if feeds[0].source.archive.storage.is_folder else _MEMORY_BUDGET_WITH_CLOUD
+        self._free = self._budget
         self._open: Counter[int] = Counter()
         self._waiting: defaultdict[int, deque[Feed]] = defaultdict(deque)
         self._changed = threading.Condition()
@@ -51,7 +54,7 @@ class Backlog:
         taken: list[Feed] = []
         with self._changed:
             waiting = self._waiting[leader]
-            room = MEMORY_BUDGET // self._lanes - sum(feed.memory for feed in held) if waiting else 0
+            room = self._budget // self._lanes - sum(feed.memory for feed in held) if waiting else 0
             most = min(-(-self._unfinished // self._lanes), _MOST_PARTITIONS_A_REQUEST) - len(held)
             while waiting and len(taken) < most:
                 memory = waiting[0].memory

@@ -14,7 +14,7 @@ from ..._archive.batches import Buffer
 from ..._archive.manifest import Segment
 from ..._archive.rewrite_select import EARLIEST, LATEST, Selection
 
-_MOST_BYTES_AHEAD = 8 << 20
+_MOST_BYTES_AHEAD = 4 << 20
 _MOST_SEGMENTS_AHEAD = 8
 
 

@@ -8,34 +8,32 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
-from contextlib import suppress
 
-from ..._archive.rewrite import LARGEST_PACKED, MERGE_BELOW
+from ..._archive.rewrite import LARGEST_PACKED
 from ..._cluster import codes
 from ..._cluster.cluster import Cluster
 from ..._cluster.codes import Outcome
 from ..._cluster.connection import Unreachable
 from ..._cluster.log import PRODUCE, produce_outcomes, produce_request
 from ..._cluster.offsets import LEADER_RETRIES, partition_problem
-from ..._cluster.protocol import API_VERSIONS
 from ..._cluster.routing import to_leaders
 from ..._cluster.threads import in_parallel
 from ..._model.errors import ClusterError
 from ..._model.progress import Meter
 from ..._model.topics import NO_LEADER, TopicPartition
+from ..heap import reuse_large_buffers
 from ..rate import RateLimiter
 from .backlog import Backlog
 from .feed import Feed
+from .pacing import Pacing
 from .target import Position, find_positions, lost_records
 
-_FEWEST_LANES, _MOST_LANES, _LANES_A_BROKER = 6, 12, 2
 _CLOUD_READERS = 16
 # Brokers drop a request above socket.request.max.bytes, and some services set that low.
 _REQUEST_BYTES = 8 << 20
 _TOO_LARGE = frozenset({10, 18})
 # A wrong checksum, a sequence out of order or repeated, and a producer that the broker has forgotten.
 _LOOK_AGAIN = LEADER_RETRIES | {2, 45, 46, 59}
-_SECONDS_TO_MERGE_A_RECORD = 2e-6
 _PAUSE_AFTER_A_FAILURE = 0.1
 
 
@@ -48,27 +46,17 @@ def write(cluster: Cluster, feeds: Sequence[Feed], meter: Meter, rate: RateLimit
         # Unthrottled, a stored batch above the usual size still goes out closed.
         step = rate.step(LARGEST_PACKED)
         feed.batch_limit = min(feed.limit, step) if step < LARGEST_PACKED else feed.limit
-    lanes = min(max(_FEWEST_LANES, _LANES_A_BROKER * len(cluster.brokers)), _MOST_LANES, len(feeds))
+    reuse_large_buffers()
+    pacing = Pacing.measured(cluster, cluster.leaders.get(feeds[0].key, NO_LEADER))
+    lanes = pacing.lanes(len(cluster.brokers), len(feeds))
     backlog = Backlog(feeds, lambda feed: cluster.leaders.get(feed.key, NO_LEADER), lanes)
-    round_trip = _round_trip(cluster, cluster.leaders.get(feeds[0].key, NO_LEADER))
     pool = None if feeds[0].source.archive.storage.is_folder else ThreadPoolExecutor(_CLOUD_READERS)
     try:
-        in_parallel(_Lane.run, [_Lane(cluster, backlog, pool, meter, rate, round_trip) for _lane in range(lanes)])
+        in_parallel(_Lane.run, [_Lane(cluster, backlog, pool, meter, rate, pacing) for _lane in range(lanes)])
     finally:
         backlog.stop()
         if pool:
             pool.shutdown(wait=False, cancel_futures=True)
-
-
-def _round_trip(cluster: Cluster, node: int) -> float:
-    """Seconds. Timed before the lanes start: a Produce's own time is mostly work, which merging only adds to."""
-    times = []
-    with suppress(Unreachable):
-        for _try in range(2):
-            started = time.monotonic()
-            cluster.call(node, API_VERSIONS, {})
-            times.append(time.monotonic() - started)
-    return min(times, default=0.0)
 
 
 class _Lane:
@@ -79,7 +67,7 @@ class _Lane:
         pool: Executor | None,
         meter: Meter,
         rate: RateLimiter,
-        round_trip: float,
+        pacing: Pacing,
     ) -> None:
         self._cluster = cluster
         self._backlog = backlog
@@ -88,7 +76,7 @@ class _Lane:
         self._rate = rate
         self._leader = NO_LEADER
         self._ready: dict[Feed, tuple[bytes, int]] = {}
-        self._round_trip = round_trip
+        self._pacing = pacing
 
     def run(self) -> None:
         try:
@@ -112,9 +100,7 @@ class _Lane:
         self._prepare(feeds)
 
     def _prepare(self, feeds: Sequence[Feed]) -> None:
-        # Merging pays while it takes less time than the round trips that it saves.
-        saved = self._round_trip / max(self._backlog.open_partitions, 1)
-        merge_below = max(MERGE_BELOW, int(saved / _SECONDS_TO_MERGE_A_RECORD))
+        merge_below = self._pacing.merge_below(self._backlog.open_partitions)
         for feed in feeds:
             if batch := feed.next_batch(merge_below):
                 self._ready[feed] = batch

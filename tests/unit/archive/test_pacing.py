@@ -1,0 +1,14 @@
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite import MERGE_BELOW
+from ansible_collections.failsafe.kafka.plugins.module_utils._transfer.restore.pacing import Pacing
+
+NEAR, FAR = Pacing(0.0005), Pacing(0.02)
+
+
+def test_distance_merges_larger_batches_until_enough_partitions_overlap():
+    assert NEAR.merge_below(6) == MERGE_BELOW < FAR.merge_below(6) < FAR.merge_below(1)
+    assert FAR.merge_below(500) == MERGE_BELOW
+
+
+def test_lanes_grow_with_distance_and_brokers_but_never_outnumber_partitions():
+    assert NEAR.lanes(1, 100) < FAR.lanes(1, 100) < NEAR.lanes(5, 100)
+    assert FAR.lanes(50, 2) == 2
