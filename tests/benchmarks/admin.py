@@ -176,14 +176,14 @@ def unchanged_topics(bench, sheet):
 
 def many_topics(bench, sheet):
     tools = _tools(bench)
-    for number in bench.rounds(2):
+    for number in bench.rounds(3):
         for tool in in_turn(tools, number):
             _life_cycle(bench, sheet, tool, tools[tool], bench.scaled(MANY))
 
 
 def tenfold_topics(bench, sheet):
     counts = {OURS: bench.scaled(MANY), OURS_TENFOLD: 10 * bench.scaled(MANY)}
-    for number in bench.rounds(1):
+    for number in bench.rounds(2):
         for tool in in_turn(counts, number):
             _life_cycle(bench, sheet, tool, Ours(bench), counts[tool])
 

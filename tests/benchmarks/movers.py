@@ -39,8 +39,11 @@ class Folder:
         self.options = {"storage": str(self._path)}
         self.oso_options = {"backend": "filesystem", "path": str(self._path)}
 
+    def files(self):
+        return [file for file in self._path.rglob("*") if file.is_file()]
+
     def size(self):
-        return sum(file.stat().st_size for file in self._path.rglob("*") if file.is_file())
+        return sum(file.stat().st_size for file in self.files())
 
     def remove(self):
         shutil.rmtree(self._path)
@@ -55,6 +58,10 @@ class Bucket:
             name: getattr(self._s3, name) for name in ("bucket", "region", "endpoint", "access_key", "secret_key")
         }
         self.oso_options = {"backend": "s3", "prefix": self._prefix, "path_style": True, **settings}
+
+    def files(self):
+        """They are the server's."""
+        return []
 
     def size(self):
         return sum(entry["Size"] for entry in self._objects())

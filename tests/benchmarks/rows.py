@@ -18,7 +18,7 @@ GROUPS = {
         "singles": RoundTrip(Dataset("singles", codec="none", one_a_batch=True, records=3_000_000), rounds=3),
     },
     "conditions": {
-        "tls": RoundTrip(_MEDIUM, listener=TLS),
+        "tls": RoundTrip(_MEDIUM, listener=TLS, rounds=3),
         "s3": RoundTrip(_MEDIUM, place=Bucket),
         "delay": RoundTrip(_MEDIUM, listener=DELAYED),
         "compacted": RoundTrip(Dataset("compacted", log_bytes=GIB // 2, compacted=True)),

@@ -79,7 +79,7 @@ class Incremental:
         for label, tool in tools.items():
             _Turns(bench, sheet, source, 0).backup("full", label, tool, places[label])
         seeder = Seeder(topics, source.dataset, topics.count(source.dataset.names))
-        for number in bench.rounds(3):
+        for number in bench.rounds(7):
             seeder.write(source.records // 100)
             turns = _Turns(bench, sheet, source, number)
             for label in in_turn(tools, number):
@@ -121,12 +121,13 @@ class _Turns:
         return self._empty if tool.is_playbook else 0
 
     def backup(self, job, label, tool, place):
-        self._cache_source()
+        self._cache(self._topics.files(self._names))
         os.sync()
         timing = tool.backup(self._names, place)
         self._sheet.add(job, label, timing, less=self.less(tool), stored_mib=round(place.size() / 2**20, 2))
 
     def restore(self, label, tool, place):
+        self._cache(place.files())
         os.sync()
         self._sheet.add("restore", label, tool.restore(self._names, place), less=self.less(tool))
         restored = [RESTORED + name for name in self._names]
@@ -136,11 +137,10 @@ class _Turns:
             expect(f"Count and digest of what {label} restored", digest, self._source.digest)
         self._topics.delete(self._restored)
 
-    def _cache_source(self):
-        """Whichever tool came first would otherwise pay for reading the log from disk."""
-        if not self._source.dataset.checked_tail:
-            chunk = bytearray(1 << 20)
-            for file in self._topics.files(self._names):
-                with file.open("rb", buffering=0) as stream:
-                    while stream.readinto(chunk):
-                        pass
+    def _cache(self, files):
+        """Or a tool would pay for reading from disk what another finds in memory."""
+        chunk = bytearray(1 << 20)
+        for file in () if self._source.dataset.checked_tail else files:
+            with file.open("rb", buffering=0) as stream:
+                while stream.readinto(chunk):
+                    pass
