@@ -22,6 +22,7 @@ CREATE_TOPICS = Api("CreateTopics", 7, 7, writes=True)
 CREATE_PARTITIONS = Api("CreatePartitions", 3, 3, writes=True)
 DELETE_TOPICS = Api("DeleteTopics", 6, 6, writes=True)
 BROKER_DEFAULT = -1
+_TOPICS_TO_POLL = 100
 
 
 class Listing(NamedTuple):
@@ -223,13 +224,16 @@ def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, 
 def confirm_partitions(cluster: Cluster, counts: Mapping[str, int]) -> None:
     """Wait until every broker shows these topics with at least so many partitions."""
 
-    waiting: dict[int, list[str]] = {}
+    names = list(counts)
+    sample = names[:: len(names) // _TOPICS_TO_POLL + 1]
+
+    def lacking(node: int, some: list[str]) -> list[str]:
+        topics = listing_at(cluster, node, some).topics
+        return [name for name in some if name not in topics or len(topics[name].partitions) < counts[name]]
 
     def unseen(node: int) -> list[str]:
-        names = waiting.get(node) or list(counts)
-        topics = listing_at(cluster, node, names).topics
-        waiting[node] = [name for name in names if name not in topics or len(topics[name].partitions) < counts[name]]
-        return waiting[node]
+        # Asking after thousands at every poll would slow the broker that is making their logs.
+        return (lacking(node, sample) if len(sample) < len(names) else []) or lacking(node, names)
 
     if counts:
         confirm(cluster, "the new partitions", unseen)
