@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 import pytest
@@ -11,6 +10,7 @@ from tests.support.certificates import KEY_PASSWORD, STORE_PASSWORD
 from tests.support.playbooks import PlaybookRunner
 from tests.support.secured import PASSWORD
 
+pytestmark = pytest.mark.ansible
 TOPIC = "failsafe.kafka.kafka_topic"
 
 
@@ -80,10 +80,9 @@ def test_passwords_kafka_and_1_corrupt_nothing(secured, client_of, play):
     ]
     planned = [{**task, "check_mode": True, "register": task["name"]} for task in tasks]
     applied = {TOPIC: {**tasks[1][TOPIC], "approved_plan": "{{ numeric.plan }}"}}
-    run = play([*planned, applied])
-    assert name in json.dumps(run["app"]["plan"])
-    for user in ("wordy", "numeric"):
-        assert (run[user]["plan"], run[user]["diff"]) == (run["app"]["plan"], run["app"]["diff"])
+    # Compared inside the play, since from ansible-core 2.22 a callback is given masked copies.
+    intact = [f"{user}.{part} == app.{part}" for user in ("wordy", "numeric") for part in ("plan", "diff")]
+    play([*planned, {"ansible.builtin.assert": {"that": [*intact, f"app.plan.changes[0].topic == '{name}'"]}}, applied])
     assert client_of(secured).overrides(name) == {"retention.ms": "1200"}
 
 
