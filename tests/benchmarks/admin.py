@@ -183,7 +183,7 @@ def many_topics(bench, sheet):
 
 def tenfold_topics(bench, sheet):
     counts = {OURS: bench.scaled(MANY), OURS_TENFOLD: 10 * bench.scaled(MANY)}
-    for number in bench.rounds(2):
+    for number in bench.rounds(3):
         for tool in in_turn(counts, number):
             _life_cycle(bench, sheet, tool, Ours(bench), counts[tool])
 
