@@ -13,6 +13,7 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any
 
+from ansible.errors import AnsibleError
 from ansible.plugins.action.normal import ActionModule as NormalAction
 
 from ..module_utils._task.progress_file import PROGRESS_VARIABLE
@@ -72,7 +73,10 @@ class ActionModule(NormalAction):
 
     def _named_python(self, setting: object) -> str | None:
         """None if the setting leaves the choice to Ansible's discovery."""
-        named = self._templar.template(setting)
+        try:
+            named = self._templar.template(setting)
+        except AnsibleError:  # Such as `omit`. Ansible has its own answer to each.
+            return None
         return named.strip() if isinstance(named, str) and not named.strip().startswith("auto") else None
 
     @contextmanager

@@ -35,3 +35,10 @@ def test_files_beside_the_playbook_are_not_imported(client, playbook, kafka, tmp
     task = {"failsafe.kafka.kafka_topic_info": {**kafka.connection, "topics": client.create_topic()}}
     (tmp_path / "play.yml").write_text(str([{"hosts": "localhost", "gather_facts": 0, "tasks": [task]}]))
     assert len(playbook.ok(tmp_path / "play.yml")[0]["topics"]) == 1
+
+
+def test_an_omitted_interpreter_is_left_to_ansible(client, playbook):
+    variables = {"ansible_python_interpreter": "{{ omit }}", "ansible_interpreter_python_fallback": [sys.executable]}
+    topic = client.create_topic()
+    playbook.ok([producing(topic, vars=variables)])
+    assert client.count(topic) == 1
