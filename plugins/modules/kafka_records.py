@@ -152,7 +152,7 @@ undo:
   description: The C(storage) and C(backup_id) to give to M(failsafe.kafka.kafka_restore).
   returned: with O(backup_to), when there is or was something to lose
   type: dict
-  sample: {storage: "s3://kafka-backups/prod", backup_id: undo-3f9a1c2e}
+  sample: {storage: "s3://kafka-backups/prod", backup_id: undo-3f9a1c2e-7b04d6e1a95c28f0}
 refusals:
   description: The C(guard), C(topic) and C(reason) of each refusal.
   returned: when a guard refuses

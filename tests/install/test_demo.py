@@ -83,7 +83,7 @@ def test_the_demo_tells_its_story_on_its_own_kafka():
 def test_ctrl_c_in_the_middle_of_a_task_leaves_nothing_of_the_demo():
     def family_with_a_module():
         family = demo.process.children(recursive=True)
-        return any("AnsiballZ" in " ".join(each.cmdline()) for each in family) and family
+        return any("FAILSAFE_KAFKA_PROGRESS_FILE" in each.environ() for each in family) and family
 
     with contextlib.closing(Terminal("demo")) as demo:
         demo.expect(r"\$ ansible-playbook")
