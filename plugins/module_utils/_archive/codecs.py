@@ -16,6 +16,7 @@ Bytes: TypeAlias = "bytes | bytearray | memoryview"
 NONE, GZIP, SNAPPY, LZ4, ZSTD = range(5)
 CODEC_NAMES = ("none", "gzip", "snappy", "lz4", "zstd")
 MOST_DECOMPRESSED = 128 << 20
+BEST_LZ4_RATIO = 255
 
 _CHUNK = 1 << 20
 _GZIP_FRAMING = 16 + zlib.MAX_WBITS
@@ -24,7 +25,7 @@ _XERIAL_MAGIC = b"\x82SNAPPY\x00"
 _XERIAL_HEADER = _XERIAL_MAGIC + struct.pack(">ii", 1, 1)
 _XERIAL_BLOCK = 32 << 10
 _LENGTH = struct.Struct(">I")
-_BEST_LZ4_RATIO, _LZ4_FLAGS_AT, _LZ4_DECLARES_SIZE = 255, 4, 0x08
+_LZ4_FLAGS_AT, _LZ4_DECLARES_SIZE = 4, 0x08
 
 # A zstd context is costly to make, and cannot be shared between threads.
 _contexts = threading.local()
@@ -40,7 +41,7 @@ def decompress(codec: int, data: Bytes, limit: int = MOST_DECOMPRESSED) -> Bytes
     """Raises StorageError for damaged data, and as soon as more than `limit` bytes come out."""
     if codec == NONE:
         return data
-    if codec == LZ4 and len(data) * _BEST_LZ4_RATIO <= limit and (whole := _unlz4_at_once(data)) is not None:
+    if codec == LZ4 and len(data) * BEST_LZ4_RATIO <= limit and (whole := _unlz4_at_once(data)) is not None:
         return whole
     if codec not in _DECOMPRESSORS:
         raise StorageError(f"A record batch uses compression codec {codec}, which this release does not know")

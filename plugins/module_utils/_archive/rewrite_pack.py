@@ -45,7 +45,7 @@ def _shapes(growth: int) -> list[list[tuple[int, bytes]]]:
     """By the two bytes of a record's length: its bytes after the first five, and its start once it has grown."""
     numbers, lengths = _tables()
     shapes = [[_UNUSUAL] * 0x100] * 0x80 + [[_UNUSUAL] * 0x100 for _low in range(0x80)]
-    for length in range(_LONGEST_SHORT_RECORD, _THREE_BYTES_FROM):
+    for length in range(_TWO_BYTES_FROM, _THREE_BYTES_FROM):
         low, high = numbers[length]
         shapes[low][high] = length - 3, lengths[length + growth]
     return shapes

@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 from ..._model.errors import MissingLibraryError, StorageError
 from ..batches import Buffer
+from ..codecs import BEST_LZ4_RATIO
 from ..manifest import Segment
 from ..storage import Storage
 from .fields import Malformed
@@ -25,7 +26,6 @@ _HEAD = struct.Struct("<4sBB2xQqq")
 _TAIL = struct.Struct("<I4s")
 _MAGIC, _END_MAGIC = b"KBAK", b"BKAE"
 _CODECS = ("none", "zstd", "lz4")
-_BEST_LZ4_RATIO = 255
 
 ReadAt = Callable[[int, int], Buffer]
 
@@ -139,7 +139,7 @@ def _unlz4(stored: Buffer, limit: int) -> Iterator[Buffer]:
         import lz4.block
     except ImportError:
         raise MissingLibraryError("lz4", "to read OSO's archives") from None
-    limit = min(limit, _BEST_LZ4_RATIO * len(stored))
+    limit = min(limit, BEST_LZ4_RATIO * len(stored))
     if int.from_bytes(stored[:4], "little") > limit:
         raise _beyond(limit)
     try:
