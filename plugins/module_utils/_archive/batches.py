@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple, TypeAlias
 
-from .._model.errors import MissingLibraryError, TaskError
+from .._errors import MissingLibraryError, TaskError
 
 Buffer: TypeAlias = "bytes | bytearray | memoryview"
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 
-from .._model.errors import InputError, StorageError, listed, raise_all
+from .._errors import InputError, StorageError, listed, raise_all
 from .archive import Archive, Listing
 from .foreign import HeaderRules, foreign_archives
 from .manifest import Backup, BackupSummary, TopicBackup, TopicSummary, iso_time

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any, TypeAlias
 
-from .._model.errors import MissingLibraryError, StorageError
+from .._errors import MissingLibraryError, StorageError
 
 Bytes: TypeAlias = "bytes | bytearray | memoryview"
 

@@ -15,7 +15,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from .._model.errors import StorageError
+from .._errors import StorageError
 from .native import LOCKS, RUN_PATTERN, new_run_id
 from .storage import Storage
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
+from .._errors import StorageError
 from .._model.acls import OPERATIONS, PERMISSIONS, Acl
-from .._model.errors import StorageError
 from .batches import Buffer
 from .manifest import (
     Backup,

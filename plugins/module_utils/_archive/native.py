@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from .._model.errors import InputError
+from .._errors import InputError
 from . import manifest_json
 from .archive import Archive, Listing
 from .batches import Buffer

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._model.errors import StorageError
+from .._errors import StorageError
 from . import codecs
 from .batches import (
     CODEC_MASK,

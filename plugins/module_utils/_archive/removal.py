@@ -7,7 +7,7 @@ import time
 from collections.abc import Collection
 from typing import NamedTuple
 
-from .._model.errors import StorageError, listed
+from .._errors import StorageError, listed
 from .archive import Listing
 from .locks import BACKUP, REMOVAL, Holder, Lock
 from .manifest_json import ManifestError

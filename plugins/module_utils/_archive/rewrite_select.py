@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from .._model.errors import StorageError
+from .._errors import StorageError
 from . import codecs
 from .batches import CODEC_MASK, CONTROL, HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, OPENED
 from .codecs import Bytes

@@ -6,7 +6,7 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .._model.errors import StorageError
+from .._errors import StorageError
 from .._model.topics import TopicPartition
 from .batches import Buffer, Committed, walk
 from .manifest import Segment

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from types import ModuleType
 
-from .._model.errors import MissingLibraryError, StorageError
+from .._errors import MissingLibraryError, StorageError
 from .batches import BatchError, Buffer, crc32c_function, walk
 from .manifest import Segment
 from .storage import NotFoundError, Storage

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from .._model.errors import StorageError
+from .._errors import StorageError
 from .batches import Buffer
 
 

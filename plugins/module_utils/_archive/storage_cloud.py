@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
-from .._model.errors import InputError, MissingLibraryError, StorageError
+from .._errors import InputError, MissingLibraryError, StorageError
 from .batches import Buffer
 from .storage import Entry, NotFoundError, Storage
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .._errors import ClusterError
 from .._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl, operations_in
-from .._model.errors import ClusterError
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome

@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 
-from .._model.errors import ClusterError, listed
+from .._errors import ClusterError, listed
 from .._model.moves import Disks, Moves, Replica, Replicas, Target
-from .._model.progress import Meter, Progress
 from .._model.topics import TopicPartition
-from .._model.units import counted, show_duration, show_size
+from .._runtime.progress import Meter, Progress
+from .._units import counted, show_duration, show_size
 from .cluster import Cluster
 from .consensus import confirm
 from .log_dirs import read_disks

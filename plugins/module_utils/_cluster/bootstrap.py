@@ -6,7 +6,7 @@ import queue
 import threading
 from collections.abc import Sequence
 
-from .._model.errors import ClusterError, listed
+from .._errors import ClusterError, listed
 from .connection import Connection
 from .dialing import HEAD_START_SECONDS
 from .failures import LoginRefused, Unreachable

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from .._errors import ClusterError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
-from .._model.errors import ClusterError, listed, raise_all
 from .._model.loans import Loan
 from .._model.topics import Topic
 from . import codes

@@ -11,14 +11,14 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
-from .._model.errors import ClusterError, TaskError, listed
-from .._model.progress import Progress
-from .._model.units import show_time
+from .._errors import ClusterError, TaskError, listed
+from .._runtime.backoff import Patience
+from .._runtime.progress import Progress
+from .._units import show_time
 from . import codes
 from .journal import Entry, Journal
 from .lease import Lease, live_runs
 from .routing import chunks
-from .waiting import Patience
 
 CLAIM = "claim"
 _SUBJECTS_A_CLAIM = 5000

@@ -8,15 +8,15 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
-from .._model.cancellation import Cancellation
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from .._model.topics import TopicPartition
+from .._runtime.backoff import Patience
+from .._runtime.cancellation import Cancellation
 from .bootstrap import first_to_answer, refuse_wrong_advertising
 from .connection import Connection, Unreachable
 from .protocol import Api, Fields
 from .settings import Address, Settings
 from .traffic import Traffic
-from .waiting import Patience
 
 METADATA = Api("Metadata", 11, 12)
 _NO_TOPICS = {"topics": [], "allow_auto_topic_creation": False}

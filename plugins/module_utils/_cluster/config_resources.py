@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.configs import Configs, Edits
-from .._model.errors import ClusterError, InputError, listed, raise_all
+from .._runtime.threads import in_parallel
 from . import codes, configs
 from .cluster import Cluster
 from .codes import Outcome
 from .consensus import agreed
 from .protocol import Api
 from .routing import to_any_broker
-from .threads import in_parallel
 
 BROKER, CLUSTER, LOGGER, GROUP, CLIENT_METRICS = "broker", "cluster", "broker_logger", "group", "client_metrics"
 BROKER_SOURCE, CLUSTER_SOURCE = 2, 3

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from .._errors import ClusterError
 from .._model.configs import Configs, ConfigValue, Edits, Synonym, holds, overrides
-from .._model.errors import ClusterError
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from contextlib import closing, suppress
 from typing import Any
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from .dialing import dial
 from .failures import NotKafka, Unreachable, Unsupported
 from .protocol import API_VERSIONS, Api, Fields, decode_reply, encode_request

@@ -6,10 +6,10 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TypeVar
 
-from .._model.errors import ClusterError, listed
+from .._errors import ClusterError, listed
+from .._runtime.threads import in_parallel
 from .cluster import ANY_BROKER, Cluster
 from .connection import Unreachable
-from .threads import in_parallel
 
 View = TypeVar("View")
 

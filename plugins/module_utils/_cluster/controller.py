@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from .._errors import ClusterError
 from .._model.acls import operations_in
-from .._model.errors import ClusterError
 from . import codes
 from .acls import DESCRIBE_CLUSTER
 from .cluster import Cluster

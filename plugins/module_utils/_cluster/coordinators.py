@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._model.errors import ClusterError, listed
+from .._errors import ClusterError, listed
+from .._runtime.threads import in_parallel
 from . import codes
 from .cluster import METADATA, Cluster
 from .connection import Unreachable
 from .protocol import Api, Fields
-from .threads import in_parallel
 
 NOT_COORDINATOR = 16
 # Their Java hash codes are consecutive, so they fall on 200 partitions of a state topic.

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from .._model.features import Feature
 from . import codes
 from .cluster import Cluster

@@ -9,6 +9,7 @@ from typing import Any
 
 from .._model.acls import operations_in
 from .._model.groups import CLASSIC, Group
+from .._runtime.threads import in_parallel
 from . import codes
 from .acls import read_cluster_rights
 from .cluster import Cluster
@@ -18,7 +19,6 @@ from .coordinators import UNUSED_IDS, Coordinated, list_everywhere
 from .lease import DESCRIBE_GROUPS
 from .protocol import Api
 from .routing import Route, to_coordinators
-from .threads import in_parallel
 
 LIST_GROUPS = Api("ListGroups", 4, 5)
 GROUP_NOT_FOUND = 69

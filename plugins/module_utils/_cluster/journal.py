@@ -7,9 +7,9 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from .._errors import ClusterError
 from .._model.acls import operations_in
 from .._model.configs import list_items
-from .._model.errors import ClusterError
 from .._model.topics import TopicPartition
 from . import codes
 from .cluster import METADATA, Cluster

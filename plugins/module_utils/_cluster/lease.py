@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from .._model.errors import ClusterError, TaskError
+from .._errors import ClusterError, TaskError
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome

@@ -6,9 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._model.errors import listed
+from .._errors import listed
 from .._model.moves import Copy, Disks, LogDir, Replica
 from .._model.topics import TopicPartition
+from .._runtime.threads import in_parallel
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
@@ -16,7 +17,6 @@ from .connection import Unreachable
 from .offsets import DESCRIBE_LOG_DIRS
 from .protocol import Api, Fields
 from .routing import by_topic, scatter
-from .threads import in_parallel
 from .topics import list_topics
 
 DESCRIBE_DISKS = DESCRIBE_LOG_DIRS._replace(newest=5)

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from .._model.topics import LogRange, TopicPartition
+from .._runtime.threads import in_parallel
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
 from .protocol import Api
 from .routing import by_topic, scatter, to_leaders, values
-from .threads import in_parallel
 
 LIST_OFFSETS = Api("ListOffsets", 6, 7)
 DELETE_RECORDS = Api("DeleteRecords", 2, 2, writes=True)

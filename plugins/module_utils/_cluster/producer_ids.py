@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from . import codes
 from .cluster import Cluster
 from .protocol import Api, kafka_python

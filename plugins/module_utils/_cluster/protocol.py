@@ -12,7 +12,7 @@ from functools import cache
 from types import ModuleType
 from typing import Any, NamedTuple, TypeAlias
 
-from .._model.errors import MissingLibraryError, TaskError
+from .._errors import MissingLibraryError, TaskError
 from .schemas import Schema
 
 _ByVersion = Callable[[int], Mapping[str, Any]]

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from .._model.moves import Layout, Move, Replicas
 from .._model.topics import Topic, TopicPartition
 from . import codes

@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
-from .._model.errors import ClusterError, TopicGoneError, raise_all
+from .._errors import ClusterError, TopicGoneError, raise_all
 from .._model.topics import NO_LEADER, TopicPartition
+from .._runtime.threads import in_parallel
 from . import codes
 from .cluster import ANY_BROKER, METADATA, Cluster
 from .codes import Outcome
 from .connection import Unreachable
 from .protocol import Api, Fields
-from .threads import in_parallel
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")

@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome

@@ -6,10 +6,10 @@ import re
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from .._model.errors import InputError
+from .._errors import InputError
 from .._model.names import texts, topic_names
 from .._model.selection import globs
-from .._model.units import parse_count, parse_duration
+from .._units import parse_count, parse_duration
 from .given import Given
 
 if TYPE_CHECKING:

@@ -9,16 +9,16 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Set
 from typing import NamedTuple
 
+from .._errors import ClusterError, raise_all
 from .._model.configs import Configs, Edits, list_items, overrides
-from .._model.errors import ClusterError, raise_all
 from .._model.topics import TopicPartition
+from .._runtime.threads import in_parallel
 from . import codes
 from .cluster import Cluster
 from .configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
 from .consensus import confirm
 from .journal import Journal
 from .routing import values
-from .threads import in_parallel
 from .topics import read_topics
 
 SUBJECT = "replication-throttles"

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.acls import operations_in
-from .._model.errors import ClusterError, InputError, listed, raise_all
 from .._model.selection import Selection
 from .._model.topics import Partition, Topic
 from . import codes

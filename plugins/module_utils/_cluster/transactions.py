@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
-from .._model.errors import ClusterError
+from .._errors import ClusterError
 from .._model.topics import TopicPartition
 from .._model.transactions import FENCE_TIMEOUT_MS, OpenTransaction, Transaction
 from . import codes

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from .errors import InputError
+from .._errors import InputError
 
 TOPIC_OVERRIDE = 1
 DEFAULT_SOURCE = 5

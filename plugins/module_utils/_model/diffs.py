@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
+from .._units import counted, show_size
 from .plan import Change, Loss
-from .units import counted, show_size
 
 _MOST_SHOWN = 50
 _MOST_LINES = 64

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from .errors import InputError, raise_all
+from .._errors import InputError, raise_all
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")

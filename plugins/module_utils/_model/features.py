@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from .errors import InputError
-from .units import parse_count
+from .._errors import InputError
+from .._units import parse_count
 
 METADATA_VERSION, KRAFT_VERSION = "metadata.version", "kraft.version"
 # Each release's steps, in the order of their levels, from 1.

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from .._errors import TaskError, listed
+from .._units import counted, show_duration, show_time
 from .acls import Acl
-from .errors import TaskError, listed
 from .plan import Loss, LossKind, Plan, Refusal
 from .readers import Reader, Readers
 from .selection import matching_glob
 from .topics import KAFKA_STATE_TOPICS, TopicPartition
-from .units import counted, show_duration, show_time
 
 LIFTABLE = (
     "compacted",

@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 
-from .errors import InputError, raise_all
+from .._errors import InputError, raise_all
 
 _LONGEST_TOPIC_NAME = 249
 _LEGAL_TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]+")

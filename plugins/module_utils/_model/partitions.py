@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from .errors import InputError, listed, raise_all
+from .._errors import InputError, listed, raise_all
+from .._units import parse_count
 from .topics import Topic, TopicPartition
-from .units import parse_count
 
 
 def partition_ids(params: Mapping[str, Any]) -> frozenset[int] | None:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
-from .errors import InputError, listed
+from .._errors import InputError, listed
+from .._units import counted, parse_count
 from .moves import Replicas
 from .topics import Partition
-from .units import counted, parse_count
 
 
 class Placer:

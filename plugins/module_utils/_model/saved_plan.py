@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from .errors import InputError, listed
+from .._errors import InputError, listed
 from .plan import Change, Drift, Plan, Refusal
 
 FORMAT = 1

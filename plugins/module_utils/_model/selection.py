@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from fnmatch import fnmatchcase
 from typing import Any, NamedTuple
 
-from .errors import InputError
+from .._errors import InputError
 from .names import texts, topic_names
 
 

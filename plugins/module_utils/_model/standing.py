@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from .._errors import InputError
 from .acls import Acl
 from .authorizer import CLUSTER, OPERATIONS_ON, Actor, Authorizer, Target
-from .errors import InputError
 
 OPEN_SETTING = "allow.everyone.if.no.acl.found"
 WHY_OPENNESS_IS_UNKNOWN = (

@@ -9,7 +9,7 @@ from .._cluster import codes
 from .._cluster.groups import read_readers
 from .._cluster.offsets import list_offsets
 from .._cluster.topics import list_topics
-from .._model.errors import ClusterError, listed
+from .._errors import ClusterError, listed
 from .._model.guards import Evidence, Policy
 from .._model.plan import Loss, LossKind
 from .._model.readers import Readers

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from pathlib import Path
 
-from .._model.errors import InputError
+from .._errors import InputError
 
 _LARGEST = 16 << 20
 

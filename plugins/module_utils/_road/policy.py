@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._model.errors import InputError
+from .._errors import InputError
 from .._model.guards import DEFAULT_MAX_TOPICS, Policy
 from .._model.names import text
-from .._model.units import parse_count, parse_duration
+from .._units import parse_count, parse_duration
 from .session import Session
 
 _AWX_JOB_VARIABLES = ("AWX_PRIVATE_DATA_DIR", "AWX_HOST")

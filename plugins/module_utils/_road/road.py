@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from .._cluster.topics import list_topics
+from .._errors import InputError, listed
 from .._model import saved_plan
 from .._model.diffs import diff_of, summary
-from .._model.errors import InputError, listed
 from .._model.guards import Evidence, Policy, Refused, judge
 from .._model.plan import Change, LossKind, Plan, Refusal
 from .policy import read_policy

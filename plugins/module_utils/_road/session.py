@@ -12,14 +12,14 @@ from .._cluster.cluster import Cluster
 from .._cluster.codes import FORBIDDEN, Outcome, missing_right
 from .._cluster.journal import Journal
 from .._cluster.settings import Settings, resolve_settings
-from .._model.cancellation import Cancellation
-from .._model.errors import ClusterError, TopicGoneError, raise_all
+from .._errors import ClusterError, TopicGoneError, raise_all
 from .._model.guards import Refused
 from .._model.loans import Loan
 from .._model.plan import Change, Refusal, TopicChange
-from .._model.progress import Progress
 from .._model.saved_plan import ApprovedPlan
 from .._model.topics import Topic
+from .._runtime.cancellation import Cancellation
+from .._runtime.progress import Progress
 
 if TYPE_CHECKING:
     from .._cluster.acls import AclListing

@@ -6,7 +6,7 @@ import select
 import signal
 import threading
 
-from .._model.cancellation import Cancellation
+from .._runtime.cancellation import Cancellation
 
 _STDOUT = 1
 

@@ -10,7 +10,7 @@ from .._cluster.fetch_reply import Fetched
 from .._cluster.log import fetch
 from .._cluster.offsets import partition_problem
 from .._cluster.routing import chunks, values
-from .._model.errors import ClusterError, listed
+from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
 
 _SAMPLE_BYTES = 64 << 10

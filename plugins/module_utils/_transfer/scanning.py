@@ -12,7 +12,7 @@ from .._cluster.cluster import Cluster
 from .._cluster.log import fetch
 from .._cluster.offsets import EARLIEST, partition_problem, read_offsets
 from .._cluster.routing import values
-from .._model.errors import ClusterError, listed
+from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
 
 

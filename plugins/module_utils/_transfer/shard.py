@@ -6,7 +6,7 @@ import re
 import zlib
 from typing import NamedTuple
 
-from .._model.errors import InputError
+from .._errors import InputError
 
 MOST_SHARES = 1000
 

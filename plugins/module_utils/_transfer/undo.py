@@ -17,11 +17,11 @@ from .._archive.storage import Storage
 from .._cluster.journal import Journal
 from .._cluster.offsets import LATEST, read_offsets
 from .._cluster.topics import read_topics
-from .._model.errors import ClusterError, StorageError, listed, raise_all
+from .._errors import ClusterError, StorageError, listed, raise_all
 from .._model.plan import Loss, LossKind
-from .._model.progress import Progress
 from .._model.selection import Selection
 from .._model.topics import TopicPartition
+from .._runtime.progress import Progress
 from .backup.draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .backup.publishing import drop_notes, publish, shortfalls
 from .backup.resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history

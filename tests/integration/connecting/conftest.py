@@ -11,7 +11,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.failures i
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.protocol import Api
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.schemas import Schema
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import TaskError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import TaskError
 
 from tests.localkafka.downloads import version_tuple
 from tests.support import kdc, shared

@@ -13,7 +13,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.failures i
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.security import sasl
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.security.librdkafka import librdkafka_config
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import ClusterError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import ClusterError
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, ScramCredentialInfo, ScramMechanism, UserScramCredentialUpsertion
 

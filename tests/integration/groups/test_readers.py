@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster import groups
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import ClusterError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import ClusterError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.readers import Reader
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
 

@@ -13,7 +13,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records im
     build_batch,
     decode_records,
 )
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import StorageError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import StorageError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from kafka.record.default_records import DefaultRecordBatch, DefaultRecordBatchBuilder

@@ -17,7 +17,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite_se
     Selection,
     tally,
 )
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import StorageError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import StorageError
 from kafka.record.default_records import DefaultRecordBatch
 
 NOW = 1_700_000_000_000

@@ -13,7 +13,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive.manifest i
 )
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.native import NativeArchive
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.retention import Keep, surplus
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.selection import Selection
 from ansible_collections.failsafe.kafka.plugins.module_utils._transfer.shard import Shard, parse_shard
 

@@ -15,7 +15,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive import bat
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.catalog import Catalog
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records import decode_records
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError, StorageError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError, StorageError
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.moves import Disks, Layout, LogDir, Move, Target
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import Partition, Topic, TopicPartition
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.reassignment.plan import (

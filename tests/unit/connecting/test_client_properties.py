@@ -7,7 +7,7 @@ import random
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.security.mechanisms import chosen_mechanism
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import gather, resolve_settings
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 
 from tests.support.environment import ROOT
 

@@ -6,7 +6,7 @@ import pytest
 import yaml
 from ansible_collections.failsafe.kafka.plugins.doc_fragments._connection import ModuleDocFragment
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._task.connection_options import CONNECTION_OPTIONS
 
 SERVER = {"bootstrap_servers": "127.0.0.1:9092"}

@@ -6,7 +6,7 @@ from datetime import date, datetime
 from pathlib import Path
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.consumer_group.offsets_file import rows_of_file
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.consumer_group.wanted import read_wanted
 from ansible_collections.failsafe.kafka.plugins.modules.kafka_consumer_group import OPTIONS

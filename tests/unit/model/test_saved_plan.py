@@ -2,9 +2,9 @@ import json
 from pathlib import Path
 
 import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model import saved_plan
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.diffs import diff_of
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.plan import Plan
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.retention import Logs
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.saved_plan import ApprovedPlan

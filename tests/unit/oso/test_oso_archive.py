@@ -10,7 +10,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive.catalog im
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.foreign import HeaderRules
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records import decode_records
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.errors import StorageError, TaskError
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import StorageError, TaskError
 
 from tests.support.oso import SAMPLES, body_of, expected, origin, packed, segment_file, write_archive
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from typing import Any, TypeVar
 
-from ..._model.units import LONG_MAX
+from ..._units import LONG_MAX
 from ..batches import Buffer
 
 Kind = TypeVar("Kind")

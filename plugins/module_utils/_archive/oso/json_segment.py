@@ -6,7 +6,7 @@ import base64
 import struct
 from itertools import pairwise
 
-from ..._model.units import LONG_MAX
+from ..._units import LONG_MAX
 from ..manifest import Segment
 from .fields import Malformed, number, optional, parse_json, required
 

@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._model.errors import listed
+from ..._errors import listed
 from ..._model.names import topic_name_problems
-from ..._model.units import LONG_MAX
+from ..._units import LONG_MAX
 from ..manifest import Backup, Gap, GroupOffset, PartitionBackup, Segment, TopicBackup
 from .fields import Malformed, number, optional, required
 

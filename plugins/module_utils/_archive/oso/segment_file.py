@@ -12,7 +12,7 @@ from functools import partial
 from itertools import chain
 from types import SimpleNamespace
 
-from ..._model.errors import MissingLibraryError, StorageError
+from ..._errors import MissingLibraryError, StorageError
 from ..batches import Buffer
 from ..codecs import BEST_LZ4_RATIO
 from ..manifest import Segment

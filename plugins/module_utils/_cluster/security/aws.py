@@ -6,7 +6,7 @@ import re
 import time
 from collections.abc import Sequence
 
-from ..._model.errors import InputError, MissingLibraryError
+from ..._errors import InputError, MissingLibraryError
 from ..given import Given
 from .bearer import Bearer, Token, TokenOutage
 

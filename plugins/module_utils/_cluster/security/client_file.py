@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ..._model.errors import InputError
+from ..._errors import InputError
 from ..given import Given
 from .client_keys import HARMLESS_KEYS, HARMLESS_VALUES, JAAS_OPTIONS, JAVA_KEYS, LIBRDKAFKA_KEYS, PATHS
 from .jaas import parse_jaas

@@ -8,7 +8,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ..._model.errors import MissingLibraryError
+from ..._errors import MissingLibraryError
 from ..failures import LoginRefused
 from ..given import Given
 from .files import read_file

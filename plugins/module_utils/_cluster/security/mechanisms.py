@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from ..._model.errors import InputError
+from ..._errors import InputError
 from ..given import Given
 from .sasl import Login
 

@@ -13,8 +13,8 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote_plus, unquote, urlencode, urlsplit
 
-from ..._model.errors import ClusterError, InputError
-from ..._model.units import whole_number
+from ..._errors import ClusterError, InputError
+from ..._units import whole_number
 from ..given import Given
 from . import stores
 from .bearer import Bearer, Token, TokenOutage

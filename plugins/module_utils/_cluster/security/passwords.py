@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..._model.errors import ClusterError
+from ..._errors import ClusterError
 from ..given import Given
 from ..protocol import kafka_python
 from .sasl import Exchange, Login

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from ..._model.errors import ClusterError
+from ..._errors import ClusterError
 from ..failures import LoginRefused
 from ..protocol import Api, Fields
 from ..settings import Address

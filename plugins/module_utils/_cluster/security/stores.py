@@ -12,7 +12,7 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._model.errors import InputError, MissingLibraryError
+from ..._errors import InputError, MissingLibraryError
 from ..given import Given
 from . import jks
 from .files import read_file, without_byte_order_mark

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from ..._model.errors import ClusterError, InputError
+from ..._errors import ClusterError, InputError
 from ..given import Given
 from ..settings import Address
 from . import stores

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._model.errors import InputError
+from ..._errors import InputError
 from ..._model.names import texts
 from ..._road.session import Session
 from .entries import entries_of, words

@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..._errors import raise_all
 from ..._model.acls import Acl
 from ..._model.authorizer import Pattern
-from ..._model.errors import raise_all
 from ..._model.plan import Plan, Refusal
 from ..._model.protection import protecting
 from ..._model.saved_plan import ApprovedPlan

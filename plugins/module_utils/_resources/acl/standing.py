@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._cluster.caller import read_clues
-from ..._model.errors import InputError
+from ..._errors import InputError
 from ..._model.standing import Standing, infer_standing
 from ..._road.session import Session
 

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
+from ..._errors import InputError, listed, raise_all
 from ..._model.acls import CLUSTER_NAME, Acl
 from ..._model.authorizer import Pattern
-from ..._model.errors import InputError, listed, raise_all
 from ..._model.names import text, texts
 from .entries import ALIASES, word, words
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from ..._archive.manifest import BackupSummary, TopicBackup, iso_time
 from ..._archive.retention import LastCopy
-from ..._model.errors import listed
+from ..._errors import listed
 from ..._model.plan import Change, Refusal, TopicChange, offset_list
 from ..._transfer.backup.draft import new_offsets, state_of
 

@@ -9,7 +9,7 @@ from ..._archive.archive import Listing
 from ..._archive.manifest import Backup, BackupSummary, TopicBackup
 from ..._archive.removal import Litter
 from ..._archive.retention import last_copies, surplus
-from ..._model.errors import listed
+from ..._errors import listed
 from ..._model.plan import Change, Plan
 from ..._transfer.backup.draft import Draft
 from .changes import BackUp, Complete, Remove, Sweep

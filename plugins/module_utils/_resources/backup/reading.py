@@ -13,7 +13,7 @@ from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive, new_run_id
 from ..._archive.removal import find_litter
 from ..._cluster.topics import select_topics
-from ..._model.errors import InputError, StorageError, listed
+from ..._errors import InputError, StorageError, listed
 from ..._model.guards import Refused
 from ..._model.plan import Refusal, offset_map
 from ..._road.session import Session

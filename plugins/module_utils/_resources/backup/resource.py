@@ -11,7 +11,7 @@ from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive
 from ..._archive.removal import remove_backups
 from ..._archive.unfinished import share_key, write_part
-from ..._model.errors import StorageError, raise_all
+from ..._errors import StorageError, raise_all
 from ..._model.plan import Plan
 from ..._road.resource import Resource
 from ..._road.session import Session

@@ -5,10 +5,10 @@ from __future__ import annotations
 from ..._archive.locations import open_storage
 from ..._archive.storage import Storage
 from ..._cluster.settings import DEFAULT_TIMEOUT
-from ..._model.errors import InputError
+from ..._errors import InputError
 from ..._model.names import text
-from ..._model.units import parse_duration
 from ..._road.session import Session
+from ..._units import parse_duration
 
 _LONGEST_TIMEOUT = 86_400
 

@@ -10,7 +10,7 @@ from ..._cluster.consensus import agreed, confirm
 from ..._cluster.controller import Registration, registrations_at, require_cluster_right, unregister_broker
 from ..._cluster.log_dirs import read_disks, why_topics_may_be_hidden
 from ..._cluster.topics import list_topics
-from ..._model.errors import listed, raise_all
+from ..._errors import listed, raise_all
 from ..._model.placement import broker_ids
 from ..._model.plan import Change, Plan, Refusal
 from ..._model.topics import Topic, TopicPartition

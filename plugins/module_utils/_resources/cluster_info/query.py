@@ -15,10 +15,10 @@ from ..._cluster.features import read_features
 from ..._cluster.log_dirs import read_disks
 from ..._cluster.quorum import DESCRIBE_QUORUM, Member, Quorum, describe_quorum, why_no_quorum
 from ..._cluster.reassignments import list_moves
-from ..._cluster.threads import in_parallel
-from ..._model.errors import listed
+from ..._errors import listed
 from ..._model.features import level_name
 from ..._road.session import Session
+from ..._runtime.threads import in_parallel
 
 Fields = dict[str, Any]
 

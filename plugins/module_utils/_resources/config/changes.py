@@ -8,8 +8,8 @@ from typing import Any, Self
 
 from ..._cluster.config_resources import BROKER, CLIENT_METRICS, CLUSTER, LOGGER, ConfigResource, own_values
 from ..._cluster.inherited import BROKER_KEYS
+from ..._errors import listed
 from ..._model.configs import Configs, ConfigValue, Edits
-from ..._model.errors import listed
 from ..._model.plan import Change, Drift, Loss, LossKind, Refusal
 from ..._model.retention import in_human_units
 from ..._model.unclean import UNCLEAN

@@ -14,8 +14,8 @@ from ..._cluster.config_resources import (
     own_values,
     read_resources,
 )
+from ..._errors import InputError
 from ..._model.configs import SOURCES, Configs
-from ..._model.errors import InputError
 from ..._model.names import texts
 from ..._model.selection import matching_glob
 from ..._road.session import Session

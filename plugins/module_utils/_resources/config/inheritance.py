@@ -13,16 +13,16 @@ from ..._cluster.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
 from ..._cluster.configs import describe_topic_configs
 from ..._cluster.inherited import BROKER_KEYS
 from ..._cluster.offsets import DESCRIBE_LOG_DIRS
-from ..._cluster.threads import in_parallel
 from ..._cluster.topics import list_topics
+from ..._errors import listed
 from ..._model.configs import Configs, overrides
-from ..._model.errors import listed
 from ..._model.plan import Loss
 from ..._model.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_between, expiry_loss
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
 from ..._model.unclean import UNCLEAN, election_loss
-from ..._model.units import whole_number
 from ..._road.session import Session
+from ..._runtime.threads import in_parallel
+from ..._units import whole_number
 from ..topic.expiry import read_logs
 from .changes import Configure
 from .keys import RETENTION_KEYS

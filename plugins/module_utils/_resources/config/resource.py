@@ -19,8 +19,8 @@ from ..._cluster.config_resources import (
     why_not,
 )
 from ..._cluster.consensus import confirm
+from ..._errors import listed, raise_all
 from ..._model.configs import Configs
-from ..._model.errors import listed, raise_all
 from ..._model.plan import Loss, Plan
 from ..._model.selection import Selection
 from ..._model.unclean import may_switch_on

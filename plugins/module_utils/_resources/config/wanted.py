@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from ..._cluster.config_resources import BROKER, CLUSTER, LOGGER, ConfigResource
+from ..._errors import InputError, listed
 from ..._model.configs import Edits, parse_edits
 from ..._model.entries import entries_of, refuse_repeats
-from ..._model.errors import InputError, listed
 from ..._model.names import texts
-from ..._model.units import whole_number
+from ..._units import whole_number
 
 EVERY_BROKER = "all"
 _LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF")

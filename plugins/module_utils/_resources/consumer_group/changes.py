@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from ..._model.errors import listed
+from ..._errors import listed
 from ..._model.groups import CLASSIC, SHARE, Group, Member
 from ..._model.plan import Change, Drift, Plan, offset_list, offset_map
 from ..._model.topics import LogRange, TopicPartition
-from ..._model.units import counted
+from ..._units import counted
 
 
 @dataclass(frozen=True)

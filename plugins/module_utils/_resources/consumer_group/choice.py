@@ -12,7 +12,7 @@ from ..._cluster.group_members import read_members
 from ..._cluster.group_offsets import Positions, read_positions
 from ..._cluster.groups import group_problem
 from ..._cluster.routing import values
-from ..._model.errors import ClusterError, InputError, raise_all
+from ..._errors import ClusterError, InputError, raise_all
 from ..._model.groups import Group
 from ..._model.names import texts
 from ..._model.selection import matching_glob

@@ -13,7 +13,7 @@ from ..._cluster.group_offsets import Positions, read_positions
 from ..._cluster.groups import group_problem
 from ..._cluster.offsets import read_ranges
 from ..._cluster.topics import list_topics, select_topics
-from ..._model.errors import ClusterError, listed, raise_all
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.groups import Group, Member
 from ..._model.selection import Selection
 from ..._model.topics import NO_LEADER, LogRanges, TopicPartition

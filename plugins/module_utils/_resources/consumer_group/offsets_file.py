@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from ..._model.errors import InputError, listed, raise_all
+from ..._errors import InputError, listed, raise_all
 from ..._model.names import text, topic_names
 from ..._model.topics import TopicPartition
-from ..._model.units import parse_count, show_size
+from ..._units import parse_count, show_size
 
 Rows = dict["str | None", dict[TopicPartition, int]]
 """Offsets by group; under None, those that name no group."""

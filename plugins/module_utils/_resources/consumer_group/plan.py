@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..._model.errors import InputError, listed, raise_all
+from ..._errors import InputError, listed, raise_all
 from ..._model.groups import CLASSIC, CONSUMER, SHARE, Group
 from ..._model.plan import Plan
 from ..._model.selection import matching_glob

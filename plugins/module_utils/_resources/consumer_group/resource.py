@@ -13,14 +13,14 @@ from ..._cluster.group_removal import delete_groups, delete_positions, delete_sh
 from ..._cluster.groups import commit_offsets, group_cause
 from ..._cluster.offsets import list_offsets, read_ranges
 from ..._cluster.topics import read_topics, select_topics
-from ..._cluster.waiting import Patience
-from ..._model.errors import ClusterError, InputError, listed, raise_all
+from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.groups import SHARE, GroupPartition
 from ..._model.partitions import choose_partitions
 from ..._model.plan import Plan
 from ..._model.topics import Topic
 from ..._road.resource import Resource
 from ..._road.session import Session
+from ..._runtime.backoff import Patience
 from .changes import (
     DeleteGroup,
     DeleteOffsets,

@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from ..._model.errors import InputError, TaskError
+from ..._errors import InputError, TaskError
 
 _LONGEST = 1024
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from ..._cluster.tokens import Token
+from ..._errors import InputError
 from ..._model.entries import refuse_repeats
-from ..._model.errors import InputError
 from ..._model.plan import Change, Plan
-from ..._model.units import LONG_MAX, show_duration, show_time
+from ..._units import LONG_MAX, show_duration, show_time
 from .wanted import Wanted
 
 

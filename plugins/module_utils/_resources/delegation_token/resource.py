@@ -12,12 +12,12 @@ from ..._cluster.codes import Outcome
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.consensus import confirm
 from ..._cluster.tokens import Token
-from ..._model.errors import ClusterError, raise_all
+from ..._errors import ClusterError, raise_all
 from ..._model.names import texts
 from ..._model.plan import Change, Plan
-from ..._model.units import LONG_MAX, show_time, whole_number
 from ..._road.resource import Resource
 from ..._road.session import Session
+from ..._units import LONG_MAX, show_time, whole_number
 from .hmac_file import read_hmac, require_writable, write_hmac
 from .plan import CreateToken, ExpireToken, RenewToken, State, TokenChange, WriteHmac, plan_tokens, serving
 from .wanted import principals, wanted_tokens

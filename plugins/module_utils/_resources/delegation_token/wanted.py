@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..._errors import InputError
 from ..._model.entries import entries_of, refuse_repeats
-from ..._model.errors import InputError
 from ..._model.names import text, texts
-from ..._model.units import parse_duration
+from ..._units import parse_duration
 
 
 class Wanted(NamedTuple):

@@ -10,7 +10,7 @@ from ..._cluster import codes
 from ..._cluster.codes import Outcome
 from ..._cluster.consensus import confirm
 from ..._cluster.features import INVALID_UPDATE_VERSION, features_at, read_features, update_features
-from ..._model.errors import InputError, listed, raise_all
+from ..._errors import InputError, listed, raise_all
 from ..._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_level, show_level
 from ..._model.names import text
 from ..._model.plan import Change, Plan, Refusal

@@ -10,7 +10,7 @@ from ..._cluster.consensus import agreed, confirm
 from ..._cluster.controller import require_cluster_right
 from ..._cluster.reassignments import elect_leaders
 from ..._cluster.topics import listing_at, select_topics
-from ..._model.errors import ClusterError, InputError, listed, raise_all
+from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.partitions import choose_partitions, partition_ids
 from ..._model.plan import Change, Drift, Loss, LossKind, Plan, TopicChange
 from ..._model.selection import Selection

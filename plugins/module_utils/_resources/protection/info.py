@@ -10,18 +10,18 @@ from ..._cluster import codes
 from ..._cluster.claims import CLAIM
 from ..._cluster.configs import read_broker_settings, read_topic_configs
 from ..._cluster.topics import select_topics
+from ..._errors import InputError, listed
 from ..._model.acls import ANYONE, WILDCARD
 from ..._model.authorizer import Actor
 from ..._model.configs import Configs
-from ..._model.errors import InputError, listed
 from ..._model.exposure import Exposure, Route
 from ..._model.names import texts
 from ..._model.retention import POLICY, SIZE, TIME
 from ..._model.selection import EVERY_TOPIC, Selection
 from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN
 from ..._model.topics import Topic
-from ..._model.units import parse_duration, show_duration, show_time
 from ..._road.session import Session
+from ..._units import parse_duration, show_duration, show_time
 from ..acl.standing import read_standing
 
 _AUTHORIZER, _DELETION, _AUTO_CREATION = "authorizer.class.name", "delete.topic.enable", "auto.create.topics.enable"

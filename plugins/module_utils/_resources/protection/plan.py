@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..._errors import InputError, listed
 from ..._model.acls import Acl
 from ..._model.authorizer import WHOLE_CLUSTER, Authorizer, Pattern, Target
-from ..._model.errors import InputError, listed
 from ..._model.plan import Refusal
 from ..._model.protection import CLUSTER_DELETE_DENIAL
 from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN

@@ -9,10 +9,10 @@ from ..._cluster.caller import PROBE_ACL, acls_bind_the_caller
 from ..._cluster.codes import missing_right
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.topics import list_topics
+from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.acls import ANYONE, Acl
 from ..._model.authorizer import STRANGER, Authorizer, Pattern
 from ..._model.configs import overrides
-from ..._model.errors import ClusterError, InputError, listed, raise_all
 from ..._model.names import texts, topic_name_problems, topic_names
 from ..._model.plan import Change, Plan
 from ..._model.protection import cluster_deleters

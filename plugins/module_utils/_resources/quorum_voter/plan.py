@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._cluster.quorum import Member, Quorum
-from ..._model.errors import InputError, listed
+from ..._errors import InputError, listed
 from ..._model.plan import Change, Plan
 from .wanted import WantedVoter
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from ..._cluster.controller import require_cluster_right
 from ..._cluster.features import read_features
 from ..._cluster.quorum import ADD_VOTER, Quorum, add_voter, read_quorum, remove_voter
-from ..._model.errors import ClusterError, listed
+from ..._errors import ClusterError, listed
 from ..._model.features import KRAFT_VERSION
 from ..._model.plan import Plan
 from ..._road.resource import Resource

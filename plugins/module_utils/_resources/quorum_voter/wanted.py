@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..._cluster.quorum import Listener
-from ..._model.errors import InputError, listed
+from ..._errors import InputError, listed
 from ..._model.names import text, texts
 from ..._model.placement import broker_id
 

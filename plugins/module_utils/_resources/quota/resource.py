@@ -10,9 +10,9 @@ from ..._cluster import codes
 from ..._cluster.codes import Outcome
 from ..._cluster.quotas import Entity, QuotaEdits, Quotas, alter_quotas, confirm_quotas, read_quotas
 from ..._model.plan import Change, Plan
-from ..._model.units import show_size
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
+from ..._units import show_size
 from .wanted import BYTE_RATES, entity_of, wanted_quotas
 
 State = Mapping[Entity, Quotas]

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..._cluster.quotas import DEFAULT, Entity, QuotaEdits
+from ..._errors import InputError
 from ..._model.entries import entries_of, refuse_repeats
-from ..._model.errors import InputError
 from ..._model.names import text
-from ..._model.units import parse_count, parse_size
+from ..._units import parse_count, parse_size
 
 BYTE_RATES = ("producer_byte_rate", "consumer_byte_rate")
 _CLIENT_KEYS = (*BYTE_RATES, "request_percentage", "controller_mutation_rate")

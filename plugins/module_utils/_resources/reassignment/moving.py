@@ -11,11 +11,11 @@ from ..._cluster.configs import describe_topic_configs
 from ..._cluster.controller import require_cluster_right
 from ..._cluster.log_dirs import alter_log_dirs, read_disks
 from ..._cluster.reassignments import alter_moves
-from ..._model.errors import ClusterError, listed, raise_all
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.moves import Replica
 from ..._model.topics import NO_LEADER, TopicPartition
-from ..._model.units import counted
 from ..._road.session import Session
+from ..._units import counted
 from .changes import Cancel, Reassign, Step, Steps, steps_of
 
 _MIN_IN_SYNC = "min.insync.replicas"

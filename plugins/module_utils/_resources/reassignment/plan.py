@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from ..._cluster.throttles import Throttles, unlisted
-from ..._model.errors import InputError, listed, raise_all
+from ..._errors import InputError, listed, raise_all
 from ..._model.moves import Disks, Layout, Replica, Target
 from ..._model.placement import Placer
 from ..._model.plan import Change, Plan

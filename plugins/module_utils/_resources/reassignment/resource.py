@@ -11,7 +11,7 @@ from ..._cluster.log_dirs import read_disks, why_topics_may_be_hidden
 from ..._cluster.reassignments import read_layout
 from ..._cluster.throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
 from ..._cluster.topics import select_topics
-from ..._model.errors import ClusterError, TaskError
+from ..._errors import ClusterError, TaskError
 from ..._model.plan import Plan
 from ..._road.resource import Resource
 from ..._road.session import Session

@@ -21,7 +21,7 @@ from ..._cluster.throttles import (
     journalled,
     remove_throttles,
 )
-from ..._model.errors import ClusterError, raise_all
+from ..._errors import ClusterError, raise_all
 from ..._model.topics import Topic
 from ..._road.session import Session
 from .changes import Steps

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..._model.errors import InputError, listed
+from ..._errors import InputError, listed
 from ..._model.moves import Target
 from ..._model.placement import broker_ids
 from ..._model.selection import Selection
 from ..._model.topics import TopicPartition
-from ..._model.units import parse_count, parse_duration, parse_size
+from ..._units import parse_count, parse_duration, parse_size
 from .assignments import read_assignments
 
 EVERYTHING = Selection(patterns=("*", "_*"))

@@ -16,8 +16,8 @@ from ..._cluster.offsets import LATEST, partition_problem, read_offsets, read_ra
 from ..._cluster.producer_ids import ProducerId, java_partitions, new_producer_id
 from ..._cluster.routing import chunks, values
 from ..._cluster.topics import select_topics
+from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.configs import list_items
-from ..._model.errors import ClusterError, InputError, listed, raise_all
 from ..._model.plan import Plan
 from ..._model.selection import Selection
 from ..._model.topics import Topic, TopicPartition

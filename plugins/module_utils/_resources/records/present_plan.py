@@ -10,11 +10,11 @@ from typing import Any, NamedTuple, Self
 
 from ..._archive.batches import HEADER_SIZE
 from ..._archive.records import Record
-from ..._model.errors import listed, raise_all
+from ..._errors import listed, raise_all
 from ..._model.plan import Drift, Loss, LossKind, Plan, Refusal, TopicChange
 from ..._model.selection import Selection
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
-from ..._model.units import counted, show_size
+from ..._units import counted, show_size
 from .present_input import Headers, Seed
 
 _MOST_CHARACTERS_SHOWN = 80

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._model.errors import InputError, listed
+from ..._errors import InputError, listed
 from ..._road.resource import Resource
 from ..._road.session import Session
 from .bounds import BOUNDS

@@ -6,14 +6,14 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import Configs, list_items
-from ..._model.errors import ClusterError, listed, raise_all
 from ..._model.loans import Loan
 from ..._model.plan import Loss, LossKind, Plan, Refusal, TopicChange, offset_list, offset_map
 from ..._model.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from ..._model.selection import Selection
 from ..._model.topics import Topic, TopicPartition
-from ..._model.units import whole_number
+from ..._units import whole_number
 
 
 class RecordsState(NamedTuple):

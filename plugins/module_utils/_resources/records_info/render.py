@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._archive.records import Record
 from ..._model.topics import TopicPartition
-from ..._model.units import show_time
+from ..._units import show_time
 
 _DEEPEST_JSON = 32
 

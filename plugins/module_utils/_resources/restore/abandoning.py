@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ..._cluster import codes
 from ..._cluster.borrowing import BORROW, give_back
 from ..._cluster.topics import read_topics
-from ..._model.errors import ClusterError, raise_all
+from ..._errors import ClusterError, raise_all
 from ..._model.loans import Loan
 from ..._model.plan import Plan
 from ..._model.retention import Cut, Logs, cut_between, expiry_loss

@@ -10,7 +10,7 @@ from ..._cluster.codes import Outcome
 from ..._cluster.offsets import LATEST, read_offsets
 from ..._cluster.producer_ids import new_producer_id
 from ..._cluster.topics import confirm_deleted, confirm_partitions, create_topics, read_topics
-from ..._model.errors import ClusterError, listed, raise_all
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session
 from ..topic import configuring, creation

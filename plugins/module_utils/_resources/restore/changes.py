@@ -8,7 +8,7 @@ from typing import Any, Self
 
 from ..._model.acls import Acl
 from ..._model.plan import Drift, Loss, Refusal, TopicChange
-from ..._model.units import show_time
+from ..._units import show_time
 from ..topic.configuring import Configure
 from ..topic.creation import AddPartitions, CreateTopic
 from ..topic.deletion import DeleteTopic

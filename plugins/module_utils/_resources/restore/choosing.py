@@ -12,7 +12,7 @@ from ..._archive.native import LATEST
 from ..._cluster.offsets import EARLIEST, read_offsets
 from ..._cluster.offsets import LATEST as END
 from ..._cluster.topics import read_topics
-from ..._model.errors import InputError, listed
+from ..._errors import InputError, listed
 from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session
 from .creations import left_by_killed_run

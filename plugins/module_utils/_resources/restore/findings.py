@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ..._model.errors import listed
+from ..._errors import listed
 from ..._model.plan import Refusal
 from ..._model.retention import SIZE, TIME, in_human_units
-from ..._model.units import LONG_MAX, counted, show_time
 from ..._transfer.restore.source import Window
+from ..._units import LONG_MAX, counted, show_time
 from . import limits
 from .state import State, Target
 

@@ -9,11 +9,11 @@ from typing import Any
 
 from ..._archive.native import LATEST
 from ..._cluster.journal import Journal
-from ..._model.errors import ClusterError
+from ..._errors import ClusterError
 from ..._model.plan import offset_list, offset_map
 from ..._model.topics import TopicPartition
-from ..._model.units import show_time
 from ..._transfer.restore.source import Window
+from ..._units import show_time
 from .options import Bound
 
 RESTORE = "restore"

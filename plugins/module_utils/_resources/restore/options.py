@@ -9,13 +9,13 @@ from typing import Any, NamedTuple
 
 from ..._archive.native import LATEST
 from ..._cluster.topics import BROKER_DEFAULT
+from ..._errors import InputError, listed, raise_all
 from ..._model.configs import Edits, parse_edits
-from ..._model.errors import InputError, listed, raise_all
 from ..._model.names import collision_problems, text, texts, topic_name_problems, topic_names
 from ..._model.partitions import partition_ids
 from ..._model.selection import Selection
-from ..._model.units import parse_count, parse_size, parse_time, show_time
 from ..._transfer.shard import Shard, parse_shard
+from ..._units import parse_count, parse_size, parse_time, show_time
 
 FAIL, APPEND, REPLACE = "fail", "append", "replace"
 APPLY = "apply"

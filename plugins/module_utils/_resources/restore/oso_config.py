@@ -10,11 +10,11 @@ from typing import Any
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
 from ..._cluster.topics import BROKER_DEFAULT
-from ..._model.errors import InputError, listed, raise_all
+from ..._errors import InputError, listed, raise_all
 from ..._model.names import text
 from ..._model.selection import Selection
-from ..._model.units import parse_time
 from ..._road.session import Session
+from ..._units import parse_time
 from ..backup.storage import storage_of
 from .options import APPEND, APPLY, FAIL, REPLACE
 from .oso_file import Section, read_restore_file

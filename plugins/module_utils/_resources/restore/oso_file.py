@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..._cluster.security.files import read_file, without_byte_order_mark
-from ..._model.errors import InputError, MissingLibraryError
-from ..._model.units import whole_number
+from ..._errors import InputError, MissingLibraryError
+from ..._units import whole_number
 
 MAX_CHARACTERS = 1 << 20
 MAX_DEPTH = 16

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from ..._cluster.settings import Address, gather, resolve_settings
-from ..._model.errors import InputError, listed
+from ..._errors import InputError, listed
 from ..._model.guards import Refused
 from ..._model.plan import Refusal
 from ..._road.session import Session

@@ -10,8 +10,8 @@ from ..._cluster import codes
 from ..._cluster.group_listing import GROUP_NOT_FOUND
 from ..._cluster.groups import describe_groups, group_problem, read_readers
 from ..._cluster.topics import NewTopic, create_topics
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import THROTTLE_KEYS, Edits
-from ..._model.errors import ClusterError, listed, raise_all
 from ..._model.retention import Values
 from ..._model.topics import TopicPartition
 from ..._road.session import Session

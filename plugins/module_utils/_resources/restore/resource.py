@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
 from ..._archive.locations import open_storage
-from ..._model.errors import ClusterError, InputError, TaskError, listed, raise_all
+from ..._errors import ClusterError, InputError, TaskError, listed, raise_all
 from ..._model.plan import Plan
 from ..._model.topics import TopicPartition
 from ..._road.resource import Resource

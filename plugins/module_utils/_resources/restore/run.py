@@ -8,10 +8,10 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from ..._cluster.topics import read_topics
-from ..._model.errors import ClusterError, listed
+from ..._errors import ClusterError, listed
 from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session
-from ..._transfer.rate import RateLimiter
+from ..._runtime.rate import RateLimiter
 from ..._transfer.restore.feed import Feed
 from ..._transfer.restore.source import Source
 from ..._transfer.restore.target import Layout, Position, find_positions, read_layouts

@@ -9,10 +9,10 @@ from ..._model.configs import list_items, overrides
 from ..._model.plan import Plan
 from ..._model.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
 from ..._model.topics import Topic
-from ..._model.units import whole_number
 from ..._road.repayment import preflight_loans
 from ..._road.resource import Resource
 from ..._road.session import Session
+from ..._units import whole_number
 from ..topic import configuring
 from ..topic.configuring import Configure, Survey
 from .temporary import ExpireOnce, expire_once, plan_temporary

@@ -10,13 +10,13 @@ from typing import Any
 from ..._cluster.borrowing import borrowed
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.offsets import EARLIEST, delete_records, read_offsets
-from ..._cluster.waiting import Patience
-from ..._model.errors import ClusterError, listed, raise_all
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.plan import Loss, TopicChange, offset_list
 from ..._model.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
 from ..._model.topics import Topic, TopicPartition
-from ..._model.units import show_duration, whole_number
 from ..._road.session import Session
+from ..._runtime.backoff import Patience
+from ..._units import show_duration, whole_number
 from ..topic.config_keys import shown_value
 from ..topic.configuring import Survey
 

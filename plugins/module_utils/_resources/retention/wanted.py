@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
+from ..._errors import InputError
 from ..._model.configs import Edits, list_items
-from ..._model.errors import InputError
 from ..._model.names import texts
 from ..._model.retention import POLICY, SIZE, TIME, UNLIMITED
 from ..._model.selection import Selection
-from ..._model.units import parse_duration, parse_size, whole_number
+from ..._units import parse_duration, parse_size, whole_number
 
 _DEFAULT = "default"
 _POLICIES = ("compact", "delete")

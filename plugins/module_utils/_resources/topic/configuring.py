@@ -10,8 +10,8 @@ from ..._cluster import codes
 from ..._cluster.codes import Outcome
 from ..._cluster.configs import alter_configs, confirm_topic_configs
 from ..._cluster.inherited import read_inherited
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides
-from ..._model.errors import ClusterError, listed, raise_all
 from ..._model.loans import Loan
 from ..._model.plan import Drift, Loss, LossKind, Refusal, TopicChange
 from ..._model.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss

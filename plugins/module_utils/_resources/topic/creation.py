@@ -10,8 +10,8 @@ from ..._cluster import codes
 from ..._cluster.codes import Outcome
 from ..._cluster.configs import read_topic_configs
 from ..._cluster.topics import BROKER_DEFAULT, NewTopic, add_partitions, confirm_partitions, create_topics, read_topics
+from ..._errors import ClusterError, raise_all
 from ..._model.configs import holds
-from ..._model.errors import ClusterError, raise_all
 from ..._model.plan import Refusal, TopicChange
 from ..._model.topics import KAFKA_STATE_TOPICS
 from ..._road.session import Session, needing, require_accepted

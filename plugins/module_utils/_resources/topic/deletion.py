@@ -13,12 +13,12 @@ from ..._cluster.codes import Outcome
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.offsets import list_offsets
 from ..._cluster.topics import confirm_deleted, delete_topics, list_topics
-from ..._cluster.waiting import Patience
-from ..._model.errors import ClusterError, listed, raise_all
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.plan import Loss, LossKind, TopicChange, offset_list, offset_map
 from ..._model.retention import Cut, Logs
 from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session
+from ..._runtime.backoff import Patience
 from .expiry import read_logs
 
 _DISABLED = "this cluster has delete.topic.enable=false. Turn it on and restart, or empty the topic with kafka_records"

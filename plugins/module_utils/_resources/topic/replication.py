@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from ..._cluster.arrival import await_arrival
 from ..._cluster.log_dirs import read_disks
 from ..._cluster.reassignments import list_moves, read_layout
-from ..._model.errors import InputError, listed, raise_all
+from ..._errors import InputError, listed, raise_all
 from ..._model.moves import Target
 from ..._model.topics import Topic
 from ..._road.session import Session

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._cluster.topics import BROKER_DEFAULT, NewTopic, select_topics
-from ..._model.errors import raise_all
+from ..._errors import raise_all
 from ..._model.moves import may_be_moving
 from ..._model.plan import Change, Plan
 from ..._model.retention import Logs

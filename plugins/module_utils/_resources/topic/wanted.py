@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+from ..._errors import InputError, listed, raise_all
 from ..._model.configs import Edits, parse_edits
-from ..._model.errors import InputError, listed, raise_all
 from ..._model.guards import LIFTABLE
 from ..._model.names import collision_problems, text, texts, topic_name_problems
 from ..._model.selection import Selection, globs
-from ..._model.units import parse_count
+from ..._units import parse_count
 
 _OWN_KEYS = {"name", "state", "partitions", "replication_factor", "config", "purge_config", "allow"}
 _ALIASES = {"replica_factor": "replication_factor", "options": "config"}

@@ -9,8 +9,8 @@ from ..._cluster import codes
 from ..._cluster.borrowing import Settled
 from ..._cluster.configs import read_topic_configs
 from ..._cluster.offsets import list_offsets, read_ranges, read_sizes
+from ..._errors import listed
 from ..._model.configs import SOURCES, ConfigValue
-from ..._model.errors import listed
 from ..._model.moves import Move, Moves, Replica
 from ..._model.topics import NO_LEADER, LogRanges, Topic, TopicPartition
 from ..._road.session import Session

@@ -8,14 +8,14 @@ from typing import Any
 from ..._cluster import codes
 from ..._cluster.borrowing import Settled, read_settled
 from ..._cluster.topics import select_topics
+from ..._errors import listed
 from ..._model.configs import overrides
-from ..._model.errors import listed
 from ..._model.moves import Moves, may_be_moving, settled_replicas
 from ..._model.retention import POLICY, SIZE, TIME
 from ..._model.selection import EVERY_TOPIC, Selection
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
-from ..._model.units import parse_time
 from ..._road.session import Session
+from ..._units import parse_time
 
 
 def describe_topics(session: Session) -> dict[str, Any]:

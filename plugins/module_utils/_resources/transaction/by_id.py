@@ -15,7 +15,7 @@ from ..._cluster.transactions import (
     ids_that_cannot_be_fenced,
     list_transactions,
 )
-from ..._model.errors import ClusterError, InputError, listed, raise_all
+from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.names import texts
 from ..._model.plan import Loss, Plan
 from ..._model.topics import LogRanges, Topic

@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..._model.errors import listed
+from ..._errors import listed
 from ..._model.plan import Change, Drift, Loss, LossKind, Refusal, TopicChange
 from ..._model.topics import KAFKA_STATE_TOPICS
 from ..._model.transactions import ONGOING, OpenTransaction, Transaction
-from ..._model.units import counted, show_time
+from ..._units import counted, show_time
 
 
 def abort_loss(topic: str, topic_id: str | None, spans: Mapping[int, range], *, by_pattern: bool = False) -> list[Loss]:

@@ -8,8 +8,8 @@ from typing import Any
 from ..._cluster.cluster import Cluster
 from ..._cluster.codes import Outcome
 from ..._cluster.transactions import ID_FORBIDDEN, forbidden_ids, id_problem
-from ..._model.errors import ClusterError, InputError, raise_all
-from ..._model.units import parse_count, parse_duration
+from ..._errors import ClusterError, InputError, raise_all
+from ..._units import parse_count, parse_duration
 
 
 def producer_ids(params: Mapping[str, Any]) -> frozenset[int]:

@@ -11,15 +11,15 @@ from ..._cluster.codes import Outcome
 from ..._cluster.offsets import LATEST, read_offsets
 from ..._cluster.topics import select_topics
 from ..._cluster.transactions import abort_hanging, read_open_transactions, unended_transactions
-from ..._model.errors import ClusterError, InputError, listed, raise_all
+from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.partitions import choose_partitions, partition_ids
 from ..._model.plan import Plan
 from ..._model.selection import Selection
 from ..._model.topics import Topic, TopicPartition
 from ..._model.transactions import OpenTransaction
-from ..._model.units import show_time
 from ..._road.resource import Resource
 from ..._road.session import Session
+from ..._units import show_time
 from .changes import AbortHanging
 from .choice import cutoff_ms, producer_ids
 

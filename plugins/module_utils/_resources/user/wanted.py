@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._cluster.scram import MECHANISMS, Credential
+from ..._errors import InputError
 from ..._model.entries import entries_of, refuse_repeats
-from ..._model.errors import InputError
 from ..._model.names import text, texts
-from ..._model.units import parse_count
+from ..._units import parse_count
 
 ON_CHANGE, ON_CREATE, ALWAYS = "on_change", "on_create", "always"
 LEAST_ITERATIONS, _MOST_ITERATIONS = 4096, 16384

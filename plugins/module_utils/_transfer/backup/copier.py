@@ -16,12 +16,12 @@ from ..._cluster.fetch_reply import Fetched
 from ..._cluster.log import FETCH, fetch_outcomes, fetch_request
 from ..._cluster.offsets import EARLIEST, LEADER_RETRIES, partition_problem, read_offsets
 from ..._cluster.routing import scatter, to_leaders
-from ..._cluster.threads import in_parallel
-from ..._model.errors import ClusterError
-from ..._model.progress import Meter
+from ..._errors import ClusterError
 from ..._model.topics import TopicPartition
-from ..heap import reuse_large_buffers
-from ..rate import RateLimiter
+from ..._runtime.heap import reuse_large_buffers
+from ..._runtime.progress import Meter
+from ..._runtime.rate import RateLimiter
+from ..._runtime.threads import in_parallel
 from .schedule import Schedule, Stretch
 
 FETCH_BYTES = 4 << 20

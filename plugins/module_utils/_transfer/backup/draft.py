@@ -13,8 +13,8 @@ from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_notes
 from ..._cluster.cluster import Cluster
 from ..._cluster.epochs import read_epoch_ends
-from ..._model.progress import Progress
 from ..._model.topics import TopicPartition
+from ..._runtime.progress import Progress
 from .reuse import fitting, uncovered, without_crumbs
 from .source import Source
 

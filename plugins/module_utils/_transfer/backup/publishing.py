@@ -8,8 +8,8 @@ from ..._archive.locks import Lock
 from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_notes, shares_in
-from ..._model.errors import StorageError, listed
-from ..._model.units import counted
+from ..._errors import StorageError, listed
+from ..._units import counted
 from .draft import partitions_of
 
 

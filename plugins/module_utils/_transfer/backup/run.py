@@ -16,10 +16,10 @@ from ..._archive.unfinished import note_key, write_part
 from ..._cluster.cluster import Cluster
 from ..._cluster.offsets import read_ranges
 from ..._cluster.topics import read_topics
-from ..._model.errors import ClusterError, listed
-from ..._model.progress import Progress
+from ..._errors import ClusterError, listed
 from ..._model.topics import LogRanges, TopicPartition
-from ..rate import RateLimiter
+from ..._runtime.progress import Progress
+from ..._runtime.rate import RateLimiter
 from .copier import Copier
 from .draft import Draft, partitions_of, with_partitions
 from .reuse import uncovered

@@ -8,7 +8,7 @@ from dataclasses import replace
 from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_part, share_key, shares_in
-from ..._model.errors import InputError
+from ..._errors import InputError
 from ..shard import Shard
 
 

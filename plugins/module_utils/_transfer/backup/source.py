@@ -17,9 +17,9 @@ from ..._cluster.group_offsets import read_positions
 from ..._cluster.groups import group_problem, list_user_groups
 from ..._cluster.journal import Journal
 from ..._cluster.offsets import read_ranges
+from ..._errors import ClusterError, listed, raise_all
 from ..._model.acls import Acl
 from ..._model.configs import THROTTLE_KEYS, Configs, list_items, overrides
-from ..._model.errors import ClusterError, listed, raise_all
 from ..._model.groups import SHARE
 from ..._model.topics import NO_LEADER, Topic
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..._archive.records import Record
 from ..._cluster.cluster import Cluster
-from ..._model.errors import ClusterError, MissingLibraryError, listed
+from ..._errors import ClusterError, MissingLibraryError, listed
 from ..._model.topics import TopicPartition
 
 _RECORDS_AT_ONCE = 500

@@ -9,7 +9,7 @@ from ..._archive.rewrite import LARGEST_PACKED, MERGE_BELOW, Rewriter
 from ..._archive.rewrite_pack import Outgoing
 from ..._archive.rewrite_select import Selection
 from ..._archive.segments import DamagedSegmentError, damaged
-from ..._model.errors import StorageError
+from ..._errors import StorageError
 from ..._model.topics import TopicPartition
 from .source import Reader, Source
 from .target import Position

@@ -14,8 +14,8 @@ from ..._archive.manifest import PartitionBackup, Segment
 from ..._archive.rewrite import Rewriter
 from ..._archive.rewrite_select import EARLIEST, LATEST, Selection, Tally, tally
 from ..._archive.segments import DamagedSegmentError
-from ..._model.errors import StorageError, raise_all
-from ..._model.progress import Progress
+from ..._errors import StorageError, raise_all
+from ..._runtime.progress import Progress
 from .source import Part, Source, Window
 
 Key = TypeVar("Key")

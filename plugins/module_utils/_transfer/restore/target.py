@@ -11,7 +11,7 @@ from ..._cluster.cluster import Cluster
 from ..._cluster.log import fetch
 from ..._cluster.offsets import DEBUGGING_CONSUMER, LATEST, list_offsets, partition_problem, read_offsets
 from ..._cluster.routing import values
-from ..._model.errors import ClusterError, listed
+from ..._errors import ClusterError, listed
 from ..._model.topics import TopicPartition
 
 _SEQUENCES = 1 << 31

@@ -10,9 +10,9 @@ from ..._cluster.cluster import Cluster
 from ..._cluster.routing import chunks
 from ..._cluster.security.librdkafka import librdkafka_config
 from ..._cluster.settings import Settings
-from ..._model.errors import ClusterError, raise_all
-from ..._model.progress import Progress
+from ..._errors import ClusterError, raise_all
 from ..._model.topics import TopicPartition
+from ..._runtime.progress import Progress
 from .consumer import confluent_kafka, consumed
 from .source import Source
 from .target import Layout, fetched_batches

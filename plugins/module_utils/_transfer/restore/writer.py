@@ -17,12 +17,12 @@ from ..._cluster.connection import Unreachable
 from ..._cluster.log import PRODUCE, produce_outcomes, produce_request
 from ..._cluster.offsets import LEADER_RETRIES, partition_problem
 from ..._cluster.routing import to_leaders
-from ..._cluster.threads import in_parallel
-from ..._model.errors import ClusterError
-from ..._model.progress import Meter
+from ..._errors import ClusterError
 from ..._model.topics import NO_LEADER, TopicPartition
-from ..heap import reuse_large_buffers
-from ..rate import RateLimiter
+from ..._runtime.heap import reuse_large_buffers
+from ..._runtime.progress import Meter
+from ..._runtime.rate import RateLimiter
+from ..._runtime.threads import in_parallel
 from .backlog import Backlog
 from .feed import Feed
 from .pacing import Pacing

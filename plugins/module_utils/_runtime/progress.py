@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 
-from .units import show_duration, show_size
+from .._units import show_duration, show_size
 
 _SECONDS_BETWEEN_LINES = 2.0
 

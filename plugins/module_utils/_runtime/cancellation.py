@@ -6,7 +6,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from .errors import Cancelled
+from .._errors import Cancelled
 
 
 class Cancellation:

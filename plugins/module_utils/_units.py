@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable
 from datetime import UTC, date, datetime, timedelta
 
-from .errors import InputError
+from ._errors import InputError
 
 LONG_MAX = 2**63 - 1
 
