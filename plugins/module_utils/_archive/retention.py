@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from .._model.selection import Selection
+from .._options.selection import Selection
 from .manifest import BackupSummary
 
 

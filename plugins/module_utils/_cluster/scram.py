@@ -9,13 +9,13 @@ from contextlib import closing
 from typing import Any, NamedTuple
 
 from .._errors import ClusterError
+from .._options.sources import Given
 from . import codes
 from .cluster import Cluster
 from .codes import Outcome
 from .connection import Connection
 from .consensus import agreed
 from .failures import LoginRefused, Unreachable
-from .given import Given
 from .protocol import Api
 from .routing import scatter, to_controller
 from .security.passwords import Password

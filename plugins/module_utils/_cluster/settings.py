@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from .._errors import InputError
-from .._model.names import texts, topic_names
-from .._model.selection import globs
+from .._options.names import texts, topic_names
+from .._options.selection import globs
+from .._options.sources import Given
 from .._units import parse_count, parse_duration
-from .given import Given
 
 if TYPE_CHECKING:
     from .security.sasl import Login

@@ -9,8 +9,8 @@ from uuid import UUID
 
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.acls import operations_in
-from .._model.selection import Selection
 from .._model.topics import Partition, Topic
+from .._options.selection import Selection
 from . import codes
 from .cluster import METADATA, Cluster
 from .codes import Outcome

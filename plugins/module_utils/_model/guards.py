@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .._errors import TaskError, listed
+from .._options.selection import matching_glob
 from .._units import counted, show_duration, show_time
 from .acls import Acl
 from .plan import Loss, LossKind, Plan, Refusal
 from .readers import Reader, Readers
-from .selection import matching_glob
 from .topics import KAFKA_STATE_TOPICS, TopicPartition
 
 LIFTABLE = (

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
+from .._options.selection import Selection
 from .._units import counted, show_size
-from .selection import Selection
 
 
 class Refusal(NamedTuple):

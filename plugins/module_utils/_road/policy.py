@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from .._errors import InputError
 from .._model.guards import DEFAULT_MAX_TOPICS, Policy
-from .._model.names import text
+from .._options.names import text
 from .._units import parse_count, parse_duration
 from .session import Session
 

@@ -19,8 +19,8 @@ from .._cluster.offsets import LATEST, read_offsets
 from .._cluster.topics import read_topics
 from .._errors import ClusterError, StorageError, listed, raise_all
 from .._model.plan import Loss, LossKind
-from .._model.selection import Selection
 from .._model.topics import TopicPartition
+from .._options.selection import Selection
 from .._runtime.progress import Progress
 from .backup.draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .backup.publishing import drop_notes, publish, shortfalls

@@ -14,8 +14,8 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive.manifest i
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.native import NativeArchive
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.retention import Keep, surplus
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.selection import Selection
-from ansible_collections.failsafe.kafka.plugins.module_utils._transfer.shard import Shard, parse_shard
+from ansible_collections.failsafe.kafka.plugins.module_utils._options.selection import Selection
+from ansible_collections.failsafe.kafka.plugins.module_utils._options.shard import Shard, parse_shard
 
 from tests.support.oso import write_archive
 

@@ -1,7 +1,7 @@
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.names import collision_problems
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.selection import EVERY_TOPIC, Selection
+from ansible_collections.failsafe.kafka.plugins.module_utils._options.names import collision_problems
+from ansible_collections.failsafe.kafka.plugins.module_utils._options.selection import EVERY_TOPIC, Selection
 from hypothesis import given
 from hypothesis import strategies as st
 

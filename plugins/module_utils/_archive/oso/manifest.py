@@ -8,7 +8,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..._errors import listed
-from ..._model.names import topic_name_problems
+from ..._options.names import topic_name_problems
 from ..._units import LONG_MAX
 from ..manifest import Backup, Gap, GroupOffset, PartitionBackup, Segment, TopicBackup
 from .fields import Malformed, number, optional, required

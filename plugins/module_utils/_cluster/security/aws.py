@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 
 from ..._errors import InputError, MissingLibraryError
-from ..given import Given
+from ..._options.sources import Given
 from .bearer import Bearer, Token, TokenOutage
 
 _REGION = r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+"

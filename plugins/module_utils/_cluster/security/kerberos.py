@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from ..._errors import MissingLibraryError
+from ..._options.sources import Given
 from ..failures import LoginRefused
-from ..given import Given
 from .files import read_file
 from .sasl import Exchange, Login
 

@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import quote_plus, unquote, urlencode, urlsplit
 
 from ..._errors import ClusterError, InputError
+from ..._options.sources import Given
 from ..._units import whole_number
-from ..given import Given
 from . import stores
 from .bearer import Bearer, Token, TokenOutage
 from .files import read_file

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._errors import ClusterError
-from ..given import Given
+from ..._options.sources import Given
 from ..protocol import kafka_python
 from .sasl import Exchange, Login
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from ..._errors import InputError, MissingLibraryError
-from ..given import Given
+from ..._options.sources import Given
 from . import jks
 from .files import read_file, without_byte_order_mark
 

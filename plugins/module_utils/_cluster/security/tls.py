@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
 from ..._errors import ClusterError, InputError
-from ..given import Given
+from ..._options.sources import Given
 from ..settings import Address
 from . import stores
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..._errors import InputError
-from ..._model.names import texts
+from ..._options.names import texts
 from ..._road.session import Session
 from .entries import entries_of, words
 

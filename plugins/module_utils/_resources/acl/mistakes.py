@@ -8,7 +8,7 @@ from ipaddress import ip_address
 
 from ..._model.acls import CLUSTER_NAME, WILDCARD, Acl
 from ..._model.authorizer import OPERATIONS_ON, Pattern
-from ..._model.names import topic_name_problems
+from ..._options.names import topic_name_problems
 
 _LONGEST_FIELD = 32_767
 

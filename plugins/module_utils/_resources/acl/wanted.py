@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..._errors import InputError, listed, raise_all
 from ..._model.acls import CLUSTER_NAME, Acl
 from ..._model.authorizer import Pattern
-from ..._model.names import text, texts
+from ..._options.names import text, texts
 from .entries import ALIASES, word, words
 
 _KEYS = (*ALIASES, "state")

@@ -9,8 +9,8 @@ from typing import Any
 from ..._archive.catalog import Catalog
 from ..._archive.manifest import BackupSummary, Segment, TopicBackup, TopicSummary, iso_time
 from ..._errors import StorageError, listed
-from ..._model.names import text
-from ..._model.selection import Selection
+from ..._options.names import text
+from ..._options.selection import Selection
 from ..._road.session import Session
 from ..._units import counted, parse_count
 from .storage import storage_of

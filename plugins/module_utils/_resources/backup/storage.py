@@ -6,7 +6,7 @@ from ..._archive.locations import open_storage
 from ..._archive.storage import Storage
 from ..._cluster.settings import DEFAULT_TIMEOUT
 from ..._errors import InputError
-from ..._model.names import text
+from ..._options.names import text
 from ..._road.session import Session
 from ..._units import parse_duration
 

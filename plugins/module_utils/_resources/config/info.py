@@ -16,8 +16,8 @@ from ..._cluster.config_resources import (
 )
 from ..._errors import InputError
 from ..._model.configs import SOURCES, Configs
-from ..._model.names import texts
-from ..._model.selection import matching_glob
+from ..._options.names import texts
+from ..._options.selection import matching_glob
 from ..._road.session import Session
 from .wanted import EVERY_BROKER, expanded, resources_named
 

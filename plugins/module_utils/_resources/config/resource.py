@@ -22,8 +22,8 @@ from ..._cluster.consensus import confirm
 from ..._errors import listed, raise_all
 from ..._model.configs import Configs
 from ..._model.plan import Loss, Plan
-from ..._model.selection import Selection
 from ..._model.unclean import may_switch_on
+from ..._options.selection import Selection
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 from .changes import HIDDEN, Configure, change_for, key_problems

@@ -9,8 +9,8 @@ from typing import Any
 from ..._cluster.config_resources import BROKER, CLUSTER, LOGGER, ConfigResource
 from ..._errors import InputError, listed
 from ..._model.configs import Edits, parse_edits
-from ..._model.entries import entries_of, refuse_repeats
-from ..._model.names import texts
+from ..._options.entries import entries_of, refuse_repeats
+from ..._options.names import texts
 from ..._units import whole_number
 
 EVERY_BROKER = "all"

@@ -14,8 +14,8 @@ from ..._cluster.groups import group_problem
 from ..._cluster.routing import values
 from ..._errors import ClusterError, InputError, raise_all
 from ..._model.groups import Group
-from ..._model.names import texts
-from ..._model.selection import matching_glob
+from ..._options.names import texts
+from ..._options.selection import matching_glob
 
 
 class Chosen(NamedTuple):

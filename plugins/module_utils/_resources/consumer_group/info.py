@@ -15,8 +15,8 @@ from ..._cluster.offsets import read_ranges
 from ..._cluster.topics import list_topics, select_topics
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.groups import Group, Member
-from ..._model.selection import Selection
 from ..._model.topics import NO_LEADER, LogRanges, TopicPartition
+from ..._options.selection import Selection
 from ..._road.session import Session
 from .choice import GroupChoice
 

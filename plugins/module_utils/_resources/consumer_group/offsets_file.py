@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from ..._errors import InputError, listed, raise_all
-from ..._model.names import text, topic_names
 from ..._model.topics import TopicPartition
+from ..._options.names import text, topic_names
 from ..._units import parse_count, show_size
 
 Rows = dict["str | None", dict[TopicPartition, int]]

@@ -15,9 +15,9 @@ from ..._cluster.offsets import list_offsets, read_ranges
 from ..._cluster.topics import read_topics, select_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.groups import SHARE, GroupPartition
-from ..._model.partitions import choose_partitions
 from ..._model.plan import Plan
 from ..._model.topics import Topic
+from ..._options.partitions import choose_partitions
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._runtime.backoff import Patience

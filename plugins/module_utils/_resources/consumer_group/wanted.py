@@ -7,9 +7,9 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from ..._errors import InputError, listed
-from ..._model.names import texts
-from ..._model.partitions import partition_ids
-from ..._model.selection import Selection
+from ..._options.names import texts
+from ..._options.partitions import partition_ids
+from ..._options.selection import Selection
 from ..._units import parse_count, parse_duration, parse_time, whole_number
 from .choice import GroupChoice
 from .offsets_file import Rows, rows_of_file, rows_of_option

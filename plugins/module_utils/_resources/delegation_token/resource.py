@@ -13,8 +13,8 @@ from ..._cluster.configs import read_broker_settings
 from ..._cluster.consensus import confirm
 from ..._cluster.tokens import Token
 from ..._errors import ClusterError, raise_all
-from ..._model.names import texts
 from ..._model.plan import Change, Plan
+from ..._options.names import texts
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._units import LONG_MAX, show_time, whole_number

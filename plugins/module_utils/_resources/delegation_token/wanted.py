@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..._errors import InputError
-from ..._model.entries import entries_of, refuse_repeats
-from ..._model.names import text, texts
+from ..._options.entries import entries_of, refuse_repeats
+from ..._options.names import text, texts
 from ..._units import parse_duration
 
 

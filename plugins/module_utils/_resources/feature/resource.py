@@ -12,8 +12,8 @@ from ..._cluster.consensus import confirm
 from ..._cluster.features import INVALID_UPDATE_VERSION, features_at, read_features, update_features
 from ..._errors import InputError, listed, raise_all
 from ..._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_level, show_level
-from ..._model.names import text
 from ..._model.plan import Change, Plan, Refusal
+from ..._options.names import text
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 

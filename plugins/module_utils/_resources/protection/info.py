@@ -15,11 +15,11 @@ from ..._model.acls import ANYONE, WILDCARD
 from ..._model.authorizer import Actor
 from ..._model.configs import Configs
 from ..._model.exposure import Exposure, Route
-from ..._model.names import texts
 from ..._model.retention import POLICY, SIZE, TIME
-from ..._model.selection import EVERY_TOPIC, Selection
 from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN
 from ..._model.topics import Topic
+from ..._options.names import texts
+from ..._options.selection import EVERY_TOPIC, Selection
 from ..._road.session import Session
 from ..._units import parse_duration, show_duration, show_time
 from ..acl.standing import read_standing

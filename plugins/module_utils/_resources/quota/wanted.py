@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 
 from ..._cluster.quotas import DEFAULT, Entity, QuotaEdits
 from ..._errors import InputError
-from ..._model.entries import entries_of, refuse_repeats
-from ..._model.names import text
+from ..._options.entries import entries_of, refuse_repeats
+from ..._options.names import text
 from ..._units import parse_count, parse_size
 
 BYTE_RATES = ("producer_byte_rate", "consumer_byte_rate")

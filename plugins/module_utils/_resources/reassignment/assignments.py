@@ -7,12 +7,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._errors import InputError, listed
-from ..._model.entries import parse_keyed
 from ..._model.moves import Target
-from ..._model.names import text, topic_names
 from ..._model.placement import broker_id
 from ..._model.topics import TopicPartition
-from ..._road.json_input import parse_json, read_json_file
+from ..._options.entries import parse_keyed
+from ..._options.json_input import parse_json, read_json_file
+from ..._options.names import text, topic_names
 from ..._units import parse_count, whole_number
 
 _ANY_LOG_DIR = "any"

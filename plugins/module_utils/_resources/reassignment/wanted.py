@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 from ..._errors import InputError, listed
 from ..._model.moves import Target
 from ..._model.placement import broker_ids
-from ..._model.selection import Selection
 from ..._model.topics import TopicPartition
+from ..._options.selection import Selection
 from ..._units import parse_count, parse_duration, parse_size
 from .assignments import read_assignments
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from ..._cluster.offsets import LATEST, list_offsets, read_offsets
 from ..._errors import ClusterError, InputError, listed, raise_all
-from ..._model.names import texts
-from ..._model.partitions import choose_partitions, partition_ids
-from ..._model.selection import Selection
 from ..._model.topics import LogRanges, Topic, TopicPartition
+from ..._options.names import texts
+from ..._options.partitions import choose_partitions, partition_ids
+from ..._options.selection import Selection
 from ..._road.session import Session
 from ..._units import parse_count, parse_size, parse_time
 from .offsets_file import TO_THE_END, parse_offsets, read_offsets_file

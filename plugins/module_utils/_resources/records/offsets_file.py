@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..._errors import InputError
-from ..._model.entries import parse_keyed
-from ..._model.names import text, topic_names
 from ..._model.topics import TopicPartition
-from ..._road.json_input import read_json_file
+from ..._options.entries import parse_keyed
+from ..._options.json_input import read_json_file
+from ..._options.names import text, topic_names
 from ..._units import parse_count, whole_number
 
 TO_THE_END = -1

@@ -19,8 +19,8 @@ from ..._cluster.topics import select_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.configs import list_items
 from ..._model.plan import Plan
-from ..._model.selection import Selection
 from ..._model.topics import Topic, TopicPartition
+from ..._options.selection import Selection
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._transfer.scanning import Span, scan, windows_from_the_end

@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from ..._errors import InputError, listed, raise_all
-from ..._model.names import text, topic_names
+from ..._options.names import text, topic_names
 
 MOST_RECORDS = 100_000
 _FIELDS = ("key", "value", "headers", "topic")

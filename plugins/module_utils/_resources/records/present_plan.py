@@ -12,8 +12,8 @@ from ..._archive.batches import HEADER_SIZE
 from ..._archive.records import Record
 from ..._errors import listed, raise_all
 from ..._model.plan import Drift, Loss, LossKind, Plan, Refusal, TopicChange
-from ..._model.selection import Selection
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
+from ..._options.selection import Selection
 from ..._units import counted, show_size
 from .present_input import Headers, Seed
 

@@ -11,8 +11,8 @@ from ..._model.configs import Configs, list_items
 from ..._model.loans import Loan
 from ..._model.plan import Loss, LossKind, Plan, Refusal, TopicChange, offset_list, offset_map
 from ..._model.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
-from ..._model.selection import Selection
 from ..._model.topics import Topic, TopicPartition
+from ..._options.selection import Selection
 from ..._units import whole_number
 
 

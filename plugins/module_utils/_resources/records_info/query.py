@@ -12,9 +12,9 @@ from ..._cluster.offsets import list_offsets, read_ranges
 from ..._cluster.routing import chunks
 from ..._cluster.topics import select_topics
 from ..._errors import InputError, listed
-from ..._model.partitions import choose_partitions, partition_ids
-from ..._model.selection import Selection
 from ..._model.topics import LogRanges, TopicPartition
+from ..._options.partitions import choose_partitions, partition_ids
+from ..._options.selection import Selection
 from ..._road.session import Session
 from ..._transfer.scanning import Span, scan, windows_from_the_end
 from ..._units import counted, parse_count, parse_size, parse_time, show_size

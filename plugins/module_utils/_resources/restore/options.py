@@ -11,10 +11,10 @@ from ..._archive.native import LATEST
 from ..._cluster.topics import BROKER_DEFAULT
 from ..._errors import InputError, listed, raise_all
 from ..._model.configs import Edits, parse_edits
-from ..._model.names import collision_problems, text, texts, topic_name_problems, topic_names
-from ..._model.partitions import partition_ids
-from ..._model.selection import Selection
-from ..._transfer.shard import Shard, parse_shard
+from ..._options.names import collision_problems, text, texts, topic_name_problems, topic_names
+from ..._options.partitions import partition_ids
+from ..._options.selection import Selection
+from ..._options.shard import Shard, parse_shard
 from ..._units import parse_count, parse_size, parse_time, show_time
 
 FAIL, APPEND, REPLACE = "fail", "append", "replace"

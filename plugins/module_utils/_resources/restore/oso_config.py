@@ -11,8 +11,8 @@ from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
 from ..._cluster.topics import BROKER_DEFAULT
 from ..._errors import InputError, listed, raise_all
-from ..._model.names import text
-from ..._model.selection import Selection
+from ..._options.names import text
+from ..._options.selection import Selection
 from ..._road.session import Session
 from ..._units import parse_time
 from ..backup.storage import storage_of

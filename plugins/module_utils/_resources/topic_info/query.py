@@ -12,8 +12,8 @@ from ..._errors import listed
 from ..._model.configs import overrides
 from ..._model.moves import Moves, may_be_moving, settled_replicas
 from ..._model.retention import POLICY, SIZE, TIME
-from ..._model.selection import EVERY_TOPIC, Selection
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
+from ..._options.selection import EVERY_TOPIC, Selection
 from ..._road.session import Session
 from ..._units import parse_time
 

@@ -16,10 +16,10 @@ from ..._cluster.transactions import (
     list_transactions,
 )
 from ..._errors import ClusterError, InputError, listed, raise_all
-from ..._model.names import texts
 from ..._model.plan import Loss, Plan
 from ..._model.topics import LogRanges, Topic
 from ..._model.transactions import ONGOING, Transaction
+from ..._options.names import texts
 from ..._road.resource import Resource
 from ..._road.session import Session
 from .changes import FenceProducer, abort_loss

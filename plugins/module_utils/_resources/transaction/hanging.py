@@ -12,11 +12,11 @@ from ..._cluster.offsets import LATEST, read_offsets
 from ..._cluster.topics import select_topics
 from ..._cluster.transactions import abort_hanging, read_open_transactions, unended_transactions
 from ..._errors import ClusterError, InputError, listed, raise_all
-from ..._model.partitions import choose_partitions, partition_ids
 from ..._model.plan import Plan
-from ..._model.selection import Selection
 from ..._model.topics import Topic, TopicPartition
 from ..._model.transactions import OpenTransaction
+from ..._options.partitions import choose_partitions, partition_ids
+from ..._options.selection import Selection
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._units import show_time

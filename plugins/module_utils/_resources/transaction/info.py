@@ -14,11 +14,11 @@ from ..._cluster.transactions import (
     transactions_blind_spot,
 )
 from ..._errors import InputError
-from ..._model.names import texts
-from ..._model.partitions import choose_partitions, partition_ids
-from ..._model.selection import Selection, matching_glob
 from ..._model.topics import Topic
 from ..._model.transactions import ONGOING, Transaction
+from ..._options.names import texts
+from ..._options.partitions import choose_partitions, partition_ids
+from ..._options.selection import Selection, matching_glob
 from ..._road.session import Session
 from ..._units import show_time
 from .choice import absent_ids, cutoff_ms, producer_ids

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from ..._cluster.scram import Credential
 from ..._errors import listed, raise_all
 from ..._model.plan import Change, Plan, Refusal
-from ..._model.selection import matching_glob
+from ..._options.selection import matching_glob
 from .wanted import ALWAYS, LEAST_ITERATIONS, ON_CHANGE, ON_CREATE, Wanted
 
 

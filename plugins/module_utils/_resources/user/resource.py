@@ -24,9 +24,9 @@ from ..._cluster.scram import (
     salted,
 )
 from ..._cluster.security.passwords import Password
-from ..._model.names import texts
 from ..._model.plan import Plan
-from ..._model.selection import matching_glob
+from ..._options.names import texts
+from ..._options.selection import matching_glob
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 from .plan import State, UpdateUser, UserChange, needs_trial, plan_users

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..._cluster.scram import MECHANISMS, Credential
 from ..._errors import InputError
-from ..._model.entries import entries_of, refuse_repeats
-from ..._model.names import text, texts
+from ..._options.entries import entries_of, refuse_repeats
+from ..._options.names import text, texts
 from ..._units import parse_count
 
 ON_CHANGE, ON_CREATE, ALWAYS = "on_change", "on_create", "always"

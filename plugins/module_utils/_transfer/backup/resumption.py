@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from ..._archive.manifest import Backup, Intent, PartitionBackup, TopicBackup
 from ..._model.plan import Loss, LossKind
-from ..._model.selection import Selection
+from ..._options.selection import Selection
 from .draft import Draft, partitions_of, state_of, with_partitions
 
 UNDO = "undo"

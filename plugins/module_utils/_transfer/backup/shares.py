@@ -9,7 +9,7 @@ from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_part, share_key, shares_in
 from ..._errors import InputError
-from ..shard import Shard
+from ..._options.shard import Shard
 
 
 def own_share(topics: Iterable[TopicBackup], shard: Shard) -> tuple[TopicBackup, ...]:

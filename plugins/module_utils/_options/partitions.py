@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from .._errors import InputError, listed, raise_all
+from .._model.topics import Topic, TopicPartition
 from .._units import parse_count
-from .topics import Topic, TopicPartition
 
 
 def partition_ids(params: Mapping[str, Any]) -> frozenset[int] | None:
