@@ -24,7 +24,7 @@ def warm_up():
     folder = ROOT / "plugins/module_utils"
     names = (".".join(path.relative_to(folder).with_suffix("").parts) for path in sorted(folder.rglob("*.py")))
     modules = [importlib.import_module(f"{UTILS}.{name}") for name in names if "security" not in name]
-    protocol = importlib.import_module(f"{UTILS}._cluster.protocol")
+    protocol = importlib.import_module(f"{UTILS}._protocol.messages")
     for api in {value for module in modules for value in vars(module).values() if isinstance(value, protocol.Api)}:
         protocol.encode_request(api._replace(encode=None), api.newest, {}, 0, "")
         empty = protocol._message_class(api, "Response")(version=api.newest)

@@ -36,7 +36,7 @@ def segment_files(folder):
 
 def saved_records(folder, backup_id, name):
     """As `client.read` gives them."""
-    decode_records = importlib.import_module(f"{UTILS}._archive.records").decode_records
+    decode_records = importlib.import_module(f"{UTILS}._batches.records").decode_records
     records = []
     for partition in saved_topics(folder, backup_id)[name]["partitions"]:
         for key, position, size, _raw, encoding, checksum, start, _end, count, *_rest in partition["segments"]:

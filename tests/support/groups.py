@@ -8,11 +8,11 @@ import uuid
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import Cluster
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.groups import commit_offsets
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.protocol import Api
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.routing import to_coordinators
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.schemas import Schema
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
+from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import Api
+from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.schemas import Schema
 from confluent_kafka import ShareConsumer
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from .batches import Buffer
+from .._batches.batches import Buffer
 from .manifest import Backup, BackupSummary, Segment
 from .segments import DamagedSegmentError, check_batches, damaged
 from .storage import Storage

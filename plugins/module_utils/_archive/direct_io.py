@@ -9,7 +9,7 @@ import os
 import threading
 from contextlib import suppress
 
-from .batches import Buffer
+from .._batches.batches import Buffer
 
 _LEAST_BYTES = 256 << 10
 # Memory, position and length must each be a multiple of the disk's block.

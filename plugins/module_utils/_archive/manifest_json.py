@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from dataclasses import asdict
 from typing import Any
 
+from .._batches.batches import Buffer
 from .._errors import StorageError
 from .._model.acls import OPERATIONS, PERMISSIONS, Acl
-from .batches import Buffer
 from .manifest import (
     Backup,
     BackupSummary,

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
+from .._batches.batches import Buffer
 from .._errors import InputError
 from . import manifest_json
 from .archive import Archive, Listing
-from .batches import Buffer
 from .manifest import Backup, BackupSummary, Segment
 from .segments import read_segment
 from .storage import Entry, NotFoundError

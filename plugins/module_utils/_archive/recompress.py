@@ -6,8 +6,8 @@ import struct
 import threading
 from contextlib import nullcontext
 
-from . import codecs
-from .batches import CODEC_MASK, HEADER_SIZE, LENGTH_END, OPENED, Buffer, Committed, crc32c_function
+from .._batches import codecs
+from .._batches.batches import CODEC_MASK, HEADER_SIZE, LENGTH_END, OPENED, Buffer, Committed, crc32c_function
 from .segments import zstd_frame
 
 # zstd gains little on a small body alone, so such a batch is left plain for the segment's own zstd to cover.

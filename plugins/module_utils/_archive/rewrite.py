@@ -5,9 +5,9 @@ from __future__ import annotations
 import threading
 from collections.abc import Iterator
 
-from . import codecs
-from .batches import HEADER_SIZE, LOG_APPEND_TIME, OPENED
-from .codecs import Bytes
+from .._batches import codecs
+from .._batches.batches import HEADER_SIZE, LOG_APPEND_TIME, OPENED
+from .._batches.codecs import Bytes
 from .rewrite_pack import Outgoing, Packer
 from .rewrite_select import Selection, Stored, batch_at
 

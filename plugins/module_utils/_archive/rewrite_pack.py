@@ -12,10 +12,10 @@ from functools import cache
 from io import BytesIO
 from typing import NamedTuple
 
-from . import codecs
-from .batches import HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, OPENED, TRANSACTIONAL
-from .codecs import Bytes
-from .records import batch_header, damaged, read_varint, varint
+from .._batches import codecs
+from .._batches.batches import HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, OPENED, TRANSACTIONAL
+from .._batches.codecs import Bytes
+from .._batches.records import batch_header, damaged, read_varint, varint
 from .rewrite_select import EARLIEST, Selection, Span, Stored
 
 # The most that renumbering can add to a record: a longer length, timestamp delta and offset delta.

@@ -8,11 +8,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from .._batches import codecs
+from .._batches.batches import CODEC_MASK, CONTROL, HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, OPENED
+from .._batches.codecs import Bytes
+from .._batches.records import damaged, read_varint
 from .._errors import StorageError
-from . import codecs
-from .batches import CODEC_MASK, CONTROL, HEADER_SIZE, LENGTH_END, LOG_APPEND_TIME, OPENED
-from .codecs import Bytes
-from .records import damaged, read_varint
 
 EARLIEST, LATEST = -(1 << 63), (1 << 63) - 1
 # Base offset, length, attributes, last offset delta, base timestamp, max timestamp, record count.

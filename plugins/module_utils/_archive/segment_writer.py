@@ -6,9 +6,9 @@ import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from .._batches.batches import Buffer, Committed, walk
 from .._errors import StorageError
 from .._model.topics import TopicPartition
-from .batches import Buffer, Committed, walk
 from .manifest import Segment
 from .native import SEGMENTS
 from .segments import MAX_SEGMENT_BYTES, checksum, zstd_frame
@@ -42,7 +42,7 @@ def records_from(found: Committed, offset: int) -> int:
     first = next(walk(found.runs[0]))
     if first.base_offset >= offset or not first.has_gaps:
         return found.records - max(0, offset - first.base_offset)
-    from .records import decode_records
+    from .._batches.records import decode_records
 
     return found.records - sum(record.offset < offset for record in decode_records(found.runs[0][: first.end]))
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import threading
 from types import ModuleType
 
+from .._batches.batches import BatchError, Buffer, crc32c_function, walk
 from .._errors import MissingLibraryError, StorageError
-from .batches import BatchError, Buffer, crc32c_function, walk
 from .manifest import Segment
 from .storage import NotFoundError, Storage
 

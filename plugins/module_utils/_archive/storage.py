@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from .._batches.batches import Buffer
 from .._errors import StorageError
-from .batches import Buffer
 
 
 class NotFoundError(StorageError):

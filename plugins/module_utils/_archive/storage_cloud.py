@@ -9,8 +9,8 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
+from .._batches.batches import Buffer
 from .._errors import InputError, MissingLibraryError, StorageError
-from .batches import Buffer
 from .storage import Entry, NotFoundError, Storage
 
 _CLIENT_OPTIONS = {

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from .._batches.batches import Buffer
 from .._errors import StorageError
-from .batches import Buffer
 from .direct_io import write_all
 from .storage import Entry, NotFoundError, Storage
 

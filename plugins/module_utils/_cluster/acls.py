@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from .._errors import ClusterError
 from .._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl, operations_in
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .cluster import Cluster
-from .codes import Outcome
 from .consensus import agreed, confirm
-from .protocol import Api
 from .routing import scatter, to_controller
 
 DESCRIBE_ACLS = Api("DescribeAcls", 2, 3)

@@ -7,9 +7,9 @@ import threading
 from collections.abc import Sequence
 
 from .._errors import ClusterError, listed
+from .._protocol.failures import LoginRefused, Unreachable
 from .connection import Connection
 from .dialing import HEAD_START_SECONDS
-from .failures import LoginRefused, Unreachable
 from .settings import Address, Settings
 from .traffic import Traffic
 

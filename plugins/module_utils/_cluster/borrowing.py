@@ -10,7 +10,7 @@ from .._errors import ClusterError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
 from .._model.loans import Loan
 from .._model.topics import Topic
-from . import codes
+from .._protocol import codes
 from .configs import alter_configs, confirm_topic_configs, read_topic_configs
 from .journal import Journal
 from .topics import list_topics

@@ -9,7 +9,7 @@ from .._model.acls import ANYONE, Acl, operations_in
 from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
 from .._model.standing import OPEN_SETTING, Clues
 from .._options.names import topic_name_problems
-from . import codes
+from .._protocol import codes
 from .acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
 from .cluster import METADATA, Cluster
 from .configs import read_broker_settings

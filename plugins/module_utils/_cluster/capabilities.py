@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .._protocol.messages import API_VERSIONS, Api, kafka_python
+from .._protocol.schemas import Schema
 from .cluster import Cluster
-from .protocol import API_VERSIONS, Api, kafka_python
-from .schemas import Schema
 from .topics import id_text
 
 _SUBSCRIPTION = (

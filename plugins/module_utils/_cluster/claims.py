@@ -12,10 +12,10 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
 from .._errors import ClusterError, TaskError, listed
+from .._protocol import codes
 from .._runtime.backoff import Patience
 from .._runtime.progress import Progress
 from .._units import show_time
-from . import codes
 from .journal import Entry, Journal
 from .lease import Lease, live_runs
 from .routing import chunks

@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 
 from .._errors import ClusterError
 from .._model.topics import TopicPartition
+from .._protocol.messages import Api, Fields
 from .._runtime.backoff import Patience
 from .._runtime.cancellation import Cancellation
 from .bootstrap import first_to_answer, refuse_wrong_advertising
 from .connection import Connection, Unreachable
-from .protocol import Api, Fields
 from .settings import Address, Settings
 from .traffic import Traffic
 

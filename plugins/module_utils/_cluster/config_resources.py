@@ -7,12 +7,13 @@ from typing import NamedTuple
 
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.configs import Configs, Edits
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
-from . import codes, configs
+from . import configs
 from .cluster import Cluster
-from .codes import Outcome
 from .consensus import agreed
-from .protocol import Api
 from .routing import to_any_broker
 
 BROKER, CLUSTER, LOGGER, GROUP, CLIENT_METRICS = "broker", "cluster", "broker_logger", "group", "client_metrics"

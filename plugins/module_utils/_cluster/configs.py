@@ -7,11 +7,11 @@ from typing import Any
 
 from .._errors import ClusterError
 from .._model.configs import Configs, ConfigValue, Edits, Synonym, holds, overrides
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .cluster import Cluster
-from .codes import Outcome
 from .consensus import agreed, confirm
-from .protocol import Api
 from .routing import Route, chunks, scatter, to_any_broker, values
 
 DESCRIBE_CONFIGS = Api("DescribeConfigs", 4, 4)

@@ -10,9 +10,9 @@ from contextlib import closing, suppress
 from typing import Any
 
 from .._errors import ClusterError
+from .._protocol.failures import NotKafka, Unreachable, Unsupported
+from .._protocol.messages import API_VERSIONS, Api, Fields, decode_reply, encode_request
 from .dialing import dial
-from .failures import NotKafka, Unreachable, Unsupported
-from .protocol import API_VERSIONS, Api, Fields, decode_reply, encode_request
 from .settings import Address, Settings
 from .traffic import Traffic
 

@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 
 from .._errors import ClusterError
 from .._model.acls import operations_in
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api, Fields
+from .._protocol.schemas import Schema
 from .acls import DESCRIBE_CLUSTER
 from .cluster import Cluster
-from .codes import Outcome
-from .protocol import Api, Fields
 from .routing import scatter, to_controller
-from .schemas import Schema
 
 ERROR_REPLY = "throttle_time_ms:int32 error_code:int16 error_message:string?"
 DESCRIBE_FENCED_BROKERS = DESCRIBE_CLUSTER._replace(oldest=2, since="4.0")

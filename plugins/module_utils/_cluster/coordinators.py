@@ -6,11 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import ClusterError, listed
+from .._protocol import codes
+from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
-from . import codes
 from .cluster import METADATA, Cluster
 from .connection import Unreachable
-from .protocol import Api, Fields
 
 NOT_COORDINATOR = 16
 # Their Java hash codes are consecutive, so they fall on 200 partitions of a state topic.

@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import Any
 
 from .._errors import ClusterError
+from .._protocol.failures import NotKafka, Unreachable
+from .._protocol.messages import API_VERSIONS, Api, Fields, encode_request
 from .dialing import dial
-from .failures import NotKafka, Unreachable
-from .protocol import API_VERSIONS, Api, Fields, encode_request
 from .settings import Address, Settings
 
 _SECONDS_TO_ANSWER = 2.0

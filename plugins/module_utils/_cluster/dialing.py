@@ -9,7 +9,7 @@ import socket
 import time
 from typing import Any
 
-from .failures import Unreachable
+from .._protocol.failures import Unreachable
 from .settings import Address
 
 HEAD_START_SECONDS = 0.05

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._model.topics import TopicPartition
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .cluster import Cluster
-from .codes import Outcome
 from .offsets import LEADER_RETRIES
-from .protocol import Api
 from .routing import by_topic, scatter, to_leaders
 
 OFFSET_FOR_LEADER_EPOCH = Api("OffsetForLeaderEpoch", 3, 4)

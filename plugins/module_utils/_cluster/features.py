@@ -7,12 +7,12 @@ from typing import Any
 
 from .._errors import ClusterError
 from .._model.features import Feature
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import API_VERSIONS, Api
 from .cluster import Cluster
-from .codes import Outcome
 from .consensus import agreed
 from .controller import ask_controller
-from .protocol import API_VERSIONS, Api
 
 DESCRIBE_FEATURES = API_VERSIONS._replace(oldest=3, newest=4)
 UPDATE_FEATURES = Api("UpdateFeatures", 1, 2, "3.3", writes=True)

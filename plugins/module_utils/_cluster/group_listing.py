@@ -9,15 +9,15 @@ from typing import Any
 
 from .._model.acls import operations_in
 from .._model.groups import CLASSIC, Group
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
-from . import codes
 from .acls import read_cluster_rights
 from .cluster import Cluster
-from .codes import Outcome
 from .connection import Unreachable
 from .coordinators import UNUSED_IDS, Coordinated, list_everywhere
 from .lease import DESCRIBE_GROUPS
-from .protocol import Api
 from .routing import Route, to_coordinators
 
 LIST_GROUPS = Api("ListGroups", 4, 5)

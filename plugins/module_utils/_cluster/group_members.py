@@ -8,14 +8,14 @@ from typing import Any
 
 from .._model.groups import CLASSIC, CONSUMER, SHARE, STREAMS, Group, Member
 from .._model.topics import TopicPartition
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
+from .._protocol.schemas import Schema
 from .cluster import Cluster
-from .codes import Outcome
 from .group_listing import GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
 from .lease import DESCRIBE_GROUPS
-from .protocol import Api
 from .routing import scatter
-from .schemas import Schema
 
 GROUPS_A_REQUEST = 1000
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from .._model.groups import SHARE, Group, GroupPartition, Position
 from .._model.topics import TopicPartition
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api, Fields
+from .._protocol.schemas import Schema
 from .cluster import Cluster
-from .codes import Outcome
 from .group_listing import GROUP_NOT_FOUND, to_listed_coordinators
-from .protocol import Api, Fields
 from .routing import by_topic, scatter
-from .schemas import Schema
 
 Positions = dict[TopicPartition, Position]
 

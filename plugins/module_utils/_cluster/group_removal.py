@@ -7,16 +7,16 @@ from typing import Any
 
 from .._model.groups import GroupPartition, Member
 from .._model.topics import TopicPartition
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api, Fields
+from .._protocol.schemas import Schema
 from .cluster import Cluster
-from .codes import Outcome
 from .group_listing import GROUP_NOT_FOUND
 from .group_members import GROUPS_A_REQUEST
 from .group_offsets import for_each_group, partition_codes
 from .lease import LEAVE_GROUP
-from .protocol import Api, Fields
 from .routing import by_topic, scatter, to_coordinators
-from .schemas import Schema
 
 DELETE_GROUPS = Api("DeleteGroups", 2, 2, writes=True)
 OFFSET_DELETE = Api("OffsetDelete", 0, 0, writes=True)

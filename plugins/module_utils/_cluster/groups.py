@@ -9,10 +9,10 @@ from .._errors import ClusterError, listed, raise_all
 from .._model.groups import Group, GroupPartition, Position
 from .._model.readers import Reader, Readers
 from .._model.topics import TopicPartition
+from .._protocol import codes
+from .._protocol.codes import Outcome
 from .._runtime.backoff import Patience
-from . import codes
 from .cluster import Cluster
-from .codes import Outcome
 from .group_listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
 from .group_members import read_members
 from .group_offsets import Positions, commit_positions, commit_share_positions, read_positions

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._model.configs import SOURCES
-from .._model.retention import COMPACTION_LAG, POLICY, SIZE, TIME, Inherited
+from .._plan.retention import COMPACTION_LAG, POLICY, SIZE, TIME, Inherited
 from .cluster import Cluster
 from .configs import read_broker_settings
 

@@ -11,10 +11,10 @@ from .._errors import ClusterError
 from .._model.acls import operations_in
 from .._model.configs import list_items
 from .._model.topics import TopicPartition
-from . import codes
+from .._protocol import codes
+from .._protocol.messages import kafka_python
 from .cluster import METADATA, Cluster
 from .configs import describe_topic_configs
-from .protocol import kafka_python
 from .routing import chunks
 from .topics import NewTopic, confirm_partitions, create_topics, list_topics
 

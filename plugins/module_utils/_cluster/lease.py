@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from .._errors import ClusterError, TaskError
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .cluster import Cluster
-from .codes import Outcome
-from .protocol import Api
 from .routing import scatter, to_coordinators, values
 
 JOIN_GROUP = Api("JoinGroup", 5, 5)

@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._model.topics import TopicPartition
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.fetch_reply import Fetched, FetchReply, decode_fetch_reply
+from .._protocol.messages import Api, short_string
 from .cluster import Cluster
-from .codes import Outcome
-from .fetch_reply import Fetched, FetchReply, decode_fetch_reply
 from .offsets import LEADER_RETRIES
-from .protocol import Api, short_string
 from .routing import by_topic, scatter, to_leaders
 
 

@@ -9,13 +9,13 @@ from typing import Any
 from .._errors import listed
 from .._model.moves import Copy, Disks, LogDir, Replica
 from .._model.topics import TopicPartition
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
-from . import codes
 from .cluster import Cluster
-from .codes import Outcome
 from .connection import Unreachable
 from .offsets import DESCRIBE_LOG_DIRS
-from .protocol import Api, Fields
 from .routing import by_topic, scatter
 from .topics import list_topics
 

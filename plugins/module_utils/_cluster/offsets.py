@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 
 from .._errors import ClusterError
 from .._model.topics import LogRange, TopicPartition
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
-from . import codes
 from .cluster import Cluster
-from .codes import Outcome
-from .protocol import Api
 from .routing import by_topic, scatter, to_leaders, values
 
 LIST_OFFSETS = Api("ListOffsets", 6, 7)

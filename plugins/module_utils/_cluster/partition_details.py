@@ -6,10 +6,10 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from .._model.topics import TopicPartition
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .cluster import Cluster
-from .codes import Outcome
 from .offsets import LEADER_RETRIES
-from .protocol import Api
 from .routing import by_topic, chunks, scatter, to_leaders
 from .transactions import DESCRIBE_PRODUCERS
 

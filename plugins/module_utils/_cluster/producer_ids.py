@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from .._errors import ClusterError
-from . import codes
+from .._protocol import codes
+from .._protocol.messages import Api, kafka_python
 from .cluster import Cluster
-from .protocol import Api, kafka_python
 
 INIT_PRODUCER_ID = Api("InitProducerId", 2, 4, writes=True)
 

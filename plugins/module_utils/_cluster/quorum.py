@@ -6,13 +6,13 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import ClusterError
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
+from .._protocol.schemas import Schema
 from .cluster import Cluster
-from .codes import Outcome
 from .controller import ERROR_REPLY, ask_controller
-from .protocol import Api
 from .routing import scatter, to_controller
-from .schemas import Schema
 from .topics import id_text, id_uuid
 
 _VOTER = "voter_id:int32 voter_directory_id:uuid"

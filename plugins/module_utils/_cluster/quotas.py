@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._errors import ClusterError
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .cluster import Cluster
-from .codes import Outcome
 from .consensus import agreed, confirm
-from .protocol import Api
 from .routing import scatter, to_any_broker
 
 DESCRIBE_QUOTAS = Api("DescribeClientQuotas", 0, 1, since="2.6")

@@ -8,12 +8,12 @@ from typing import Any
 from .._errors import ClusterError
 from .._model.moves import Layout, Move, Replicas
 from .._model.topics import Topic, TopicPartition
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api, Fields
 from .cluster import Cluster
-from .codes import Outcome
 from .consensus import agreed
 from .controller import ask_controller
-from .protocol import Api, Fields
 from .routing import by_topic, scatter, to_controller
 from .topics import listing_at
 

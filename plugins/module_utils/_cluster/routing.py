@@ -8,12 +8,12 @@ from typing import Any, TypeVar
 
 from .._errors import ClusterError, TopicGoneError, raise_all
 from .._model.topics import NO_LEADER, TopicPartition
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
-from . import codes
 from .cluster import ANY_BROKER, METADATA, Cluster
-from .codes import Outcome
 from .connection import Unreachable
-from .protocol import Api, Fields
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")

@@ -10,13 +10,13 @@ from typing import Any, NamedTuple
 
 from .._errors import ClusterError
 from .._options.sources import Given
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.failures import LoginRefused, Unreachable
+from .._protocol.messages import Api
 from .cluster import Cluster
-from .codes import Outcome
 from .connection import Connection
 from .consensus import agreed
-from .failures import LoginRefused, Unreachable
-from .protocol import Api
 from .routing import scatter, to_controller
 from .security.passwords import Password
 

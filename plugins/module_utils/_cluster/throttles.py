@@ -12,8 +12,8 @@ from typing import NamedTuple
 from .._errors import ClusterError, raise_all
 from .._model.configs import Configs, Edits, list_items, overrides
 from .._model.topics import TopicPartition
+from .._protocol import codes
 from .._runtime.threads import in_parallel
-from . import codes
 from .cluster import Cluster
 from .configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
 from .consensus import confirm

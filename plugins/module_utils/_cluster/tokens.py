@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._errors import ClusterError
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api, Fields
+from .._protocol.schemas import Schema
 from .cluster import Cluster
-from .codes import Outcome
 from .consensus import agreed
-from .protocol import Api, Fields
 from .routing import scatter, to_any_broker
-from .schemas import Schema
 
 _PRINCIPAL = "principal_type:string principal_name:string"
 _TOKEN = (

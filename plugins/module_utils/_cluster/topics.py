@@ -11,11 +11,11 @@ from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.acls import operations_in
 from .._model.topics import Partition, Topic
 from .._options.selection import Selection
-from . import codes
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._protocol.messages import Api
 from .cluster import METADATA, Cluster
-from .codes import Outcome
 from .consensus import agreed, confirm
-from .protocol import Api
 from .routing import scatter, to_controller
 
 CREATE_TOPICS = Api("CreateTopics", 7, 7, writes=True)

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 
-from .protocol import Api
+from .._protocol.messages import Api
 
 
 class Traffic:

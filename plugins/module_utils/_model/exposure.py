@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from .._plan.retention import POLICY, SIZE, TIME
 from .acls import ANYONE, WILDCARD, Acl
 from .authorizer import CLUSTER, Actor, Authorizer, Target
 from .configs import Configs, list_items, overrides
-from .retention import POLICY, SIZE, TIME
 
 
 class Holder(NamedTuple):

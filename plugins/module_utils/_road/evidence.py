@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .._cluster import codes
 from .._cluster.groups import read_readers
 from .._cluster.offsets import list_offsets
 from .._cluster.topics import list_topics
 from .._errors import ClusterError, listed
-from .._model.guards import Evidence, Policy
-from .._model.plan import Loss, LossKind
 from .._model.readers import Readers
 from .._model.topics import TopicPartition
+from .._plan.guards import Evidence, Policy
+from .._plan.plan import Loss, LossKind
+from .._protocol import codes
 from .session import Session
 
 # A group further behind than this is not merely short of the last transaction's marker.

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._errors import InputError
-from .._model.guards import DEFAULT_MAX_TOPICS, Policy
 from .._options.names import text
+from .._plan.guards import DEFAULT_MAX_TOPICS, Policy
 from .._units import parse_count, parse_duration
 from .session import Session
 

@@ -10,7 +10,7 @@ from .._cluster.borrowing import give_back, loans_on
 from .._cluster.configs import alter_configs
 from .._model.configs import Edits
 from .._model.loans import Loan
-from .._model.plan import TopicChange
+from .._plan.plan import TopicChange
 from .session import Session, needing, require_accepted
 
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from typing import Generic, TypeVar
 
-from .._model.plan import Plan
+from .._plan.plan import Plan
 from .session import Session
 
 State = TypeVar("State")

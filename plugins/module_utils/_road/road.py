@@ -8,10 +8,10 @@ from typing import Any
 
 from .._cluster.topics import list_topics
 from .._errors import InputError, listed
-from .._model import saved_plan
-from .._model.diffs import diff_of, summary
-from .._model.guards import Evidence, Policy, Refused, judge
-from .._model.plan import Change, LossKind, Plan, Refusal
+from .._plan import saved_plan
+from .._plan.diffs import diff_of, summary
+from .._plan.guards import Evidence, Policy, Refused, judge
+from .._plan.plan import Change, LossKind, Plan, Refusal
 from .policy import read_policy
 from .repayment import pending_repayments, preflight_loans, repay
 from .resource import Resource

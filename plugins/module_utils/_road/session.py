@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._cluster.borrowing import Settled, read_settled
 from .._cluster.cluster import Cluster
-from .._cluster.codes import FORBIDDEN, Outcome, missing_right
 from .._cluster.journal import Journal
 from .._cluster.settings import Settings, resolve_settings
 from .._errors import ClusterError, TopicGoneError, raise_all
-from .._model.guards import Refused
 from .._model.loans import Loan
-from .._model.plan import Change, Refusal, TopicChange
-from .._model.saved_plan import ApprovedPlan
 from .._model.topics import Topic
+from .._plan.guards import Refused
+from .._plan.plan import Change, Refusal, TopicChange
+from .._plan.saved_plan import ApprovedPlan
+from .._protocol.codes import FORBIDDEN, Outcome, missing_right
 from .._runtime.cancellation import Cancellation
 from .._runtime.progress import Progress
 

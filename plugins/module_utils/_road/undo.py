@@ -6,7 +6,7 @@ from typing import Any
 
 from .._archive.locations import open_storage
 from .._model.aim import aim_of
-from .._model.plan import Plan
+from .._plan.plan import Plan
 from .._transfer.undo import UndoBackup
 from .session import Session
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._model.guards import DEFAULT_MAX_TOPICS, LIFTABLE
+from .._plan.guards import DEFAULT_MAX_TOPICS, LIFTABLE
 
 Spec = dict[str, dict[str, Any]]
 

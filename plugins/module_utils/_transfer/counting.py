@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from .._archive.batches import Batch, committed, walk
+from .._batches.batches import Batch, committed, walk
 from .._cluster.cluster import Cluster
-from .._cluster.fetch_reply import Fetched
 from .._cluster.log import fetch
 from .._cluster.offsets import partition_problem
 from .._cluster.routing import chunks, values
 from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
+from .._protocol.fetch_reply import Fetched
 
 _SAMPLE_BYTES = 64 << 10
 # So many samples fit in one reply, which keeps each the same from run to run.
@@ -46,7 +46,7 @@ def _records_within(data: memoryview, batch: Batch, span: range) -> int:
         return batch.records
     if not batch.has_gaps:
         return _overlap(batch, span)
-    from .._archive.records import decode_records
+    from .._batches.records import decode_records
 
     return sum(record.offset in span for record in decode_records(data[batch.position : batch.end]))
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
-from .._archive import batches
-from .._archive.records import Record, decode_records
-from .._cluster import codes
+from .._batches import batches
+from .._batches.records import Record, decode_records
 from .._cluster.cluster import Cluster
 from .._cluster.log import fetch
 from .._cluster.offsets import EARLIEST, partition_problem, read_offsets
 from .._cluster.routing import values
 from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
+from .._protocol import codes
 
 
 class Span(NamedTuple):

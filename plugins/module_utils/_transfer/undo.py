@@ -18,9 +18,9 @@ from .._cluster.journal import Journal
 from .._cluster.offsets import LATEST, read_offsets
 from .._cluster.topics import read_topics
 from .._errors import ClusterError, StorageError, listed, raise_all
-from .._model.plan import Loss, LossKind
 from .._model.topics import TopicPartition
 from .._options.selection import Selection
+from .._plan.plan import Loss, LossKind
 from .._runtime.progress import Progress
 from .backup.draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .backup.publishing import drop_notes, publish, shortfalls

@@ -7,11 +7,11 @@ import socket
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import Cluster
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.failures import LoginRefused
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.protocol import Api
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.schemas import Schema
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import TaskError
+from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.failures import LoginRefused
+from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import Api
+from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.schemas import Schema
 
 from tests.localkafka.downloads import version_tuple
 from tests.support import kdc, shared

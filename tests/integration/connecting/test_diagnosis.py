@@ -11,8 +11,8 @@ import threading
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster import connection
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import METADATA
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.protocol import Api
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.schemas import Schema
+from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import Api
+from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.schemas import Schema
 
 from tests.localkafka.cluster import Cluster
 from tests.localkafka.ports import LOOPBACK, free_port

@@ -6,8 +6,8 @@ import contextlib
 import random
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive import codecs
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records import (
+from ansible_collections.failsafe.kafka.plugins.module_utils._batches import codecs
+from ansible_collections.failsafe.kafka.plugins.module_utils._batches.records import (
     HEADER_SIZE,
     Record,
     build_batch,

@@ -6,10 +6,7 @@ import contextlib
 import random
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive import codecs
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.batches import OPENED, committed
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.recompress import recompress
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.records import Record, build_batch, decode_records
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite import Rewriter
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite_select import (
     EARLIEST,
@@ -17,6 +14,9 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive.rewrite_se
     Selection,
     tally,
 )
+from ansible_collections.failsafe.kafka.plugins.module_utils._batches import codecs
+from ansible_collections.failsafe.kafka.plugins.module_utils._batches.batches import OPENED, committed
+from ansible_collections.failsafe.kafka.plugins.module_utils._batches.records import Record, build_batch, decode_records
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import StorageError
 from kafka.record.default_records import DefaultRecordBatch
 

@@ -2,10 +2,10 @@ from dataclasses import dataclass
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.acls import Acl
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.guards import LIFTABLE, Evidence, Policy, judge
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.plan import Loss, LossKind, Plan, TopicChange
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.readers import Reader, Readers
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.guards import LIFTABLE, Evidence, Policy, judge
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.plan import Loss, LossKind, Plan, TopicChange
 from hypothesis import given
 from hypothesis import strategies as st
 

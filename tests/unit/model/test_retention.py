@@ -1,11 +1,11 @@
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.retention import Cut, Logs, cut_between, expiry_loss
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import (
     LogRange,
     Partition,
     Topic,
     TopicPartition,
 )
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.retention import Cut, Logs, cut_between, expiry_loss
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -3,12 +3,12 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
-from ansible_collections.failsafe.kafka.plugins.module_utils._model import saved_plan
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.diffs import diff_of
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.plan import Plan
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.retention import Logs
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.saved_plan import ApprovedPlan
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import LogRange, TopicPartition
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan import saved_plan
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.diffs import diff_of
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.plan import Plan
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.retention import Logs
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.saved_plan import ApprovedPlan
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.records.truncation import Truncate
 from hypothesis import given
 from hypothesis import strategies as st

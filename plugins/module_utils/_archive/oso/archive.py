@@ -7,8 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import cache
 
+from ..._batches.batches import Buffer
 from ..archive import READERS, Archive, Listing
-from ..batches import Buffer
 from ..manifest import Backup, BackupSummary, Segment
 from ..manifest_json import MAX_MANIFEST_BYTES, ManifestError
 from ..segments import damaged

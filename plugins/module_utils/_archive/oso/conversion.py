@@ -5,10 +5,10 @@ from __future__ import annotations
 import struct
 from collections.abc import Iterable, Iterator
 
-from .. import codecs
-from ..batches import Buffer
+from ..._batches import codecs
+from ..._batches.batches import Buffer
+from ..._batches.records import batch_header, varint
 from ..manifest import Segment
-from ..records import batch_header, varint
 from .fields import Malformed
 from .headers import added_at_backup, as_asked, kafka_headers, parse_headers, stored_ending
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import json
 from typing import Any, TypeVar
 
+from ..._batches.batches import Buffer
 from ..._units import LONG_MAX
-from ..batches import Buffer
 
 Kind = TypeVar("Kind")
 

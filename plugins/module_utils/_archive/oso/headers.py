@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from ..records import varint
+from ..._batches.records import varint
 from .fields import Malformed
 
 Header = tuple[bytes, "bytes | None"]

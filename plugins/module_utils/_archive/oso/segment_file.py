@@ -12,9 +12,9 @@ from functools import partial
 from itertools import chain
 from types import SimpleNamespace
 
+from ..._batches.batches import Buffer
+from ..._batches.codecs import BEST_LZ4_RATIO
 from ..._errors import MissingLibraryError, StorageError
-from ..batches import Buffer
-from ..codecs import BEST_LZ4_RATIO
 from ..manifest import Segment
 from ..storage import Storage
 from .fields import Malformed

@@ -10,7 +10,7 @@ from typing import Any
 
 from ..._errors import MissingLibraryError
 from ..._options.sources import Given
-from ..failures import LoginRefused
+from ..._protocol.failures import LoginRefused
 from .files import read_file
 from .sasl import Exchange, Login
 

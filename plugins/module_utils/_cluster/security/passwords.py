@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._errors import ClusterError
 from ..._options.sources import Given
-from ..protocol import kafka_python
+from ..._protocol.messages import kafka_python
 from .sasl import Exchange, Login
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
 from ..._errors import ClusterError
-from ..failures import LoginRefused
-from ..protocol import Api, Fields
+from ..._protocol.failures import LoginRefused
+from ..._protocol.messages import Api, Fields
 from ..settings import Address
 
 SASL_HANDSHAKE = Api("SaslHandshake", 1, 1)

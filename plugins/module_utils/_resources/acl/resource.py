@@ -9,10 +9,10 @@ from typing import NamedTuple
 from ..._errors import raise_all
 from ..._model.acls import Acl
 from ..._model.authorizer import Pattern
-from ..._model.plan import Plan, Refusal
 from ..._model.protection import protecting
-from ..._model.saved_plan import ApprovedPlan
 from ..._model.standing import Standing
+from ..._plan.plan import Plan, Refusal
+from ..._plan.saved_plan import ApprovedPlan
 from ..._road.resource import Resource
 from ..._road.session import Session
 from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, preflight_acls, report_acls

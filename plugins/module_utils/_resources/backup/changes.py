@@ -10,7 +10,7 @@ from typing import Any, Self
 from ..._archive.manifest import BackupSummary, TopicBackup, iso_time
 from ..._archive.retention import LastCopy
 from ..._errors import listed
-from ..._model.plan import Change, Refusal, TopicChange, offset_list
+from ..._plan.plan import Change, Refusal, TopicChange, offset_list
 from ..._transfer.backup.draft import new_offsets, state_of
 
 

@@ -10,7 +10,7 @@ from ..._archive.manifest import Backup, BackupSummary, TopicBackup
 from ..._archive.removal import Litter
 from ..._archive.retention import last_copies, surplus
 from ..._errors import listed
-from ..._model.plan import Change, Plan
+from ..._plan.plan import Change, Plan
 from ..._transfer.backup.draft import Draft
 from .changes import BackUp, Complete, Remove, Sweep
 from .options import Options

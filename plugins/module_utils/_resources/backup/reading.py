@@ -14,8 +14,8 @@ from ..._archive.native import NativeArchive, new_run_id
 from ..._archive.removal import find_litter
 from ..._cluster.topics import select_topics
 from ..._errors import InputError, StorageError, listed
-from ..._model.guards import Refused
-from ..._model.plan import Refusal, offset_map
+from ..._plan.guards import Refused
+from ..._plan.plan import Refusal, offset_map
 from ..._road.session import Session
 from ..._transfer.backup.draft import make_draft, read_back
 from ..._transfer.backup.shares import own_share, read_shares

@@ -12,7 +12,7 @@ from ..._archive.native import NativeArchive
 from ..._archive.removal import remove_backups
 from ..._archive.unfinished import share_key, write_part
 from ..._errors import StorageError, raise_all
-from ..._model.plan import Plan
+from ..._plan.plan import Plan
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._transfer.backup.draft import Draft, new_offsets, partitions_of, read_back, without_damage

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from ..._cluster import codes
 from ..._cluster.capabilities import api_versions_at, client_instance_id
 from ..._cluster.connection import Unreachable
 from ..._cluster.consensus import agreed
@@ -17,6 +16,7 @@ from ..._cluster.quorum import DESCRIBE_QUORUM, Member, Quorum, describe_quorum,
 from ..._cluster.reassignments import list_moves
 from ..._errors import listed
 from ..._model.features import level_name
+from ..._protocol import codes
 from ..._road.session import Session
 from ..._runtime.threads import in_parallel
 

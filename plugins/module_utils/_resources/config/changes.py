@@ -10,9 +10,9 @@ from ..._cluster.config_resources import BROKER, CLIENT_METRICS, CLUSTER, LOGGER
 from ..._cluster.inherited import BROKER_KEYS
 from ..._errors import listed
 from ..._model.configs import Configs, ConfigValue, Edits
-from ..._model.plan import Change, Drift, Loss, LossKind, Refusal
-from ..._model.retention import in_human_units
-from ..._model.unclean import UNCLEAN
+from ..._plan.plan import Change, Drift, Loss, LossKind, Refusal
+from ..._plan.retention import in_human_units
+from ..._plan.unclean import UNCLEAN
 from . import keys
 from .wanted import Wanted
 

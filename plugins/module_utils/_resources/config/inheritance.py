@@ -6,7 +6,6 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._cluster import codes
 from ..._cluster.borrowing import read_settled
 from ..._cluster.cluster import Cluster
 from ..._cluster.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
@@ -16,10 +15,11 @@ from ..._cluster.offsets import DESCRIBE_LOG_DIRS
 from ..._cluster.topics import list_topics
 from ..._errors import listed
 from ..._model.configs import Configs, overrides
-from ..._model.plan import Loss
-from ..._model.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_between, expiry_loss
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
-from ..._model.unclean import UNCLEAN, election_loss
+from ..._plan.plan import Loss
+from ..._plan.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_between, expiry_loss
+from ..._plan.unclean import UNCLEAN, election_loss
+from ..._protocol import codes
 from ..._road.session import Session
 from ..._runtime.threads import in_parallel
 from ..._units import whole_number

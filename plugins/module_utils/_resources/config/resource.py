@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..._cluster.codes import Outcome
 from ..._cluster.config_resources import (
     BROKER,
     CLUSTER,
@@ -21,9 +20,10 @@ from ..._cluster.config_resources import (
 from ..._cluster.consensus import confirm
 from ..._errors import listed, raise_all
 from ..._model.configs import Configs
-from ..._model.plan import Loss, Plan
-from ..._model.unclean import may_switch_on
 from ..._options.selection import Selection
+from ..._plan.plan import Loss, Plan
+from ..._plan.unclean import may_switch_on
+from ..._protocol.codes import Outcome
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 from .changes import HIDDEN, Configure, change_for, key_problems

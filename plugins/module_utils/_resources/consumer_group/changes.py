@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 
 from ..._errors import listed
 from ..._model.groups import CLASSIC, SHARE, Group, Member
-from ..._model.plan import Change, Drift, Plan, offset_list, offset_map
 from ..._model.topics import LogRange, TopicPartition
+from ..._plan.plan import Change, Drift, Plan, offset_list, offset_map
 from ..._units import counted
 
 

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from ..._cluster.cluster import Cluster
-from ..._cluster.codes import GROUP_AUTHORIZATION_FAILED, Outcome
 from ..._cluster.group_listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
 from ..._cluster.group_members import read_members
 from ..._cluster.group_offsets import Positions, read_positions
@@ -16,6 +15,7 @@ from ..._errors import ClusterError, InputError, raise_all
 from ..._model.groups import Group
 from ..._options.names import texts
 from ..._options.selection import matching_glob
+from ..._protocol.codes import GROUP_AUTHORIZATION_FAILED, Outcome
 
 
 class Chosen(NamedTuple):

@@ -6,7 +6,6 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..._cluster.cluster import Cluster
-from ..._cluster.codes import Outcome
 from ..._cluster.group_listing import GROUP_NOT_FOUND
 from ..._cluster.group_members import read_members
 from ..._cluster.group_offsets import Positions, read_positions
@@ -17,6 +16,7 @@ from ..._errors import ClusterError, listed, raise_all
 from ..._model.groups import Group, Member
 from ..._model.topics import NO_LEADER, LogRanges, TopicPartition
 from ..._options.selection import Selection
+from ..._protocol.codes import Outcome
 from ..._road.session import Session
 from .choice import GroupChoice
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from ..._errors import InputError, listed, raise_all
 from ..._model.groups import CLASSIC, CONSUMER, SHARE, Group
-from ..._model.plan import Plan
 from ..._model.topics import LogRanges, Topic, TopicPartition
 from ..._options.selection import matching_glob
+from ..._plan.plan import Plan
 from .changes import DeleteGroup, DeleteOffsets, GroupChange, Move, MoveGroup, RemoveMembers, held_up
 from .wanted import Goal, Wanted
 

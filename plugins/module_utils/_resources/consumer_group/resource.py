@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..._cluster import codes
-from ..._cluster.codes import Outcome
 from ..._cluster.group_listing import read_group_rights
 from ..._cluster.group_offsets import ALTER_SHARE_OFFSETS
 from ..._cluster.group_removal import delete_groups, delete_positions, delete_share_positions, remove_members
@@ -15,9 +13,11 @@ from ..._cluster.offsets import list_offsets, read_ranges
 from ..._cluster.topics import read_topics, select_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.groups import SHARE, GroupPartition
-from ..._model.plan import Plan
 from ..._model.topics import Topic
 from ..._options.partitions import choose_partitions
+from ..._plan.plan import Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._runtime.backoff import Patience

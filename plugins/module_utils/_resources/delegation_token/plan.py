@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ..._cluster.tokens import Token
 from ..._errors import InputError
-from ..._model.plan import Change, Plan
 from ..._options.entries import refuse_repeats
+from ..._plan.plan import Change, Plan
 from ..._units import LONG_MAX, show_duration, show_time
 from .wanted import Wanted
 

@@ -6,15 +6,16 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._cluster import codes, tokens
+from ..._cluster import tokens
 from ..._cluster.caller import caller_principal, read_clues
-from ..._cluster.codes import Outcome
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.consensus import confirm
 from ..._cluster.tokens import Token
 from ..._errors import ClusterError, raise_all
-from ..._model.plan import Change, Plan
 from ..._options.names import texts
+from ..._plan.plan import Change, Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._units import LONG_MAX, show_time, whole_number

@@ -6,14 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..._cluster import codes
-from ..._cluster.codes import Outcome
 from ..._cluster.consensus import confirm
 from ..._cluster.features import INVALID_UPDATE_VERSION, features_at, read_features, update_features
 from ..._errors import InputError, listed, raise_all
 from ..._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_level, show_level
-from ..._model.plan import Change, Plan, Refusal
 from ..._options.names import text
+from ..._plan.plan import Change, Plan, Refusal
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 

@@ -11,10 +11,10 @@ from ..._cluster.controller import require_cluster_right
 from ..._cluster.reassignments import elect_leaders
 from ..._cluster.topics import listing_at, select_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
-from ..._model.plan import Change, Drift, Loss, LossKind, Plan, TopicChange
 from ..._model.topics import NO_LEADER, Topic, TopicPartition
 from ..._options.partitions import choose_partitions, partition_ids
 from ..._options.selection import Selection
+from ..._plan.plan import Change, Drift, Loss, LossKind, Plan, TopicChange
 from ..._road.resource import Resource
 from ..._road.session import Session
 

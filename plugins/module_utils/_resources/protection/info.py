@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from ..._cluster import codes
 from ..._cluster.claims import CLAIM
 from ..._cluster.configs import read_broker_settings, read_topic_configs
 from ..._cluster.topics import select_topics
@@ -15,11 +14,12 @@ from ..._model.acls import ANYONE, WILDCARD
 from ..._model.authorizer import Actor
 from ..._model.configs import Configs
 from ..._model.exposure import Exposure, Route
-from ..._model.retention import POLICY, SIZE, TIME
 from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN
 from ..._model.topics import Topic
 from ..._options.names import texts
 from ..._options.selection import EVERY_TOPIC, Selection
+from ..._plan.retention import POLICY, SIZE, TIME
+from ..._protocol import codes
 from ..._road.session import Session
 from ..._units import parse_duration, show_duration, show_time
 from ..acl.standing import read_standing

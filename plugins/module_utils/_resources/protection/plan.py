@@ -9,9 +9,9 @@ from typing import NamedTuple
 from ..._errors import InputError, listed
 from ..._model.acls import Acl
 from ..._model.authorizer import WHOLE_CLUSTER, Authorizer, Pattern, Target
-from ..._model.plan import Refusal
 from ..._model.protection import CLUSTER_DELETE_DENIAL
 from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN
+from ..._plan.plan import Refusal
 from ..acl.changes import AclChange, acl_changes
 
 HOW_TO_DECLARE_OPENNESS = f"{WHY_OPENNESS_IS_UNKNOWN} (protect_open_cluster in the protect role)"

@@ -6,19 +6,19 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._cluster.caller import PROBE_ACL, acls_bind_the_caller
-from ..._cluster.codes import missing_right
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.topics import list_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.acls import ANYONE, Acl
 from ..._model.authorizer import STRANGER, Authorizer, Pattern
 from ..._model.configs import overrides
-from ..._model.plan import Change, Plan
 from ..._model.protection import cluster_deleters
-from ..._model.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from ..._model.standing import Standing
 from ..._model.topics import Topic
 from ..._options.names import texts, topic_name_problems, topic_names
+from ..._plan.plan import Change, Plan
+from ..._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
+from ..._protocol.codes import missing_right
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..acl.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, preflight_acls, report_acls

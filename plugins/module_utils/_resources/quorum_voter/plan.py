@@ -8,7 +8,7 @@ from typing import Any
 
 from ..._cluster.quorum import Member, Quorum
 from ..._errors import InputError, listed
-from ..._model.plan import Change, Plan
+from ..._plan.plan import Change, Plan
 from .wanted import WantedVoter
 
 

@@ -10,7 +10,7 @@ from ..._cluster.features import read_features
 from ..._cluster.quorum import ADD_VOTER, Quorum, add_voter, read_quorum, remove_voter
 from ..._errors import ClusterError, listed
 from ..._model.features import KRAFT_VERSION
-from ..._model.plan import Plan
+from ..._plan.plan import Plan
 from ..._road.resource import Resource
 from ..._road.session import Session
 from .plan import AddVoter, VoterChange, plan_voters, voters_after

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cluster import codes
-from ..._cluster.codes import Outcome
 from ..._cluster.quotas import Entity, QuotaEdits, Quotas, alter_quotas, confirm_quotas, read_quotas
-from ..._model.plan import Change, Plan
+from ..._plan.plan import Change, Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 from ..._units import show_size

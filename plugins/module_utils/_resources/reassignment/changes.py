@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, Self
 
 from ..._errors import listed
 from ..._model.moves import Replicas, Target
-from ..._model.plan import Change, Drift, TopicChange
 from ..._model.topics import TopicPartition
+from ..._plan.plan import Change, Drift, TopicChange
 from ..._units import show_size
 
 

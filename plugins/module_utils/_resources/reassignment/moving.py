@@ -6,7 +6,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._cluster.arrival import confirm_replicas
-from ..._cluster.codes import Outcome
 from ..._cluster.configs import describe_topic_configs
 from ..._cluster.controller import require_cluster_right
 from ..._cluster.log_dirs import alter_log_dirs, read_disks
@@ -14,6 +13,7 @@ from ..._cluster.reassignments import alter_moves
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.moves import Replica
 from ..._model.topics import NO_LEADER, TopicPartition
+from ..._protocol.codes import Outcome
 from ..._road.session import Session
 from ..._units import counted
 from .changes import Cancel, Reassign, Step, Steps, steps_of

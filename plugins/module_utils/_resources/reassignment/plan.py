@@ -10,8 +10,8 @@ from ..._cluster.throttles import Throttles, unlisted
 from ..._errors import InputError, listed, raise_all
 from ..._model.moves import Disks, Layout, Replica, Target
 from ..._model.placement import Placer
-from ..._model.plan import Change, Plan
 from ..._model.topics import TopicPartition
+from ..._plan.plan import Change, Plan
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Step, Throttle
 from .throttling import rates_for, throttles_for
 from .wanted import Wanted

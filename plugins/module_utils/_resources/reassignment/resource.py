@@ -12,7 +12,7 @@ from ..._cluster.reassignments import read_layout
 from ..._cluster.throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
 from ..._cluster.topics import select_topics
 from ..._errors import ClusterError, TaskError
-from ..._model.plan import Plan
+from ..._plan.plan import Plan
 from ..._road.resource import Resource
 from ..._road.session import Session
 from .assignments import as_document

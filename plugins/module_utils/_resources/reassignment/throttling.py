@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from ..._cluster import codes
 from ..._cluster.configs import alter_configs
 from ..._cluster.controller import require_cluster_right
 from ..._cluster.log_dirs import read_disks
@@ -23,6 +22,7 @@ from ..._cluster.throttles import (
 )
 from ..._errors import ClusterError, raise_all
 from ..._model.topics import Topic
+from ..._protocol import codes
 from ..._road.session import Session
 from .changes import Steps
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..._cluster import codes
 from ..._cluster.borrowing import borrowed
-from ..._cluster.codes import Outcome
 from ..._cluster.offsets import delete_records, read_ranges, read_sizes
 from ..._cluster.topics import select_topics
-from ..._model.plan import Plan, offset_list
-from ..._model.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from ..._model.topics import Topic
+from ..._plan.plan import Plan, offset_list
+from ..._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.repayment import preflight_loans
 from ..._road.resource import Resource
 from ..._road.session import Session, needing, require_accepted

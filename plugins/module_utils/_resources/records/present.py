@@ -6,11 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from ..._archive import codecs
-from ..._archive.batches import HEADER_SIZE
-from ..._archive.records import Record, batch_header, build_batch
-from ..._cluster import codes
-from ..._cluster.codes import Outcome
+from ..._batches import codecs
+from ..._batches.batches import HEADER_SIZE
+from ..._batches.records import Record, batch_header, build_batch
 from ..._cluster.log import produce
 from ..._cluster.offsets import LATEST, partition_problem, read_offsets, read_ranges
 from ..._cluster.producer_ids import ProducerId, java_partitions, new_producer_id
@@ -18,9 +16,11 @@ from ..._cluster.routing import chunks, values
 from ..._cluster.topics import select_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.configs import list_items
-from ..._model.plan import Plan
 from ..._model.topics import Topic, TopicPartition
 from ..._options.selection import Selection
+from ..._plan.plan import Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._transfer.scanning import Span, scan, windows_from_the_end

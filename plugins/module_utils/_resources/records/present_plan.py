@@ -8,12 +8,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from ..._archive.batches import HEADER_SIZE
-from ..._archive.records import Record
+from ..._batches.batches import HEADER_SIZE
+from ..._batches.records import Record
 from ..._errors import listed, raise_all
-from ..._model.plan import Drift, Loss, LossKind, Plan, Refusal, TopicChange
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
 from ..._options.selection import Selection
+from ..._plan.plan import Drift, Loss, LossKind, Plan, Refusal, TopicChange
 from ..._units import counted, show_size
 from .present_input import Headers, Seed
 

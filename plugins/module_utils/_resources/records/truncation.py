@@ -9,10 +9,10 @@ from typing import Any, NamedTuple, Self
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import Configs, list_items
 from ..._model.loans import Loan
-from ..._model.plan import Loss, LossKind, Plan, Refusal, TopicChange, offset_list, offset_map
-from ..._model.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from ..._model.topics import Topic, TopicPartition
 from ..._options.selection import Selection
+from ..._plan.plan import Loss, LossKind, Plan, Refusal, TopicChange, offset_list, offset_map
+from ..._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from ..._units import whole_number
 
 

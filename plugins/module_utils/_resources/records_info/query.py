@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..._archive.records import Record
+from ..._batches.records import Record
 from ..._cluster.cluster import Cluster
 from ..._cluster.offsets import list_offsets, read_ranges
 from ..._cluster.routing import chunks

@@ -8,7 +8,7 @@ import math
 from contextlib import suppress
 from typing import Any
 
-from ..._archive.records import Record
+from ..._batches.records import Record
 from ..._model.topics import TopicPartition
 from ..._units import show_time
 

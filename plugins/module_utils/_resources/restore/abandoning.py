@@ -6,14 +6,14 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._cluster import codes
 from ..._cluster.borrowing import BORROW, give_back
 from ..._cluster.topics import read_topics
 from ..._errors import ClusterError, raise_all
 from ..._model.loans import Loan
-from ..._model.plan import Plan
-from ..._model.retention import Cut, Logs, cut_between, expiry_loss
 from ..._model.topics import Topic
+from ..._plan.plan import Plan
+from ..._plan.retention import Cut, Logs, cut_between, expiry_loss
+from ..._protocol import codes
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..topic.expiry import read_logs

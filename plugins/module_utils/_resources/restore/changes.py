@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..._model.acls import Acl
-from ..._model.plan import Drift, Loss, Refusal, TopicChange
+from ..._plan.plan import Drift, Loss, Refusal, TopicChange
 from ..._units import show_time
 from ..topic.configuring import Configure
 from ..topic.creation import AddPartitions, CreateTopic

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..._cluster import codes
 from ..._cluster.acls import confirm_acls, create_acls
 from ..._cluster.borrowing import give_back
 from ..._cluster.groups import HAS_MEMBERS, commit_offsets, group_problem, read_group_offsets
@@ -14,6 +13,7 @@ from ..._cluster.offsets import read_ranges
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.groups import SHARE, Position
 from ..._model.topics import Topic, TopicPartition
+from ..._protocol import codes
 from ..._road.session import Session
 from ..._transfer.restore.target import Layout
 from . import limits

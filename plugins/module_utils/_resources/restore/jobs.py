@@ -10,8 +10,8 @@ from typing import Any
 from ..._archive.native import LATEST
 from ..._cluster.journal import Journal
 from ..._errors import ClusterError
-from ..._model.plan import offset_list, offset_map
 from ..._model.topics import TopicPartition
+from ..._plan.plan import offset_list, offset_map
 from ..._transfer.restore.source import Window
 from ..._units import show_time
 from .options import Bound

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..._archive.rewrite_select import EARLIEST
 from ..._model.configs import list_items
-from ..._model.retention import POLICY, SIZE, TIME, Values
+from ..._plan.retention import POLICY, SIZE, TIME, Values
 from ..._units import LONG_MAX, whole_number
 
 MESSAGE_BYTES, SEGMENT_BYTES, MIN_IN_SYNC = "max.message.bytes", "segment.bytes", "min.insync.replicas"

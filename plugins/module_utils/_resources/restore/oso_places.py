@@ -6,8 +6,8 @@ from typing import Any
 
 from ..._cluster.settings import Address, gather, resolve_settings
 from ..._errors import InputError, listed
-from ..._model.guards import Refused
-from ..._model.plan import Refusal
+from ..._plan.guards import Refused
+from ..._plan.plan import Refusal
 from ..._road.session import Session
 from .oso_file import Section
 

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from ..._cluster.topics import BROKER_DEFAULT, NewTopic
 from ..._errors import listed, raise_all
 from ..._model.acls import Acl
-from ..._model.plan import LossKind, Plan, Refusal
 from ..._model.topics import KAFKA_STATE_TOPICS
 from ..._options.selection import Selection
+from ..._plan.plan import LossKind, Plan, Refusal
 from ..._units import counted
 from ..topic.configuring import Configure, plan_configs
 from ..topic.creation import AddPartitions, CreateTopic

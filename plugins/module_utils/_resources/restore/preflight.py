@@ -6,15 +6,15 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ..._cluster import codes
 from ..._cluster.acls import read_cluster_rights
 from ..._cluster.cluster import METADATA, Cluster
-from ..._cluster.codes import Outcome
 from ..._cluster.configs import alter_configs
 from ..._cluster.group_listing import read_group_rights
 from ..._cluster.topics import add_partitions, create_topics
 from ..._errors import ClusterError, raise_all
 from ..._model.acls import operations_in
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.session import Session, require_accepted
 from ..topic import configuring, creation
 from ..topic.config_keys import explain_config_refusal

@@ -6,14 +6,14 @@ from collections.abc import Mapping, Sequence
 
 from ..._archive.catalog import Catalog
 from ..._archive.manifest import GroupOffset
-from ..._cluster import codes
 from ..._cluster.group_listing import GROUP_NOT_FOUND
 from ..._cluster.groups import describe_groups, group_problem, read_readers
 from ..._cluster.topics import NewTopic, create_topics
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import THROTTLE_KEYS, Edits
-from ..._model.retention import Values
 from ..._model.topics import TopicPartition
+from ..._plan.retention import Values
+from ..._protocol import codes
 from ..._road.session import Session
 from ..._transfer.restore.survey import Question, survey
 from ..._transfer.restore.target import Position, find_positions

@@ -10,8 +10,8 @@ from ..._archive.catalog import Chosen
 from ..._archive.manifest import GroupOffset
 from ..._cluster.acls import AclListing
 from ..._model.configs import Edits
-from ..._model.retention import Logs, Values
 from ..._model.topics import Topic, TopicPartition
+from ..._plan.retention import Logs, Values
 from ..._transfer.restore.survey import Survey
 from ..topic.configuring import Survey as ConfigSurvey
 from . import limits

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 
 from ..._cluster.topics import select_topics
 from ..._model.configs import list_items, overrides
-from ..._model.plan import Plan
-from ..._model.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
 from ..._model.topics import Topic
+from ..._plan.plan import Plan
+from ..._plan.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
 from ..._road.repayment import preflight_loans
 from ..._road.resource import Resource
 from ..._road.session import Session

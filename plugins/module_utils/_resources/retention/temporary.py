@@ -11,9 +11,9 @@ from ..._cluster.borrowing import borrowed
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.offsets import EARLIEST, delete_records, read_offsets
 from ..._errors import ClusterError, listed, raise_all
-from ..._model.plan import Loss, TopicChange, offset_list
-from ..._model.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
 from ..._model.topics import Topic, TopicPartition
+from ..._plan.plan import Loss, TopicChange, offset_list
+from ..._plan.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
 from ..._road.session import Session
 from ..._runtime.backoff import Patience
 from ..._units import show_duration, whole_number

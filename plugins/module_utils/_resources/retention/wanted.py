@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from ..._errors import InputError
 from ..._model.configs import Edits, list_items
-from ..._model.retention import POLICY, SIZE, TIME, UNLIMITED
 from ..._options.names import texts
 from ..._options.selection import Selection
+from ..._plan.retention import POLICY, SIZE, TIME, UNLIMITED
 from ..._units import parse_duration, parse_size, whole_number
 
 _DEFAULT = "default"

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-from ..._cluster import codes
-from ..._cluster.codes import Outcome
-from ..._model.retention import in_human_units
+from ..._plan.retention import in_human_units
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 
 _TOPIC_KEY_FOR = {
     "log.retention.hours": "retention.ms",

@@ -6,17 +6,17 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ..._cluster import codes
-from ..._cluster.codes import Outcome
 from ..._cluster.configs import alter_configs, confirm_topic_configs
 from ..._cluster.inherited import read_inherited
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides
 from ..._model.loans import Loan
-from ..._model.plan import Drift, Loss, LossKind, Refusal, TopicChange
-from ..._model.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss
 from ..._model.topics import Topic
-from ..._model.unclean import election_loss, may_switch_on
+from ..._plan.plan import Drift, Loss, LossKind, Refusal, TopicChange
+from ..._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss
+from ..._plan.unclean import election_loss, may_switch_on
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.session import Session, require_accepted
 from .config_keys import explain_config_refusal, shown_value
 from .expiry import read_logs

@@ -8,15 +8,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..._cluster import codes
-from ..._cluster.codes import Outcome
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.offsets import list_offsets
 from ..._cluster.topics import confirm_deleted, delete_topics, list_topics
 from ..._errors import ClusterError, listed, raise_all
-from ..._model.plan import Loss, LossKind, TopicChange, offset_list, offset_map
-from ..._model.retention import Cut, Logs
 from ..._model.topics import Topic, TopicPartition
+from ..._plan.plan import Loss, LossKind, TopicChange, offset_list, offset_map
+from ..._plan.retention import Cut, Logs
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.session import Session
 from ..._runtime.backoff import Patience
 from .expiry import read_logs

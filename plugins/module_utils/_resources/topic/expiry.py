@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..._model.retention import Cut, Logs
 from ..._model.topics import Topic
+from ..._plan.retention import Cut, Logs
 from ..._road.session import Session
 
 

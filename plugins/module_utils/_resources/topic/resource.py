@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple
 from ..._cluster.topics import BROKER_DEFAULT, NewTopic, select_topics
 from ..._errors import raise_all
 from ..._model.moves import may_be_moving
-from ..._model.plan import Change, Plan
-from ..._model.retention import Logs
 from ..._model.topics import Topic
+from ..._plan.plan import Change, Plan
+from ..._plan.retention import Logs
 from ..._road.resource import Resource
 from ..._road.session import Session
 from . import configuring, creation

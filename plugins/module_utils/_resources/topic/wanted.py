@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from ..._errors import InputError, listed, raise_all
 from ..._model.configs import Edits, parse_edits
-from ..._model.guards import LIFTABLE
 from ..._options.names import collision_problems, text, texts, topic_name_problems
 from ..._options.selection import Selection, globs
+from ..._plan.guards import LIFTABLE
 from ..._units import parse_count
 
 _OWN_KEYS = {"name", "state", "partitions", "replication_factor", "config", "purge_config", "allow"}

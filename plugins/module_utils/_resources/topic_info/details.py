@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ..._cluster import codes
 from ..._cluster.borrowing import Settled
 from ..._cluster.configs import read_topic_configs
 from ..._cluster.offsets import list_offsets, read_ranges, read_sizes
@@ -13,6 +12,7 @@ from ..._errors import listed
 from ..._model.configs import SOURCES, ConfigValue
 from ..._model.moves import Move, Moves, Replica
 from ..._model.topics import NO_LEADER, LogRanges, Topic, TopicPartition
+from ..._protocol import codes
 from ..._road.session import Session
 
 ByPartition = dict[TopicPartition, dict[str, Any]]

@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._cluster import codes
 from ..._cluster.borrowing import Settled, read_settled
 from ..._cluster.topics import select_topics
 from ..._errors import listed
 from ..._model.configs import overrides
 from ..._model.moves import Moves, may_be_moving, settled_replicas
-from ..._model.retention import POLICY, SIZE, TIME
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
 from ..._options.selection import EVERY_TOPIC, Selection
+from ..._plan.retention import POLICY, SIZE, TIME
+from ..._protocol import codes
 from ..._road.session import Session
 from ..._units import parse_time
 

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..._cluster import codes
 from ..._cluster.offsets import read_ranges
 from ..._cluster.topics import read_topics
 from ..._cluster.transactions import (
@@ -16,10 +15,11 @@ from ..._cluster.transactions import (
     list_transactions,
 )
 from ..._errors import ClusterError, InputError, listed, raise_all
-from ..._model.plan import Loss, Plan
 from ..._model.topics import LogRanges, Topic
 from ..._model.transactions import ONGOING, Transaction
 from ..._options.names import texts
+from ..._plan.plan import Loss, Plan
+from ..._protocol import codes
 from ..._road.resource import Resource
 from ..._road.session import Session
 from .changes import FenceProducer, abort_loss

@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from ..._errors import listed
-from ..._model.plan import Change, Drift, Loss, LossKind, Refusal, TopicChange
 from ..._model.topics import KAFKA_STATE_TOPICS
 from ..._model.transactions import ONGOING, OpenTransaction, Transaction
+from ..._plan.plan import Change, Drift, Loss, LossKind, Refusal, TopicChange
 from ..._units import counted, show_time
 
 

@@ -6,9 +6,9 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..._cluster.cluster import Cluster
-from ..._cluster.codes import Outcome
 from ..._cluster.transactions import ID_FORBIDDEN, forbidden_ids, id_problem
 from ..._errors import ClusterError, InputError, raise_all
+from ..._protocol.codes import Outcome
 from ..._units import parse_count, parse_duration
 
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..._cluster import codes
 from ..._cluster.acls import read_cluster_rights
-from ..._cluster.codes import Outcome
 from ..._cluster.offsets import LATEST, read_offsets
 from ..._cluster.topics import select_topics
 from ..._cluster.transactions import abort_hanging, read_open_transactions, unended_transactions
 from ..._errors import ClusterError, InputError, listed, raise_all
-from ..._model.plan import Plan
 from ..._model.topics import Topic, TopicPartition
 from ..._model.transactions import OpenTransaction
 from ..._options.partitions import choose_partitions, partition_ids
 from ..._options.selection import Selection
+from ..._plan.plan import Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._units import show_time

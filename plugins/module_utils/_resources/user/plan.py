@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ..._cluster.scram import Credential
 from ..._errors import listed, raise_all
-from ..._model.plan import Change, Plan, Refusal
 from ..._options.selection import matching_glob
+from ..._plan.plan import Change, Plan, Refusal
 from .wanted import ALWAYS, LEAST_ITERATIONS, ON_CHANGE, ON_CREATE, Wanted
 
 

@@ -7,12 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from ..._cluster import codes
 from ..._cluster.acls import read_cluster_rights
 from ..._cluster.cluster import ANY_BROKER
-from ..._cluster.codes import Outcome
 from ..._cluster.consensus import confirm
-from ..._cluster.failures import Unreachable
 from ..._cluster.scram import (
     MECHANISMS,
     Credential,
@@ -24,9 +21,12 @@ from ..._cluster.scram import (
     salted,
 )
 from ..._cluster.security.passwords import Password
-from ..._model.plan import Plan
 from ..._options.names import texts
 from ..._options.selection import matching_glob
+from ..._plan.plan import Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._protocol.failures import Unreachable
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
 from .plan import State, UpdateUser, UserChange, needs_trial, plan_users

@@ -6,18 +6,18 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from ..._archive.batches import BatchError, Committed, committed
 from ..._archive.manifest import Gap, Segment
 from ..._archive.segment_writer import Piece, SegmentWriter, records_from
-from ..._cluster import codes
+from ..._batches.batches import BatchError, Committed, committed
 from ..._cluster.cluster import Cluster
-from ..._cluster.codes import Outcome
-from ..._cluster.fetch_reply import Fetched
 from ..._cluster.log import FETCH, fetch_outcomes, fetch_request
 from ..._cluster.offsets import EARLIEST, LEADER_RETRIES, partition_problem, read_offsets
 from ..._cluster.routing import scatter, to_leaders
 from ..._errors import ClusterError
 from ..._model.topics import TopicPartition
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._protocol.fetch_reply import Fetched
 from ..._runtime.heap import reuse_large_buffers
 from ..._runtime.progress import Meter
 from ..._runtime.rate import RateLimiter

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from ..._archive.manifest import Backup, Intent, PartitionBackup, TopicBackup
-from ..._model.plan import Loss, LossKind
 from ..._options.selection import Selection
+from ..._plan.plan import Loss, LossKind
 from .draft import Draft, partitions_of, state_of, with_partitions
 
 UNDO = "undo"

@@ -8,7 +8,6 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ..._archive.manifest import GroupOffset, PartitionBackup, TopicBackup
-from ..._cluster import codes
 from ..._cluster.acls import read_acls
 from ..._cluster.borrowing import read_settled
 from ..._cluster.cluster import Cluster
@@ -22,6 +21,7 @@ from ..._model.acls import Acl
 from ..._model.configs import THROTTLE_KEYS, Configs, list_items, overrides
 from ..._model.groups import SHARE
 from ..._model.topics import NO_LEADER, Topic
+from ..._protocol import codes
 
 
 class Source(NamedTuple):

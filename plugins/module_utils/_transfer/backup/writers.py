@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from itertools import islice
 
-from ..._archive.batches import walk
+from ..._batches.batches import walk
 from ..._cluster.cluster import Cluster
 from ..._cluster.log import fetch
 from ..._model.topics import TopicPartition

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from ..._archive.records import Record
+from ..._batches.records import Record
 from ..._cluster.cluster import Cluster
 from ..._errors import ClusterError, MissingLibraryError, listed
 from ..._model.topics import TopicPartition

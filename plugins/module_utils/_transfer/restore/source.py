@@ -10,9 +10,9 @@ from itertools import chain
 from typing import NamedTuple
 
 from ..._archive.archive import Archive
-from ..._archive.batches import Buffer
 from ..._archive.manifest import Segment
 from ..._archive.rewrite_select import EARLIEST, LATEST, Selection
+from ..._batches.batches import Buffer
 
 _MOST_BYTES_AHEAD = 4 << 20
 _MOST_SEGMENTS_AHEAD = 8

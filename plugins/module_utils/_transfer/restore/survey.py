@@ -8,12 +8,12 @@ from itertools import zip_longest
 from typing import NamedTuple, TypeVar
 
 from ..._archive.archive import READERS, Archive
-from ..._archive.batches import Buffer, walk
 from ..._archive.catalog import Chosen
 from ..._archive.manifest import PartitionBackup, Segment
 from ..._archive.rewrite import Rewriter
 from ..._archive.rewrite_select import EARLIEST, LATEST, Selection, Tally, tally
 from ..._archive.segments import DamagedSegmentError
+from ..._batches.batches import Buffer, walk
 from ..._errors import StorageError, raise_all
 from ..._runtime.progress import Progress
 from .source import Part, Source, Window

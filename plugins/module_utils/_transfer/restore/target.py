@@ -6,7 +6,7 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from ..._archive.batches import Batch, walk
+from ..._batches.batches import Batch, walk
 from ..._cluster.cluster import Cluster
 from ..._cluster.log import fetch
 from ..._cluster.offsets import DEBUGGING_CONSUMER, LATEST, list_offsets, partition_problem, read_offsets

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 
-from ..._archive.batches import walk
-from ..._archive.records import Record, decode_records
+from ..._batches.batches import walk
+from ..._batches.records import Record, decode_records
 from ..._cluster.cluster import Cluster
 from ..._cluster.routing import chunks
 from ..._cluster.security.librdkafka import librdkafka_config

@@ -10,15 +10,15 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 
 from ..._archive.rewrite import LARGEST_PACKED
-from ..._cluster import codes
 from ..._cluster.cluster import Cluster
-from ..._cluster.codes import Outcome
 from ..._cluster.connection import Unreachable
 from ..._cluster.log import PRODUCE, produce_outcomes, produce_request
 from ..._cluster.offsets import LEADER_RETRIES, partition_problem
 from ..._cluster.routing import to_leaders
 from ..._errors import ClusterError
 from ..._model.topics import NO_LEADER, TopicPartition
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
 from ..._runtime.heap import reuse_large_buffers
 from ..._runtime.progress import Meter
 from ..._runtime.rate import RateLimiter

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
+from .._model.configs import list_items
+from .._model.topics import LogRanges, Topic, TopicPartition
 from .._units import show_duration, show_size, whole_number
-from .configs import list_items
 from .plan import Loss, LossKind
-from .topics import LogRanges, Topic, TopicPartition
 
 POLICY = "cleanup.policy"
 TIME = "retention.ms"

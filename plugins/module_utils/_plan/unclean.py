@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from .configs import Edits
+from .._model.configs import Edits
+from .._model.topics import NO_LEADER, Topic
 from .plan import Loss, LossKind
-from .topics import NO_LEADER, Topic
 
 UNCLEAN = "unclean.leader.election.enable"
 

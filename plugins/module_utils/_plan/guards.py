@@ -6,12 +6,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .._errors import TaskError, listed
+from .._model.acls import Acl
+from .._model.readers import Reader, Readers
+from .._model.topics import KAFKA_STATE_TOPICS, TopicPartition
 from .._options.selection import matching_glob
 from .._units import counted, show_duration, show_time
-from .acls import Acl
 from .plan import Loss, LossKind, Plan, Refusal
-from .readers import Reader, Readers
-from .topics import KAFKA_STATE_TOPICS, TopicPartition
 
 LIFTABLE = (
     "compacted",
