@@ -25,7 +25,7 @@ def caller_principal(settings: Settings) -> str | None:
     """None where the broker's own mapping rules or a token decide: certificates, Kerberos, OAuth and IAM."""
     if settings.login is None:
         return None if settings.tls else "User:ANONYMOUS"
-    from .security.passwords import Password
+    from .._security.passwords import Password
 
     login = settings.login
     return f"User:{login.username}" if isinstance(login, Password) and not login.delegated else None

@@ -46,7 +46,7 @@ def failed_greeting(error: OSError, address: Address, settings: Settings, *, pro
 
 def missing_login(call: Callable[[Api, Fields], Any], address: Address, settings: Settings) -> ClusterError | None:
     """A SASL listener greets anybody, and hangs up at the first real request. `call` is on a new connection."""
-    from .security.sasl import SASL_HANDSHAKE, UNSUPPORTED_MECHANISM
+    from .._security.sasl import SASL_HANDSHAKE, UNSUPPORTED_MECHANISM
 
     reply = call(SASL_HANDSHAKE, {"mechanism": "NONE"})
     if reply.error_code != UNSUPPORTED_MECHANISM:
@@ -80,7 +80,7 @@ def _answer(address: Address, question: bytes) -> bytes:
 
 def _speaks_tls(address: Address) -> bool:
     """For proxies that end TLS, which hang up without the alert that a broker sends."""
-    from .security.tls import speaks_tls
+    from .._security.tls import speaks_tls
 
     with suppress(Unreachable), dial(address, _SECONDS_TO_ANSWER) as line:
         return speaks_tls(line, address.host)

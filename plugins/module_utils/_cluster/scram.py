@@ -14,11 +14,11 @@ from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.failures import LoginRefused, Unreachable
 from .._protocol.messages import Api
+from .._security.passwords import Password
 from .cluster import Cluster
 from .connection import Connection
 from .consensus import agreed
 from .routing import scatter, to_controller
-from .security.passwords import Password
 
 _SINCE = "2.7 (3.5 with KRaft)"
 DESCRIBE_SCRAM = Api("DescribeUserScramCredentials", 0, 0, since=_SINCE)

@@ -13,8 +13,8 @@ from .._options.sources import Given
 from .._units import parse_count, parse_duration
 
 if TYPE_CHECKING:
-    from .security.sasl import Login
-    from .security.tls import Tls
+    from .._security.sasl import Login
+    from .._security.tls import Tls
 
 DEFAULT_JOURNAL_TOPIC = "_failsafe.kafka"
 DEFAULT_TIMEOUT = 30.0
@@ -86,11 +86,11 @@ def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn
     protocol = _protocol(given, warn)
     tls = login = None
     if protocol.endswith("SSL"):
-        from .security.tls import resolve_tls
+        from .._security.tls import resolve_tls
 
         tls = resolve_tls(given)
     if protocol.startswith("SASL"):
-        from .security.mechanisms import resolve_login
+        from .._security.mechanisms import resolve_login
 
         login = resolve_login(given, [server.host for server in servers], timeout, warn)
     protected = _split(params.get("protected_topics"), "protected_topics")
@@ -125,7 +125,7 @@ def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable
     if ignored := sorted(name for name in ignored if params[name] is not None):
         warn(f"Ignored, and safe to remove: {', '.join(ignored)}. Only brokers are asked, and timeout bounds retries")
     if path := given.text("client_properties"):
-        from .security.client_file import add_client_file
+        from .._security.client_file import add_client_file
 
         add_client_file(given, path, environ, warn)
     return given

@@ -5,9 +5,9 @@ from __future__ import annotations
 import random
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.security.mechanisms import chosen_mechanism
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import gather, resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
+from ansible_collections.failsafe.kafka.plugins.module_utils._security.mechanisms import chosen_mechanism
 
 from tests.support.environment import ROOT
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 from ..settings import Settings
 
 if TYPE_CHECKING:
-    from .sasl import Login
-    from .tls import Tls
+    from ..._security.sasl import Login
+    from ..._security.tls import Tls
 
 
 def librdkafka_config(settings: Settings) -> dict[str, Any] | None:
@@ -53,8 +53,8 @@ def _tls(tls: Tls) -> dict[str, Any] | None:
 
 
 def _login(login: Login) -> dict[str, Any] | None:
-    from .bearer import Bearer
-    from .passwords import Password
+    from ..._security.bearer import Bearer
+    from ..._security.passwords import Password
 
     if isinstance(login, Password) and not login.delegated:
         return {"sasl.mechanism": login.mechanism, "sasl.username": login.username, "sasl.password": login.password}

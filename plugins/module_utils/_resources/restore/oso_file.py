@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
-from ..._cluster.security.files import read_file, without_byte_order_mark
 from ..._errors import InputError, MissingLibraryError
+from ..._security.files import read_file, without_byte_order_mark
 from ..._units import whole_number
 
 MAX_CHARACTERS = 1 << 20

@@ -20,7 +20,6 @@ from ..._cluster.scram import (
     read_credentials,
     salted,
 )
-from ..._cluster.security.passwords import Password
 from ..._options.names import texts
 from ..._options.selection import matching_glob
 from ..._plan.plan import Plan
@@ -29,6 +28,7 @@ from ..._protocol.codes import Outcome
 from ..._protocol.failures import Unreachable
 from ..._road.resource import Resource
 from ..._road.session import Session, require_accepted
+from ..._security.passwords import Password
 from .plan import State, UpdateUser, UserChange, needs_trial, plan_users
 from .wanted import wanted_credentials
 

@@ -9,8 +9,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
-from ..._errors import ClusterError
-from ..._runtime.backoff import Patience
+from .._errors import ClusterError
+from .._runtime.backoff import Patience
 from .sasl import Exchange, Login
 
 _SHARE_OF_LIFE_USED = 0.6

@@ -6,10 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from ..._errors import ClusterError
-from ..._protocol.failures import LoginRefused
-from ..._protocol.messages import Api, Fields
-from ..settings import Address
+from .._cluster.settings import Address
+from .._errors import ClusterError
+from .._protocol.failures import LoginRefused
+from .._protocol.messages import Api, Fields
 
 SASL_HANDSHAKE = Api("SaslHandshake", 1, 1)
 SASL_AUTHENTICATE = Api("SaslAuthenticate", 0, 2)

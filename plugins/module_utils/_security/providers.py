@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ..._errors import InputError
+from .._errors import InputError
 from .files import read_file
 from .properties import java_entries, read_text
 

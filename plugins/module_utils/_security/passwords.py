@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..._errors import ClusterError
-from ..._options.sources import Given
-from ..._protocol.messages import kafka_python
+from .._errors import ClusterError
+from .._options.sources import Given
+from .._protocol.messages import kafka_python
 from .sasl import Exchange, Login
 
 

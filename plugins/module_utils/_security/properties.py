@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..._errors import InputError
+from .._errors import InputError
 from .files import read_file, without_byte_order_mark
 
 _BLANKS = " \t\f"

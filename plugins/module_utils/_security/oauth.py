@@ -13,9 +13,9 @@ from collections.abc import Callable
 from typing import Any
 from urllib.parse import quote_plus, unquote, urlencode, urlsplit
 
-from ..._errors import ClusterError, InputError
-from ..._options.sources import Given
-from ..._units import whole_number
+from .._errors import ClusterError, InputError
+from .._options.sources import Given
+from .._units import whole_number
 from . import stores
 from .bearer import Bearer, Token, TokenOutage
 from .files import read_file

@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..._errors import InputError
+from .._errors import InputError
 
 _TOKEN = r"""(?sx)
     [\x00-\x20]+ | //[^\r\n]* | /\*.*?\*/

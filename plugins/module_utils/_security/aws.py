@@ -6,8 +6,8 @@ import re
 import time
 from collections.abc import Sequence
 
-from ..._errors import InputError, MissingLibraryError
-from ..._options.sources import Given
+from .._errors import InputError, MissingLibraryError
+from .._options.sources import Given
 from .bearer import Bearer, Token, TokenOutage
 
 _REGION = r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+"

@@ -8,9 +8,9 @@ import threading
 from pathlib import Path
 from typing import Any
 
-from ..._errors import MissingLibraryError
-from ..._options.sources import Given
-from ..._protocol.failures import LoginRefused
+from .._errors import MissingLibraryError
+from .._options.sources import Given
+from .._protocol.failures import LoginRefused
 from .files import read_file
 from .sasl import Exchange, Login
 

@@ -12,8 +12,8 @@ import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..._errors import InputError, MissingLibraryError
-from ..._options.sources import Given
+from .._errors import InputError, MissingLibraryError
+from .._options.sources import Given
 from . import jks
 from .files import read_file, without_byte_order_mark
 

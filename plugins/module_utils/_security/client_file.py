@@ -6,8 +6,8 @@ import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
-from ..._errors import InputError
-from ..._options.sources import Given
+from .._errors import InputError
+from .._options.sources import Given
 from .client_keys import HARMLESS_KEYS, HARMLESS_VALUES, JAAS_OPTIONS, JAVA_KEYS, LIBRDKAFKA_KEYS, PATHS
 from .jaas import parse_jaas
 from .properties import Entry, java_entries, librdkafka_entries, read_text

@@ -5,7 +5,7 @@ from __future__ import annotations
 import codecs
 from pathlib import Path
 
-from ..._errors import InputError
+from .._errors import InputError
 
 _LARGEST_MIB = 8
 
