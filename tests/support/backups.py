@@ -96,7 +96,7 @@ class AtFile:
     def __call__(self):
         if self.fetch_bytes:
             SmallFetches(self.fetch_bytes)()
-        storage = importlib.import_module(f"{UTILS}._archive.storage_folder").FolderStorage
+        storage = importlib.import_module(f"{UTILS}._storage.folder").FolderStorage
         counter = itertools.count(1)
         for method in self.methods:
             setattr(storage, method, self._wrapped(getattr(storage, method), counter))
@@ -139,7 +139,7 @@ class FaultyDisk:
     fault: str
 
     def __call__(self):
-        module = importlib.import_module(f"{UTILS}._archive.storage_folder")
+        module = importlib.import_module(f"{UTILS}._storage.folder")
         original = module._write_file
 
         def write(path, data, durable):

@@ -9,7 +9,7 @@ import signal
 import sys
 from dataclasses import dataclass
 
-CONNECTION = "ansible_collections.failsafe.kafka.plugins.module_utils._cluster.connection"
+CONNECTION = "ansible_collections.failsafe.kafka.plugins.module_utils._client.connection"
 
 
 @dataclass(frozen=True)

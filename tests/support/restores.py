@@ -84,7 +84,7 @@ class Distant:
     seconds: float
 
     def __call__(self):
-        connection = importlib.import_module(f"{UTILS}._cluster.connection").Connection
+        connection = importlib.import_module(f"{UTILS}._client.connection").Connection
         original = connection.call
 
         def call(*args):

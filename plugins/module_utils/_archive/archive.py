@@ -8,9 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from .._batches.batches import Buffer
+from .._storage.storage import Storage
 from .manifest import Backup, BackupSummary, Segment
 from .segments import DamagedSegmentError, check_batches, damaged
-from .storage import Storage
 
 READERS = 4
 _FEW_FILES = 8

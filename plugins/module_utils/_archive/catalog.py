@@ -8,11 +8,11 @@ from functools import cached_property
 from itertools import pairwise
 
 from .._errors import InputError, StorageError, listed, raise_all
+from .._storage.storage import Storage
 from .archive import Archive, Listing
 from .foreign import HeaderRules, foreign_archives
 from .manifest import Backup, BackupSummary, TopicBackup, TopicSummary, iso_time
 from .native import LATEST, NativeArchive
-from .storage import Storage
 
 _SHARP_DROP = 0.5
 

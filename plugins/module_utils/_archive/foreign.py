@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._storage.storage import Storage
 from .archive import Archive
 from .native import FOLDERS
-from .storage import Storage
 
 
 class HeaderRules(NamedTuple):

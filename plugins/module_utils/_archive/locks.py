@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from .._errors import StorageError
+from .._storage.storage import Storage
 from .native import LOCKS, RUN_PATTERN, new_run_id
-from .storage import Storage
 
 BACKUP, REMOVAL = "backup", "removal"
 STALE_SECONDS = 60.0

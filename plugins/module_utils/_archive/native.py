@@ -11,11 +11,11 @@ from dataclasses import replace
 
 from .._batches.batches import Buffer
 from .._errors import InputError
+from .._storage.storage import Entry, NotFoundError
 from . import manifest_json
 from .archive import Archive, Listing
 from .manifest import Backup, BackupSummary, Segment
 from .segments import read_segment
-from .storage import Entry, NotFoundError
 
 LATEST = "latest"
 BACKUPS, SEGMENTS, UNFINISHED, LOCKS = FOLDERS = ("backups", "segments", "unfinished", "locks")

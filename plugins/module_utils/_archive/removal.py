@@ -8,12 +8,12 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from .._errors import StorageError, listed
+from .._storage.storage import Entry
 from .archive import Listing
 from .locks import BACKUP, REMOVAL, Holder, Lock
 from .manifest_json import ManifestError
 from .native import RUN_PATTERN, SEGMENTS, NativeArchive, manifest_key
 from .retention import last_copies
-from .storage import Entry
 from .unfinished import KEPT_SECONDS, read_notes, shares_in
 
 # The storage may be a folder that has other uses, so only what a run of ours could have written is ever litter.

@@ -9,10 +9,10 @@ from typing import NamedTuple
 from .._batches.batches import Buffer, Committed, walk
 from .._errors import StorageError
 from .._model.topics import TopicPartition
+from .._storage.storage import Storage
 from .manifest import Segment
 from .native import SEGMENTS
 from .segments import MAX_SEGMENT_BYTES, checksum, zstd_frame
-from .storage import Storage
 
 # A file costs a request or two fsyncs, so when one reply brings more segments than this they share a file.
 _MOST_FILES_A_REPLY = 8

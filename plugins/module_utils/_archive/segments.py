@@ -7,8 +7,8 @@ from types import ModuleType
 
 from .._batches.batches import BatchError, Buffer, crc32c_function, walk
 from .._errors import MissingLibraryError, StorageError
+from .._storage.storage import NotFoundError, Storage
 from .manifest import Segment
-from .storage import NotFoundError, Storage
 
 ENCODINGS = ("none", "zstd")
 # A segment is one Fetch reply: a few MiB, or one batch when that is larger. Brokers take 100 MiB at most by default.

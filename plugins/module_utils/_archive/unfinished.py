@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from .._storage.storage import Entry, NotFoundError, Storage
 from . import manifest_json
 from .manifest import Backup
 from .native import RUN_PATTERN, UNFINISHED
-from .storage import Entry, NotFoundError, Storage
 
 KEPT_SECONDS = 7 * 24 * 3600
 _NOTE = re.compile(rf"{UNFINISHED}/({RUN_PATTERN})/\d+\.json")

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.propagation import agreed, confirm
+from .._client.routing import scatter, to_controller
 from .._errors import ClusterError
 from .._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl, operations_in
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
-from .cluster import Cluster
-from .consensus import agreed, confirm
-from .routing import scatter, to_controller
 
 DESCRIBE_ACLS = Api("DescribeAcls", 2, 3)
 CREATE_ACLS = Api("CreateAcls", 2, 3, writes=True)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 
+from .._client.cluster import Cluster
+from .._client.propagation import confirm
 from .._errors import ClusterError, listed
 from .._model.moves import Disks, Moves, Replica, Replicas, Target
 from .._model.topics import TopicPartition
 from .._runtime.progress import Meter, Progress
 from .._units import counted, show_duration, show_size
-from .cluster import Cluster
-from .consensus import confirm
 from .log_dirs import read_disks
 from .reassignments import read_moves
 from .topics import listing_at

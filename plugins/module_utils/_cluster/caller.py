@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Collection
 from string import ascii_letters
 
+from .._client.cluster import METADATA, Cluster
+from .._client.settings import Settings
 from .._model.acls import ANYONE, Acl, operations_in
 from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
 from .._model.standing import OPEN_SETTING, Clues
 from .._options.names import topic_name_problems
 from .._protocol import codes
 from .acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
-from .cluster import METADATA, Cluster
 from .configs import read_broker_settings
-from .settings import Settings
 
 _PROBE = "failsafe-kafka-probe"
 # Each refused question is a line in the broker's authorizer log.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .._client.cluster import Cluster
 from .._protocol.messages import API_VERSIONS, Api, kafka_python
 from .._protocol.schemas import Schema
-from .cluster import Cluster
 from .topics import id_text
 
 _SUBSCRIPTION = (

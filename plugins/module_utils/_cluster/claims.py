@@ -11,6 +11,7 @@ from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 
+from .._client.routing import chunks
 from .._errors import ClusterError, TaskError, listed
 from .._protocol import codes
 from .._runtime.backoff import Patience
@@ -18,7 +19,6 @@ from .._runtime.progress import Progress
 from .._units import show_time
 from .journal import Entry, Journal
 from .lease import Lease, live_runs
-from .routing import chunks
 
 CLAIM = "claim"
 _SUBJECTS_A_CLAIM = 5000

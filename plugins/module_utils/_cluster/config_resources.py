@@ -5,6 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.propagation import agreed
+from .._client.routing import to_any_broker
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.configs import Configs, Edits
 from .._protocol import codes
@@ -12,9 +15,6 @@ from .._protocol.codes import Outcome
 from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
 from . import configs
-from .cluster import Cluster
-from .consensus import agreed
-from .routing import to_any_broker
 
 BROKER, CLUSTER, LOGGER, GROUP, CLIENT_METRICS = "broker", "cluster", "broker_logger", "group", "client_metrics"
 BROKER_SOURCE, CLUSTER_SOURCE = 2, 3

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.propagation import agreed, confirm
+from .._client.routing import Route, chunks, scatter, to_any_broker, values
 from .._errors import ClusterError
 from .._model.configs import Configs, ConfigValue, Edits, Synonym, holds, overrides
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
-from .cluster import Cluster
-from .consensus import agreed, confirm
-from .routing import Route, chunks, scatter, to_any_broker, values
 
 DESCRIBE_CONFIGS = Api("DescribeConfigs", 4, 4)
 ALTER_CONFIGS = Api("IncrementalAlterConfigs", 1, 1, writes=True)

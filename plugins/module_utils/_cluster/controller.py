@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.routing import scatter, to_controller
 from .._errors import ClusterError
 from .._model.acls import operations_in
 from .._protocol import codes
@@ -11,8 +13,6 @@ from .._protocol.codes import Outcome
 from .._protocol.messages import Api, Fields
 from .._protocol.schemas import Schema
 from .acls import DESCRIBE_CLUSTER
-from .cluster import Cluster
-from .routing import scatter, to_controller
 
 ERROR_REPLY = "throttle_time_ms:int32 error_code:int16 error_message:string?"
 DESCRIBE_FENCED_BROKERS = DESCRIBE_CLUSTER._replace(oldest=2, since="4.0")

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.routing import by_topic, scatter, to_leaders
 from .._model.topics import TopicPartition
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
-from .cluster import Cluster
 from .offsets import LEADER_RETRIES
-from .routing import by_topic, scatter, to_leaders
 
 OFFSET_FOR_LEADER_EPOCH = Api("OffsetForLeaderEpoch", 3, 4)
 

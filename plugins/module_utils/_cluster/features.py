@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.propagation import agreed
 from .._errors import ClusterError
 from .._model.features import Feature
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import API_VERSIONS, Api
-from .cluster import Cluster
-from .consensus import agreed
 from .controller import ask_controller
 
 DESCRIBE_FEATURES = API_VERSIONS._replace(oldest=3, newest=4)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+from .._client.cluster import Cluster
 from .._model.configs import SOURCES
 from .._plan.retention import COMPACTION_LAG, POLICY, SIZE, TIME, Inherited
-from .cluster import Cluster
 from .configs import read_broker_settings
 
 # The first that is set wins. A topic's own description does not tell: it calls log.retention.hours a default.

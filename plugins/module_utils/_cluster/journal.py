@@ -7,15 +7,15 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from .._client.cluster import METADATA, Cluster
+from .._client.routing import chunks
 from .._errors import ClusterError
 from .._model.acls import operations_in
 from .._model.configs import list_items
 from .._model.topics import TopicPartition
 from .._protocol import codes
 from .._protocol.messages import kafka_python
-from .cluster import METADATA, Cluster
 from .configs import describe_topic_configs
-from .routing import chunks
 from .topics import NewTopic, confirm_partitions, create_topics, list_topics
 
 FORMAT = 1

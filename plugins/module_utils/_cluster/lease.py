@@ -10,12 +10,12 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.routing import scatter, to_coordinators, values
 from .._errors import ClusterError, TaskError
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
-from .cluster import Cluster
-from .routing import scatter, to_coordinators, values
 
 JOIN_GROUP = Api("JoinGroup", 5, 5)
 SYNC_GROUP = Api("SyncGroup", 3, 3)

@@ -6,14 +6,14 @@ import struct
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.routing import by_topic, scatter, to_leaders
 from .._model.topics import TopicPartition
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.fetch_reply import Fetched, FetchReply, decode_fetch_reply
 from .._protocol.messages import Api, short_string
-from .cluster import Cluster
 from .offsets import LEADER_RETRIES
-from .routing import by_topic, scatter, to_leaders
 
 
 def _encode_produce(fields: Mapping[str, Any]) -> list[bytes]:

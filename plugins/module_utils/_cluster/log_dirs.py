@@ -6,6 +6,9 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.connection import Unreachable
+from .._client.routing import by_topic, scatter
 from .._errors import listed
 from .._model.moves import Copy, Disks, LogDir, Replica
 from .._model.topics import TopicPartition
@@ -13,10 +16,7 @@ from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
-from .cluster import Cluster
-from .connection import Unreachable
 from .offsets import DESCRIBE_LOG_DIRS
-from .routing import by_topic, scatter
 from .topics import list_topics
 
 DESCRIBE_DISKS = DESCRIBE_LOG_DIRS._replace(newest=5)

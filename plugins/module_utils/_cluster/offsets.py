@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.routing import by_topic, scatter, to_leaders, values
 from .._errors import ClusterError
 from .._model.topics import LogRange, TopicPartition
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
-from .cluster import Cluster
-from .routing import by_topic, scatter, to_leaders, values
 
 LIST_OFFSETS = Api("ListOffsets", 6, 7)
 DELETE_RECORDS = Api("DeleteRecords", 2, 2, writes=True)

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.routing import by_topic, chunks, scatter, to_leaders
 from .._model.topics import TopicPartition
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
-from .cluster import Cluster
 from .offsets import LEADER_RETRIES
-from .routing import by_topic, chunks, scatter, to_leaders
 from .transactions import DESCRIBE_PRODUCERS
 
 DESCRIBE_TOPIC_PARTITIONS = Api("DescribeTopicPartitions", 0, 0, "3.8")

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+from .._client.cluster import Cluster
 from .._errors import ClusterError
 from .._protocol import codes
 from .._protocol.messages import Api, kafka_python
-from .cluster import Cluster
 
 INIT_PRODUCER_ID = Api("InitProducerId", 2, 4, writes=True)
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.routing import scatter, to_controller
 from .._errors import ClusterError
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
 from .._protocol.schemas import Schema
-from .cluster import Cluster
 from .controller import ERROR_REPLY, ask_controller
-from .routing import scatter, to_controller
 from .topics import id_text, id_uuid
 
 _VOTER = "voter_id:int32 voter_directory_id:uuid"

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.propagation import agreed, confirm
+from .._client.routing import scatter, to_any_broker
 from .._errors import ClusterError
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
-from .cluster import Cluster
-from .consensus import agreed, confirm
-from .routing import scatter, to_any_broker
 
 DESCRIBE_QUOTAS = Api("DescribeClientQuotas", 0, 1, since="2.6")
 ALTER_QUOTAS = Api("AlterClientQuotas", 0, 1, since="2.6", writes=True)

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.propagation import agreed
+from .._client.routing import by_topic, scatter, to_controller
 from .._errors import ClusterError
 from .._model.moves import Layout, Move, Replicas
 from .._model.topics import Topic, TopicPartition
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api, Fields
-from .cluster import Cluster
-from .consensus import agreed
 from .controller import ask_controller
-from .routing import by_topic, scatter, to_controller
 from .topics import listing_at
 
 LIST_REASSIGNMENTS = Api("ListPartitionReassignments", 0, 0)

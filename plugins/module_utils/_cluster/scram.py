@@ -8,6 +8,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import closing
 from typing import Any, NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.connection import Connection
+from .._client.propagation import agreed
+from .._client.routing import scatter, to_controller
 from .._errors import ClusterError
 from .._options.sources import Given
 from .._protocol import codes
@@ -15,10 +19,6 @@ from .._protocol.codes import Outcome
 from .._protocol.failures import LoginRefused, Unreachable
 from .._protocol.messages import Api
 from .._security.passwords import Password
-from .cluster import Cluster
-from .connection import Connection
-from .consensus import agreed
-from .routing import scatter, to_controller
 
 _SINCE = "2.7 (3.5 with KRaft)"
 DESCRIBE_SCRAM = Api("DescribeUserScramCredentials", 0, 0, since=_SINCE)

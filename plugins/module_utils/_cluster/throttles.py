@@ -9,16 +9,16 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Set
 from typing import NamedTuple
 
+from .._client.cluster import Cluster
+from .._client.propagation import confirm
+from .._client.routing import values
 from .._errors import ClusterError, raise_all
 from .._model.configs import Configs, Edits, list_items, overrides
 from .._model.topics import TopicPartition
 from .._protocol import codes
 from .._runtime.threads import in_parallel
-from .cluster import Cluster
 from .configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
-from .consensus import confirm
 from .journal import Journal
-from .routing import values
 from .topics import read_topics
 
 SUBJECT = "replication-throttles"

@@ -7,14 +7,14 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.propagation import agreed
+from .._client.routing import scatter, to_any_broker
 from .._errors import ClusterError
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api, Fields
 from .._protocol.schemas import Schema
-from .cluster import Cluster
-from .consensus import agreed
-from .routing import scatter, to_any_broker
 
 _PRINCIPAL = "principal_type:string principal_name:string"
 _TOKEN = (

@@ -7,6 +7,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from .._client.cluster import METADATA, Cluster
+from .._client.propagation import agreed, confirm
+from .._client.routing import scatter, to_controller
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.acls import operations_in
 from .._model.topics import Partition, Topic
@@ -14,9 +17,6 @@ from .._options.selection import Selection
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api
-from .cluster import METADATA, Cluster
-from .consensus import agreed, confirm
-from .routing import scatter, to_controller
 
 CREATE_TOPICS = Api("CreateTopics", 7, 7, writes=True)
 CREATE_PARTITIONS = Api("CreatePartitions", 3, 3, writes=True)

@@ -5,19 +5,19 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
+from .._client.cluster import Cluster
+from .._client.coordinators import UNUSED_IDS, Coordinated, list_everywhere
+from .._client.routing import TRANSACTION, by_topic, scatter, to_any_broker, to_coordinators, to_leaders, values
 from .._errors import ClusterError
 from .._model.topics import TopicPartition
 from .._model.transactions import FENCE_TIMEOUT_MS, OpenTransaction, Transaction
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api, Fields
-from .cluster import Cluster
-from .coordinators import UNUSED_IDS, Coordinated, list_everywhere
 from .group_listing import state_name
 from .group_offsets import partition_codes
 from .offsets import LEADER_RETRIES, partition_problem
 from .producer_ids import INIT_PRODUCER_ID
-from .routing import TRANSACTION, by_topic, scatter, to_any_broker, to_coordinators, to_leaders, values
 
 LIST_TRANSACTIONS = Api("ListTransactions", 0, 0, "3.0")
 DESCRIBE_TRANSACTIONS = Api("DescribeTransactions", 0, 0, "3.0")

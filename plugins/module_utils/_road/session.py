@@ -7,10 +7,10 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from .._client.cluster import Cluster
+from .._client.settings import Settings, resolve_settings
 from .._cluster.borrowing import Settled, read_settled
-from .._cluster.cluster import Cluster
 from .._cluster.journal import Journal
-from .._cluster.settings import Settings, resolve_settings
 from .._errors import ClusterError, TopicGoneError, raise_all
 from .._model.loans import Loan
 from .._model.topics import Topic

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._archive.locations import open_storage
 from .._model.aim import aim_of
 from .._plan.plan import Plan
+from .._storage.locations import open_storage
 from .._transfer.undo import UndoBackup
 from .session import Session
 

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from .._cluster.settings import Address
+from .._client.settings import Address
 from .._errors import ClusterError
 from .._protocol.failures import LoginRefused
 from .._protocol.messages import Api, Fields

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from .._cluster.settings import Address
+from .._client.settings import Address
 from .._errors import ClusterError, InputError
 from .._options.sources import Given
 from . import stores

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._batches.batches import Batch, committed, walk
-from .._cluster.cluster import Cluster
+from .._client.cluster import Cluster
+from .._client.routing import chunks, values
 from .._cluster.log import fetch
 from .._cluster.offsets import partition_problem
-from .._cluster.routing import chunks, values
 from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
 from .._protocol.fetch_reply import Fetched

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from .._batches import batches
 from .._batches.records import Record, decode_records
-from .._cluster.cluster import Cluster
+from .._client.cluster import Cluster
+from .._client.routing import values
 from .._cluster.log import fetch
 from .._cluster.offsets import EARLIEST, partition_problem, read_offsets
-from .._cluster.routing import values
 from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
 from .._protocol import codes

@@ -13,7 +13,6 @@ from .._archive.locks import BACKUP, Lock
 from .._archive.manifest import Backup, Segment, TopicBackup
 from .._archive.manifest_json import ManifestError
 from .._archive.native import NativeArchive
-from .._archive.storage import Storage
 from .._cluster.journal import Journal
 from .._cluster.offsets import LATEST, read_offsets
 from .._cluster.topics import read_topics
@@ -22,6 +21,7 @@ from .._model.topics import TopicPartition
 from .._options.selection import Selection
 from .._plan.plan import Loss, LossKind
 from .._runtime.progress import Progress
+from .._storage.storage import Storage
 from .backup.draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .backup.publishing import drop_notes, publish, shortfalls
 from .backup.resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history

@@ -9,9 +9,9 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.storage import NotFoundError
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError, StorageError
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.locations import open_storage
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.storage import NotFoundError
 
 from tests.localkafka.ports import LOOPBACK, free_port
 from tests.localkafka.s3 import S3

@@ -6,8 +6,8 @@ import contextlib
 import socket
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import Cluster
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
+from ansible_collections.failsafe.kafka.plugins.module_utils._client.cluster import Cluster
+from ansible_collections.failsafe.kafka.plugins.module_utils._client.settings import resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import TaskError
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.failures import LoginRefused
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import Api

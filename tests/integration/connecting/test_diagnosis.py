@@ -9,8 +9,8 @@ import ssl
 import threading
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster import connection
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import METADATA
+from ansible_collections.failsafe.kafka.plugins.module_utils._client import connection
+from ansible_collections.failsafe.kafka.plugins.module_utils._client.cluster import METADATA
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import Api
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.schemas import Schema
 

@@ -8,9 +8,9 @@ import time
 from urllib.parse import parse_qs, urlsplit
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.cluster import METADATA, Cluster
+from ansible_collections.failsafe.kafka.plugins.module_utils._client.cluster import METADATA, Cluster
+from ansible_collections.failsafe.kafka.plugins.module_utils._client.settings import resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.security.librdkafka import librdkafka_config
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import ClusterError
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.failures import LoginRefused, Unreachable
 from ansible_collections.failsafe.kafka.plugins.module_utils._security import sasl

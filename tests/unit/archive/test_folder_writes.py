@@ -6,8 +6,8 @@ import os
 import random
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.storage_folder import FolderStorage
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import StorageError
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.folder import FolderStorage
 
 MIB = 1 << 20
 DATA = random.Random(0).randbytes(5 * MIB + 123)

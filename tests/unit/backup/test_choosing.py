@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.catalog import Catalog
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.manifest import (
     Backup,
     PartitionBackup,
@@ -16,6 +15,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._archive.retention 
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._options.selection import Selection
 from ansible_collections.failsafe.kafka.plugins.module_utils._options.shard import Shard, parse_shard
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.locations import open_storage
 
 from tests.support.oso import write_archive
 

@@ -13,10 +13,10 @@ import pytest
 import zstandard
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive import manifest_json, segments
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.catalog import Catalog
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
 from ansible_collections.failsafe.kafka.plugins.module_utils._batches import batches
 from ansible_collections.failsafe.kafka.plugins.module_utils._batches.records import decode_records
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError, StorageError
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.locations import open_storage
 from hypothesis import given, settings
 from hypothesis import strategies as st
 

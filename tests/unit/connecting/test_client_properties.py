@@ -5,7 +5,7 @@ from __future__ import annotations
 import random
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import gather, resolve_settings
+from ansible_collections.failsafe.kafka.plugins.module_utils._client.settings import gather, resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._security.mechanisms import chosen_mechanism
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pytest
 import yaml
 from ansible_collections.failsafe.kafka.plugins.doc_fragments._connection import ModuleDocFragment
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.settings import resolve_settings
+from ansible_collections.failsafe.kafka.plugins.module_utils._client.settings import resolve_settings
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._task.connection_options import CONNECTION_OPTIONS
 

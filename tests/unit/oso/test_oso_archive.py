@@ -7,10 +7,10 @@ import tracemalloc
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.catalog import Catalog
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.foreign import HeaderRules
-from ansible_collections.failsafe.kafka.plugins.module_utils._archive.locations import open_storage
 from ansible_collections.failsafe.kafka.plugins.module_utils._batches.batches import walk
 from ansible_collections.failsafe.kafka.plugins.module_utils._batches.records import decode_records
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import StorageError, TaskError
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.locations import open_storage
 
 from tests.support.oso import SAMPLES, body_of, expected, origin, packed, segment_file, write_archive
 

@@ -8,11 +8,11 @@ from dataclasses import replace
 from functools import cache
 
 from ..._batches.batches import Buffer
+from ..._storage.storage import NotFoundError, Storage
 from ..archive import READERS, Archive, Listing
 from ..manifest import Backup, BackupSummary, Segment
 from ..manifest_json import MAX_MANIFEST_BYTES, ManifestError
 from ..segments import damaged
-from ..storage import NotFoundError, Storage
 from .conversion import Converter
 from .fields import Malformed, parse_json
 from .manifest import ManifestReader, SegmentFacts, with_groups

@@ -15,8 +15,8 @@ from types import SimpleNamespace
 from ..._batches.batches import Buffer
 from ..._batches.codecs import BEST_LZ4_RATIO
 from ..._errors import MissingLibraryError, StorageError
+from ..._storage.storage import Storage
 from ..manifest import Segment
-from ..storage import Storage
 from .fields import Malformed
 from .manifest import SegmentFacts
 

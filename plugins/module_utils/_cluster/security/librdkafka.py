@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from ..settings import Settings
+from ..._client.settings import Settings
 
 if TYPE_CHECKING:
     from ..._security.sasl import Login

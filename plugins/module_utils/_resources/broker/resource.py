@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..._cluster.consensus import agreed, confirm
+from ..._client.propagation import agreed, confirm
 from ..._cluster.controller import Registration, registrations_at, require_cluster_right, unregister_broker
 from ..._cluster.log_dirs import read_disks, why_topics_may_be_hidden
 from ..._cluster.topics import list_topics

@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from ..._client.connection import Unreachable
+from ..._client.propagation import agreed
 from ..._cluster.capabilities import api_versions_at, client_instance_id
-from ..._cluster.connection import Unreachable
-from ..._cluster.consensus import agreed
 from ..._cluster.controller import DESCRIBE_FENCED_BROKERS, Registration, registrations_at
 from ..._cluster.features import read_features
 from ..._cluster.log_dirs import read_disks

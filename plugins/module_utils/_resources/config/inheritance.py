@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..._client.cluster import Cluster
 from ..._cluster.borrowing import read_settled
-from ..._cluster.cluster import Cluster
 from ..._cluster.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
 from ..._cluster.configs import describe_topic_configs
 from ..._cluster.inherited import BROKER_KEYS

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
 from ..._cluster.group_listing import GROUP_NOT_FOUND
 from ..._cluster.group_members import read_members
 from ..._cluster.group_offsets import Positions, read_positions

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..._client.propagation import confirm
 from ..._cluster import tokens
 from ..._cluster.caller import caller_principal, read_clues
 from ..._cluster.configs import read_broker_settings
-from ..._cluster.consensus import confirm
 from ..._cluster.tokens import Token
 from ..._errors import ClusterError, raise_all
 from ..._options.names import texts

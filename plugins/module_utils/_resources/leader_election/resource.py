@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from ..._cluster.consensus import agreed, confirm
+from ..._client.propagation import agreed, confirm
 from ..._cluster.controller import require_cluster_right
 from ..._cluster.reassignments import elect_leaders
 from ..._cluster.topics import listing_at, select_topics

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from ..._batches.records import Record
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
+from ..._client.routing import chunks
 from ..._cluster.offsets import list_offsets, read_ranges
-from ..._cluster.routing import chunks
 from ..._cluster.topics import select_topics
 from ..._errors import InputError, listed
 from ..._model.topics import LogRanges, TopicPartition

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._cluster.settings import Address, gather, resolve_settings
+from ..._client.settings import Address, gather, resolve_settings
 from ..._errors import InputError, listed
 from ..._plan.guards import Refused
 from ..._plan.plan import Refusal

@@ -6,8 +6,8 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..._client.cluster import METADATA, Cluster
 from ..._cluster.acls import read_cluster_rights
-from ..._cluster.cluster import METADATA, Cluster
 from ..._cluster.configs import alter_configs
 from ..._cluster.group_listing import read_group_rights
 from ..._cluster.topics import add_partitions, create_topics

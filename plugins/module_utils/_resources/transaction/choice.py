@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
 from ..._cluster.transactions import ID_FORBIDDEN, forbidden_ids, id_problem
 from ..._errors import ClusterError, InputError, raise_all
 from ..._protocol.codes import Outcome

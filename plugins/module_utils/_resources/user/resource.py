@@ -7,9 +7,9 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
+from ..._client.cluster import ANY_BROKER
+from ..._client.propagation import confirm
 from ..._cluster.acls import read_cluster_rights
-from ..._cluster.cluster import ANY_BROKER
-from ..._cluster.consensus import confirm
 from ..._cluster.scram import (
     MECHANISMS,
     Credential,

@@ -11,7 +11,7 @@ from ..._archive.manifest import PartitionBackup, Segment, TopicBackup
 from ..._archive.manifest_json import ManifestError
 from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_notes
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
 from ..._cluster.epochs import read_epoch_ends
 from ..._model.topics import TopicPartition
 from ..._runtime.progress import Progress

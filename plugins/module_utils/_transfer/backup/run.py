@@ -11,15 +11,15 @@ from typing import NamedTuple
 
 from ..._archive.manifest import Backup, PartitionBackup, Segment, TopicBackup
 from ..._archive.segment_writer import SegmentWriter
-from ..._archive.storage import Storage
 from ..._archive.unfinished import note_key, write_part
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
 from ..._cluster.offsets import read_ranges
 from ..._cluster.topics import read_topics
 from ..._errors import ClusterError, listed
 from ..._model.topics import LogRanges, TopicPartition
 from ..._runtime.progress import Progress
 from ..._runtime.rate import RateLimiter
+from ..._storage.storage import Storage
 from .copier import Copier
 from .draft import Draft, partitions_of, with_partitions
 from .reuse import uncovered

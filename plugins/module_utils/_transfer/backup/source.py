@@ -8,9 +8,9 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ..._archive.manifest import GroupOffset, PartitionBackup, TopicBackup
+from ..._client.cluster import Cluster
 from ..._cluster.acls import read_acls
 from ..._cluster.borrowing import read_settled
-from ..._cluster.cluster import Cluster
 from ..._cluster.group_listing import GROUP_NOT_FOUND, listing_blind_spot
 from ..._cluster.group_offsets import read_positions
 from ..._cluster.groups import group_problem, list_user_groups

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from itertools import islice
 
 from ..._batches.batches import walk
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
 from ..._cluster.log import fetch
 from ..._model.topics import TopicPartition
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..._batches.records import Record
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
 from ..._errors import ClusterError, MissingLibraryError, listed
 from ..._model.topics import TopicPartition
 

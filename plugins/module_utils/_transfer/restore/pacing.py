@@ -7,8 +7,8 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from ..._archive.rewrite import MERGE_BELOW
-from ..._cluster.cluster import Cluster
-from ..._cluster.connection import Unreachable
+from ..._client.cluster import Cluster
+from ..._client.connection import Unreachable
 from ..._protocol.messages import API_VERSIONS
 
 _FEWEST_LANES_NEAR, _FEWEST_LANES_FAR, _MOST_LANES, _LANES_A_BROKER = 3, 6, 12, 2

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from ..._batches.batches import Batch, walk
-from ..._cluster.cluster import Cluster
+from ..._client.cluster import Cluster
+from ..._client.routing import values
 from ..._cluster.log import fetch
 from ..._cluster.offsets import DEBUGGING_CONSUMER, LATEST, list_offsets, partition_problem, read_offsets
-from ..._cluster.routing import values
 from ..._errors import ClusterError, listed
 from ..._model.topics import TopicPartition
 

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping
 
 from ..._batches.batches import walk
 from ..._batches.records import Record, decode_records
-from ..._cluster.cluster import Cluster
-from ..._cluster.routing import chunks
+from ..._client.cluster import Cluster
+from ..._client.routing import chunks
+from ..._client.settings import Settings
 from ..._cluster.security.librdkafka import librdkafka_config
-from ..._cluster.settings import Settings
 from ..._errors import ClusterError, raise_all
 from ..._model.topics import TopicPartition
 from ..._runtime.progress import Progress

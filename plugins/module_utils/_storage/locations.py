@@ -30,13 +30,13 @@ def open_storage(location: str, options: Mapping[str, object] | None = None, tim
             f"The storage {location} is not a folder, s3://bucket/prefix, gs://bucket/prefix or az://container/prefix. "
             "Give a server's own address as endpoint in storage_options"
         )
-    from .storage_cloud import CloudStorage
+    from .object_store import CloudStorage
 
     return CloudStorage(f"{scheme}://{rest}", options or {}, timeout)
 
 
 def _folder(path: str) -> Storage:
-    from .storage_folder import FolderStorage
+    from .folder import FolderStorage
 
     try:
         return FolderStorage(path)
