@@ -7,6 +7,7 @@ from typing import Any
 
 from .._client.cluster import Cluster
 from .._client.routing import by_topic, scatter, to_coordinators
+from .._journal.lease import LEAVE_GROUP
 from .._model.groups import GroupPartition, Member
 from .._model.topics import TopicPartition
 from .._protocol import codes
@@ -16,7 +17,6 @@ from .._protocol.schemas import Schema
 from .group_listing import GROUP_NOT_FOUND
 from .group_members import GROUPS_A_REQUEST
 from .group_offsets import for_each_group, partition_codes
-from .lease import LEAVE_GROUP
 
 DELETE_GROUPS = Api("DeleteGroups", 2, 2, writes=True)
 OFFSET_DELETE = Api("OffsetDelete", 0, 0, writes=True)

@@ -13,12 +13,12 @@ from .._client.cluster import Cluster
 from .._client.propagation import confirm
 from .._client.routing import values
 from .._errors import ClusterError, raise_all
+from .._journal.journal import Journal
 from .._model.configs import Configs, Edits, list_items, overrides
 from .._model.topics import TopicPartition
 from .._protocol import codes
 from .._runtime.threads import in_parallel
 from .configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
-from .journal import Journal
 from .topics import read_topics
 
 SUBJECT = "replication-throttles"

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._cluster.borrowing import give_back, loans_on
 from .._cluster.configs import alter_configs
+from .._journal.borrowed_config import Loan
+from .._journal.borrowing import give_back, loans_on
 from .._model.configs import Edits
-from .._model.loans import Loan
 from .._plan.plan import TopicChange
 from .session import Session, needing, require_accepted
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from .._client.cluster import Cluster
 from .._client.settings import Settings, resolve_settings
-from .._cluster.borrowing import Settled, read_settled
-from .._cluster.journal import Journal
 from .._errors import ClusterError, TopicGoneError, raise_all
-from .._model.loans import Loan
+from .._journal.borrowed_config import Loan
+from .._journal.borrowing import Settled, read_settled
+from .._journal.journal import Journal
 from .._model.topics import Topic
 from .._plan.guards import Refused
 from .._plan.plan import Change, Refusal, TopicChange
@@ -23,7 +23,7 @@ from .._runtime.progress import Progress
 
 if TYPE_CHECKING:
     from .._cluster.acls import AclListing
-    from .._cluster.claims import Claims
+    from .._journal.claims import Claims
 
 Key = TypeVar("Key")
 Kind = TypeVar("Kind", bound=Change)
@@ -85,7 +85,7 @@ class Session:
 
     @cached_property
     def claims(self) -> Claims:
-        from .._cluster.claims import Claims
+        from .._journal.claims import Claims
 
         return Claims(self.journal, self.progress)
 

@@ -13,10 +13,10 @@ from .._archive.locks import BACKUP, Lock
 from .._archive.manifest import Backup, Segment, TopicBackup
 from .._archive.manifest_json import ManifestError
 from .._archive.native import NativeArchive
-from .._cluster.journal import Journal
 from .._cluster.offsets import LATEST, read_offsets
 from .._cluster.topics import read_topics
 from .._errors import ClusterError, StorageError, listed, raise_all
+from .._journal.journal import Journal
 from .._model.topics import TopicPartition
 from .._options.selection import Selection
 from .._plan.plan import Loss, LossKind

@@ -7,13 +7,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..._client.cluster import Cluster
-from ..._cluster.borrowing import read_settled
 from ..._cluster.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
 from ..._cluster.configs import describe_topic_configs
 from ..._cluster.inherited import BROKER_KEYS
 from ..._cluster.offsets import DESCRIBE_LOG_DIRS
 from ..._cluster.topics import list_topics
 from ..._errors import listed
+from ..._journal.borrowing import read_settled
 from ..._model.configs import Configs, overrides
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic
 from ..._plan.plan import Loss

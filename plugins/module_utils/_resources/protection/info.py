@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
-from ..._cluster.claims import CLAIM
 from ..._cluster.configs import read_broker_settings, read_topic_configs
 from ..._cluster.topics import select_topics
 from ..._errors import InputError, listed
+from ..._journal.claims import CLAIM
 from ..._model.acls import ANYONE, WILDCARD
 from ..._model.authorizer import Actor
 from ..._model.configs import Configs

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..._cluster.borrowing import borrowed
 from ..._cluster.offsets import delete_records, read_ranges, read_sizes
 from ..._cluster.topics import select_topics
+from ..._journal.borrowing import borrowed
 from ..._model.topics import Topic
 from ..._plan.plan import Plan, offset_list
 from ..._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs

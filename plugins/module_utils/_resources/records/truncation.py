@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from ..._errors import ClusterError, listed, raise_all
+from ..._journal.borrowed_config import Loan
 from ..._model.configs import Configs, list_items
-from ..._model.loans import Loan
 from ..._model.topics import Topic, TopicPartition
 from ..._options.selection import Selection
 from ..._plan.plan import Loss, LossKind, Plan, Refusal, TopicChange, offset_list, offset_map

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._cluster.borrowing import BORROW, give_back
 from ..._cluster.topics import read_topics
 from ..._errors import ClusterError, raise_all
-from ..._model.loans import Loan
+from ..._journal.borrowed_config import Loan
+from ..._journal.borrowing import BORROW, give_back
 from ..._model.topics import Topic
 from ..._plan.plan import Plan
 from ..._plan.retention import Cut, Logs, cut_between, expiry_loss

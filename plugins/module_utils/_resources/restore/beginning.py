@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..._cluster.borrowing import BORROW, borrow, forget_deleted
 from ..._cluster.offsets import LATEST, read_offsets
 from ..._cluster.producer_ids import new_producer_id
 from ..._cluster.topics import confirm_deleted, confirm_partitions, create_topics, read_topics
 from ..._errors import ClusterError, listed, raise_all
+from ..._journal.borrowing import BORROW, borrow, forget_deleted
 from ..._model.topics import Topic, TopicPartition
 from ..._protocol import codes
 from ..._protocol.codes import Outcome

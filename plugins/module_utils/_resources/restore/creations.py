@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from ..._cluster.journal import Journal
 from ..._cluster.topics import list_topics
+from ..._journal.journal import Journal
 from ..._model.topics import TopicPartition
 from .state import Target
 

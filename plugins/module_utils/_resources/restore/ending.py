@@ -7,10 +7,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from ..._cluster.acls import confirm_acls, create_acls
-from ..._cluster.borrowing import give_back
 from ..._cluster.groups import HAS_MEMBERS, commit_offsets, group_problem, read_group_offsets
 from ..._cluster.offsets import read_ranges
 from ..._errors import ClusterError, listed, raise_all
+from ..._journal.borrowing import give_back
 from ..._model.groups import SHARE, Position
 from ..._model.topics import Topic, TopicPartition
 from ..._protocol import codes

@@ -8,8 +8,8 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from ..._archive.native import LATEST
-from ..._cluster.journal import Journal
 from ..._errors import ClusterError
+from ..._journal.journal import Journal
 from ..._model.topics import TopicPartition
 from ..._plan.plan import offset_list, offset_map
 from ..._transfer.restore.source import Window

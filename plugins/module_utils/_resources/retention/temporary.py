@@ -7,10 +7,10 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cluster.borrowing import borrowed
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.offsets import EARLIEST, delete_records, read_offsets
 from ..._errors import ClusterError, listed, raise_all
+from ..._journal.borrowing import borrowed
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Loss, TopicChange, offset_list
 from ..._plan.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss

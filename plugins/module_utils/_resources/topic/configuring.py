@@ -9,8 +9,8 @@ from typing import Any, NamedTuple, Self
 from ..._cluster.configs import alter_configs, confirm_topic_configs
 from ..._cluster.inherited import read_inherited
 from ..._errors import ClusterError, listed, raise_all
+from ..._journal.borrowed_config import Loan
 from ..._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides
-from ..._model.loans import Loan
 from ..._model.topics import Topic
 from ..._plan.plan import Drift, Loss, LossKind, Refusal, TopicChange
 from ..._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
-from ..._cluster.borrowing import Settled
 from ..._cluster.configs import read_topic_configs
 from ..._cluster.offsets import list_offsets, read_ranges, read_sizes
 from ..._errors import listed
+from ..._journal.borrowing import Settled
 from ..._model.configs import SOURCES, ConfigValue
 from ..._model.moves import Move, Moves, Replica
 from ..._model.topics import NO_LEADER, LogRanges, Topic, TopicPartition

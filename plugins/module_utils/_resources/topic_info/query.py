@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._cluster.borrowing import Settled, read_settled
 from ..._cluster.topics import select_topics
 from ..._errors import listed
+from ..._journal.borrowing import Settled, read_settled
 from ..._model.configs import overrides
 from ..._model.moves import Moves, may_be_moving, settled_replicas
 from ..._model.topics import KAFKA_STATE_TOPICS, Topic

@@ -10,13 +10,13 @@ from typing import NamedTuple
 from ..._archive.manifest import GroupOffset, PartitionBackup, TopicBackup
 from ..._client.cluster import Cluster
 from ..._cluster.acls import read_acls
-from ..._cluster.borrowing import read_settled
 from ..._cluster.group_listing import GROUP_NOT_FOUND, listing_blind_spot
 from ..._cluster.group_offsets import read_positions
 from ..._cluster.groups import group_problem, list_user_groups
-from ..._cluster.journal import Journal
 from ..._cluster.offsets import read_ranges
 from ..._errors import ClusterError, listed, raise_all
+from ..._journal.borrowing import read_settled
+from ..._journal.journal import Journal
 from ..._model.acls import Acl
 from ..._model.configs import THROTTLE_KEYS, Configs, list_items, overrides
 from ..._model.groups import SHARE

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from .._model.configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds, list_items
 from .._plan.retention import POLICY, SIZE, TIME
-from .configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds, list_items
 
 
 class Loan(NamedTuple):

@@ -6,14 +6,14 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from .._cluster.configs import alter_configs, confirm_topic_configs, read_topic_configs
+from .._cluster.topics import list_topics
 from .._errors import ClusterError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
-from .._model.loans import Loan
 from .._model.topics import Topic
 from .._protocol import codes
-from .configs import alter_configs, confirm_topic_configs, read_topic_configs
+from .borrowed_config import Loan
 from .journal import Journal
-from .topics import list_topics
 
 BORROW = "borrow"
 

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from .._client.cluster import METADATA, Cluster
 from .._client.routing import chunks
+from .._cluster.configs import describe_topic_configs
+from .._cluster.topics import NewTopic, confirm_partitions, create_topics, list_topics
 from .._errors import ClusterError
 from .._model.acls import operations_in
 from .._model.configs import list_items
 from .._model.topics import TopicPartition
 from .._protocol import codes
 from .._protocol.messages import kafka_python
-from .configs import describe_topic_configs
-from .topics import NewTopic, confirm_partitions, create_topics, list_topics
 
 FORMAT = 1
 _BATCH_BYTES = 512 << 10
@@ -80,7 +80,7 @@ class Journal:
 
     def write(self, kind: str, bodies: Mapping[str, Mapping[str, Any] | None]) -> None:
         """Put entries by subject; None removes one. Hold the subjects first (claims.py)."""
-        from .log import produce
+        from .._cluster.log import produce
 
         records = [
             (f"{kind}/{subject}".encode(), None if body is None else json.dumps({"format": FORMAT, **body}).encode())
@@ -150,8 +150,8 @@ class Journal:
         return {key for key, _entry, _changed in parsed}
 
     def _new_records(self) -> Iterator[Any]:
-        from .log import fetch
-        from .offsets import EARLIEST, read_offsets
+        from .._cluster.log import fetch
+        from .._cluster.offsets import EARLIEST, read_offsets
 
         while True:
             outcome = fetch(self.cluster, {self._partition: self._position}, 8 << 20, committed=False)[self._partition]
