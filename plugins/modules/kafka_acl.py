@@ -126,8 +126,8 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.acl.entries import ALIASES
-from ..module_utils._resources.acl.resource import AclResource
+from ..module_utils._acls.entries import ALIASES
+from ..module_utils._acls.resource import AclResource
 from ..module_utils._task.options import ALLOW_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

@@ -80,7 +80,7 @@ authorizer:
   type: bool
 """
 
-from ..module_utils._resources.acl.info import query_acls
+from ..module_utils._acls.info import query_acls
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_query
 

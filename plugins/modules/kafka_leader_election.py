@@ -67,7 +67,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.leader_election.resource import ElectionResource
+from ..module_utils._replicas.leader_election import ElectionResource
 from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

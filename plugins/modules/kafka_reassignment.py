@@ -103,7 +103,7 @@ plan:
   type: dict
 """
 
-from ..module_utils._resources.reassignment.resource import ReassignmentResource
+from ..module_utils._replicas.resource import ReassignmentResource
 from ..module_utils._task.options import SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

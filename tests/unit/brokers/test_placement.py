@@ -2,8 +2,8 @@ import random
 from collections import Counter
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.placement import Placer
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import Partition
+from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.placement import Placer
 
 RACKS = {1: "a", 2: "a", 3: "b", 4: "b", 5: "c", 6: "c"}
 

@@ -4,11 +4,8 @@ import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.moves import Disks, Layout, LogDir, Move, Target
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import Partition, Topic, TopicPartition
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.reassignment.plan import (
-    Situation,
-    plan_reassignment,
-)
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.reassignment.wanted import parse_wanted
+from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.options import parse_wanted
+from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.plan import Situation, plan_reassignment
 from ansible_collections.failsafe.kafka.plugins.modules.kafka_reassignment import OPTIONS
 
 SAMPLES = Path(__file__).parents[2] / "samples" / "reassign"

@@ -4,9 +4,9 @@ import re
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.filter.survey_list import survey_list
+from ansible_collections.failsafe.kafka.plugins.module_utils._acls.options import parse_wanted
+from ansible_collections.failsafe.kafka.plugins.module_utils._acls.resource import AclState, plan_acls
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.acl.resource import AclState, plan_acls
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.acl.wanted import parse_wanted
 from ansible_collections.failsafe.kafka.plugins.modules.kafka_acl import OPTIONS
 
 GOOD = {"principal": "User:a", "operations": "read", "resource_name": "orders"}

@@ -4,6 +4,7 @@ import random
 from itertools import product
 
 import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._acls.changes import acls_after
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.acls import Acl
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.authorizer import (
     CLUSTER,
@@ -13,7 +14,6 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._model.authorizer i
     Target,
 )
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.exposure import Exposure
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.acl.changes import acls_after
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.protection.plan import (
     Wanted,
     plan_lifting,

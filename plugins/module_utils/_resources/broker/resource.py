@@ -11,9 +11,9 @@ from ..._cluster.controller import Registration, registrations_at, require_clust
 from ..._cluster.log_dirs import read_disks, why_topics_may_be_hidden
 from ..._cluster.topics import list_topics
 from ..._errors import listed, raise_all
-from ..._model.placement import broker_ids
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Change, Plan, Refusal
+from ..._replicas.placement import broker_ids
 from ..._road.resource import Resource
 from ..._road.session import Session
 

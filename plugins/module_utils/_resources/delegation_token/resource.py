@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..._acls.caller import caller_principal, read_clues
 from ..._client.propagation import confirm
 from ..._cluster import tokens
-from ..._cluster.caller import caller_principal, read_clues
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.tokens import Token
 from ..._errors import ClusterError, raise_all
@@ -66,8 +66,8 @@ class TokenResource(Resource[State]):
         """Those that the ACLs refuse, whichever of the possible callers this is."""
         if not creations or self.session.acls.code:
             return []
+        from ..._acls.access import infer_standing
         from ..._model.authorizer import Authorizer, Target
-        from ..._model.standing import infer_standing
 
         acls = self.session.acls.acls
         cases = infer_standing(acls, read_clues(self.session.cluster, acls)).cases

@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
+from ..._acls.access import WHY_OPENNESS_IS_UNKNOWN
+from ..._acls.read_access import read_standing
 from ..._cluster.configs import read_broker_settings, read_topic_configs
 from ..._cluster.topics import select_topics
 from ..._errors import InputError, listed
@@ -14,7 +16,6 @@ from ..._model.acls import ANYONE, WILDCARD
 from ..._model.authorizer import Actor
 from ..._model.configs import Configs
 from ..._model.exposure import Exposure, Route
-from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN
 from ..._model.topics import Topic
 from ..._options.names import texts
 from ..._options.selection import EVERY_TOPIC, Selection
@@ -22,7 +23,6 @@ from ..._plan.retention import POLICY, SIZE, TIME
 from ..._protocol import codes
 from ..._road.session import Session
 from ..._units import parse_duration, show_duration, show_time
-from ..acl.standing import read_standing
 
 _AUTHORIZER, _DELETION, _AUTO_CREATION = "authorizer.class.name", "delete.topic.enable", "auto.create.topics.enable"
 _KAFKAS_OWN_AUTHORIZERS = (".StandardAuthorizer", ".AclAuthorizer")

@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..._acls.access import WHY_OPENNESS_IS_UNKNOWN
+from ..._acls.changes import AclChange, acl_changes
+from ..._acls.protection import CLUSTER_DELETE_DENIAL
 from ..._errors import InputError, listed
 from ..._model.acls import Acl
 from ..._model.authorizer import WHOLE_CLUSTER, Authorizer, Pattern, Target
-from ..._model.protection import CLUSTER_DELETE_DENIAL
-from ..._model.standing import WHY_OPENNESS_IS_UNKNOWN
 from ..._plan.plan import Refusal
-from ..acl.changes import AclChange, acl_changes
 
 HOW_TO_DECLARE_OPENNESS = f"{WHY_OPENNESS_IS_UNKNOWN} (protect_open_cluster in the protect role)"
 

@@ -5,15 +5,17 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from ..._cluster.caller import PROBE_ACL, acls_bind_the_caller
+from ..._acls.access import Standing
+from ..._acls.caller import PROBE_ACL, acls_bind_the_caller
+from ..._acls.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, preflight_acls, report_acls
+from ..._acls.protection import cluster_deleters
+from ..._acls.read_access import read_standing
 from ..._cluster.configs import read_broker_settings
 from ..._cluster.topics import list_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.acls import ANYONE, Acl
 from ..._model.authorizer import STRANGER, Authorizer, Pattern
 from ..._model.configs import overrides
-from ..._model.protection import cluster_deleters
-from ..._model.standing import Standing
 from ..._model.topics import Topic
 from ..._options.names import texts, topic_name_problems, topic_names
 from ..._plan.plan import Change, Plan
@@ -21,8 +23,6 @@ from ..._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from ..._protocol.codes import missing_right
 from ..._road.resource import Resource
 from ..._road.session import Session
-from ..acl.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, preflight_acls, report_acls
-from ..acl.standing import read_standing
 from ..topic import configuring
 from ..topic.configuring import Configure, Survey
 from .plan import HOW_TO_DECLARE_OPENNESS, Wanted, plan_lifting, plan_protection
@@ -124,7 +124,7 @@ class ProtectionResource(Resource[ProtectionState]):
         if PROBE_ACL in state.acls:  # A killed run left it.
             acl_changes.append(RemoveAcl(PROBE_ACL))
         if self.session.approved:
-            from ..acl.resource import AclState, guarded
+            from ..._acls.resource import AclState, guarded
 
             acl_changes = guarded(acl_changes, AclState(state.acls, state.standing), self.session.approved)
         changes: list[Change] = [*configuring.plan_configs(state.pins, state.topics), *acl_changes]

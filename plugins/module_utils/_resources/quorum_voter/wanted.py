@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from ..._cluster.quorum import Listener
 from ..._errors import InputError, listed
-from ..._model.placement import broker_id
 from ..._options.names import text, texts
+from ..._replicas.placement import broker_id
 
 _KEYS = {"id", "state", "directory_id", "listeners"}
 # kafka_cluster_info returns these beside the rest.

@@ -89,7 +89,7 @@ def preflight_deletions(session: Session, changes: Sequence[DeleteTopic]) -> Non
 
 def _may_delete_through_cluster(session: Session) -> bool:
     """Delete on the cluster passes any rule on the topic, and Kafka does not report it. True when in doubt."""
-    from ..._cluster.caller import may_delete_through_cluster
+    from ..._acls.caller import may_delete_through_cluster
 
     return may_delete_through_cluster(session.cluster, session.acls)
 

@@ -5,16 +5,16 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..._cluster.arrival import await_arrival
 from ..._cluster.log_dirs import read_disks
 from ..._cluster.reassignments import list_moves, read_layout
 from ..._errors import InputError, listed, raise_all
 from ..._model.moves import Target
 from ..._model.topics import Topic
+from ..._replicas.changes import Reassign, steps_of
+from ..._replicas.moves import confirm_moves, start_moves
+from ..._replicas.plan import Situation, by_topic, placer_for, steps_to
+from ..._replicas.wait import await_arrival
 from ..._road.session import Session
-from ..reassignment.changes import Reassign, steps_of
-from ..reassignment.moving import confirm_moves, start_moves
-from ..reassignment.plan import Situation, by_topic, placer_for, steps_to
 
 
 @dataclass(frozen=True)

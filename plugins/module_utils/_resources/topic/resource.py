@@ -19,7 +19,7 @@ from .creation import AddPartitions, CreateTopic
 from .wanted import Wanted, WantedTopic, parse_wanted
 
 if TYPE_CHECKING:
-    from ..reassignment.plan import Situation
+    from ..._replicas.plan import Situation
 
 
 class TopicState(NamedTuple):
@@ -129,7 +129,7 @@ class TopicResource(Resource[TopicState]):
         creation.preflight_growth(self.session, plan.of(AddPartitions))
         configuring.preflight_configs(self.session, plan.of(Configure))
         if _subjects(plan, "replicate"):
-            from ..reassignment.moving import preflight_moves
+            from ..._replicas.moves import preflight_moves
             from .replication import ChangeFactor
 
             preflight_moves(self.session, plan.of(ChangeFactor))

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ..._cluster.caller import read_clues
-from ..._errors import InputError
-from ..._model.standing import Standing, infer_standing
-from ..._road.session import Session
+from .._errors import InputError
+from .._road.session import Session
+from .access import Standing, infer_standing
+from .caller import read_clues
 
 _VARIABLE = "KAFKA_OPEN_CLUSTER"
 

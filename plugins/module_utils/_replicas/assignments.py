@@ -6,14 +6,14 @@ import posixpath
 from collections.abc import Mapping
 from typing import Any
 
-from ..._errors import InputError, listed
-from ..._model.moves import Target
-from ..._model.placement import broker_id
-from ..._model.topics import TopicPartition
-from ..._options.entries import parse_keyed
-from ..._options.json_input import parse_json, read_json_file
-from ..._options.names import text, topic_names
-from ..._units import parse_count, whole_number
+from .._errors import InputError, listed
+from .._model.moves import Target
+from .._model.topics import TopicPartition
+from .._options.entries import parse_keyed
+from .._options.json_input import parse_json, read_json_file
+from .._options.names import text, topic_names
+from .._units import parse_count, whole_number
+from .placement import broker_id
 
 _ANY_LOG_DIR = "any"
 _KEYS = ("topic", "partition", "replicas", "log_dirs")

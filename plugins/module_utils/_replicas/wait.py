@@ -7,14 +7,14 @@ from collections.abc import Mapping
 
 from .._client.cluster import Cluster
 from .._client.propagation import confirm
+from .._cluster.log_dirs import read_disks
+from .._cluster.reassignments import read_moves
+from .._cluster.topics import listing_at
 from .._errors import ClusterError, listed
 from .._model.moves import Disks, Moves, Replica, Replicas, Target
 from .._model.topics import TopicPartition
 from .._runtime.progress import Meter, Progress
 from .._units import counted, show_duration, show_size
-from .log_dirs import read_disks
-from .reassignments import read_moves
-from .topics import listing_at
 
 
 def await_arrival(

@@ -7,13 +7,13 @@ from string import ascii_letters
 
 from .._client.cluster import METADATA, Cluster
 from .._client.settings import Settings
+from .._cluster.acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
+from .._cluster.configs import read_broker_settings
 from .._model.acls import ANYONE, Acl, operations_in
 from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
-from .._model.standing import OPEN_SETTING, Clues
 from .._options.names import topic_name_problems
 from .._protocol import codes
-from .acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
-from .configs import read_broker_settings
+from .access import OPEN_SETTING, Clues
 
 _PROBE = "failsafe-kafka-probe"
 # Each refused question is a line in the broker's authorizer log.

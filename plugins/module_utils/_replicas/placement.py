@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 
 from .._errors import InputError, listed
+from .._model.moves import Replicas
+from .._model.topics import Partition
 from .._units import counted, parse_count
-from .moves import Replicas
-from .topics import Partition
 
 
 class Placer:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
-from ..._errors import listed
-from ..._model.moves import Replicas, Target
-from ..._model.topics import TopicPartition
-from ..._plan.plan import Change, Drift, TopicChange
-from ..._units import show_size
+from .._errors import listed
+from .._model.moves import Replicas, Target
+from .._model.topics import TopicPartition
+from .._plan.plan import Change, Drift, TopicChange
+from .._units import show_size
 
 
 class Step(NamedTuple):

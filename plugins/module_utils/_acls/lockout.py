@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from ..._model.acls import ANYONE, Acl
-from ..._model.authorizer import CLUSTER, STRANGER, Authorizer, Pattern
-from ..._model.standing import OPEN_SETTING, WHY_OPENNESS_IS_UNKNOWN, Standing
-from ..._plan.plan import Refusal
+from .._model.acls import ANYONE, Acl
+from .._model.authorizer import CLUSTER, STRANGER, Authorizer, Pattern
+from .._plan.plan import Refusal
+from .access import OPEN_SETTING, WHY_OPENNESS_IS_UNKNOWN, Standing
 from .changes import AclChange, AddAcl, acls_after
 
 # What clients, and brokers that are not super users, cannot work without.

@@ -6,10 +6,10 @@ from collections.abc import Mapping
 from itertools import product
 from typing import Any, NamedTuple
 
-from ..._errors import InputError, listed, raise_all
-from ..._model.acls import CLUSTER_NAME, Acl
-from ..._model.authorizer import Pattern
-from ..._options.names import text, texts
+from .._errors import InputError, listed, raise_all
+from .._model.acls import CLUSTER_NAME, Acl
+from .._model.authorizer import Pattern
+from .._options.names import text, texts
 from .entries import ALIASES, word, words
 
 _KEYS = (*ALIASES, "state")

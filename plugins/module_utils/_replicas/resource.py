@@ -5,22 +5,22 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
-from ..._cluster.arrival import await_arrival
-from ..._cluster.controller import require_cluster_right
-from ..._cluster.log_dirs import read_disks, why_topics_may_be_hidden
-from ..._cluster.reassignments import read_layout
-from ..._cluster.throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
-from ..._cluster.topics import select_topics
-from ..._errors import ClusterError, TaskError
-from ..._plan.plan import Plan
-from ..._road.resource import Resource
-from ..._road.session import Session
+from .._cluster.controller import require_cluster_right
+from .._cluster.log_dirs import read_disks, why_topics_may_be_hidden
+from .._cluster.reassignments import read_layout
+from .._cluster.topics import select_topics
+from .._errors import ClusterError, TaskError
+from .._plan.plan import Plan
+from .._road.resource import Resource
+from .._road.session import Session
 from .assignments import as_document
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Steps, Throttle, steps_of
-from .moving import cancel_moves, confirm_moves, preflight_moves, start_moves
+from .moves import cancel_moves, confirm_moves, preflight_moves, start_moves
+from .options import EVERYTHING, parse_wanted
 from .plan import Situation, plan_reassignment, removals
+from .throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
 from .throttling import preflight_throttles, rates_for, remove_spent, throttles_for
-from .wanted import EVERYTHING, parse_wanted
+from .wait import await_arrival
 
 
 class ReassignmentResource(Resource[Situation]):

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from .acls import Acl
-from .authorizer import CLUSTER, WHOLE_CLUSTER, Actor, Authorizer, Pattern
+from .._model.acls import Acl
+from .._model.authorizer import CLUSTER, WHOLE_CLUSTER, Actor, Authorizer, Pattern
 
 CLUSTER_DELETE_DENIAL = WHOLE_CLUSTER.rule("deny", "delete")
 

@@ -6,8 +6,8 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from .._errors import InputError
-from .acls import Acl
-from .authorizer import CLUSTER, OPERATIONS_ON, Actor, Authorizer, Target
+from .._model.acls import Acl
+from .._model.authorizer import CLUSTER, OPERATIONS_ON, Actor, Authorizer, Target
 
 OPEN_SETTING = "allow.everyone.if.no.acl.found"
 WHY_OPENNESS_IS_UNKNOWN = (

@@ -6,14 +6,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cluster.acls import confirm_acls, create_acls, delete_acls, read_cluster_rights
-from ..._errors import ClusterError
-from ..._model.acls import ANYONE, Acl
-from ..._model.authorizer import Pattern
-from ..._plan.plan import Change, Plan, Refusal
-from ..._protocol import codes
-from ..._protocol.codes import Outcome
-from ..._road.session import Session
+from .._cluster.acls import confirm_acls, create_acls, delete_acls, read_cluster_rights
+from .._errors import ClusterError
+from .._model.acls import ANYONE, Acl
+from .._model.authorizer import Pattern
+from .._plan.plan import Change, Plan, Refusal
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._road.session import Session
 from .entries import entries_of
 
 _NO_ALTER = codes.missing_right("alter", "cluster")

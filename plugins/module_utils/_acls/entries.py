@@ -6,9 +6,9 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-from ..._errors import InputError
-from ..._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl
-from ..._options.names import text, texts
+from .._errors import InputError
+from .._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl
+from .._options.names import text, texts
 
 # ansible-kafka-admin's names.
 ALIASES = {

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..._errors import InputError, listed
-from ..._model.moves import Target
-from ..._model.placement import broker_ids
-from ..._model.topics import TopicPartition
-from ..._options.selection import Selection
-from ..._units import parse_count, parse_duration, parse_size
+from .._errors import InputError, listed
+from .._model.moves import Target
+from .._model.topics import TopicPartition
+from .._options.selection import Selection
+from .._units import parse_count, parse_duration, parse_size
 from .assignments import read_assignments
+from .placement import broker_ids
 
 EVERYTHING = Selection(patterns=("*", "_*"))
 _PLACING = ("drain", "replication_factor", "to_brokers")

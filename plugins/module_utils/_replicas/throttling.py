@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from ..._cluster.configs import alter_configs
-from ..._cluster.controller import require_cluster_right
-from ..._cluster.log_dirs import read_disks
-from ..._cluster.reassignments import read_moves
-from ..._cluster.throttles import (
+from .._cluster.configs import alter_configs
+from .._cluster.controller import require_cluster_right
+from .._cluster.log_dirs import read_disks
+from .._cluster.reassignments import read_moves
+from .._errors import ClusterError, raise_all
+from .._model.topics import Topic
+from .._protocol import codes
+from .._road.session import Session
+from .changes import Steps
+from .throttles import (
     DISK_RATE,
     FOLLOWERS,
     LEADERS,
@@ -20,11 +25,6 @@ from ..._cluster.throttles import (
     journalled,
     remove_throttles,
 )
-from ..._errors import ClusterError, raise_all
-from ..._model.topics import Topic
-from ..._protocol import codes
-from ..._road.session import Session
-from .changes import Steps
 
 
 def rates_for(changes: Iterable[Steps], live: Collection[int]) -> dict[int, dict[str, str]]:

@@ -6,15 +6,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from ..._cluster.throttles import Throttles, unlisted
-from ..._errors import InputError, listed, raise_all
-from ..._model.moves import Disks, Layout, Replica, Target
-from ..._model.placement import Placer
-from ..._model.topics import TopicPartition
-from ..._plan.plan import Change, Plan
+from .._errors import InputError, listed, raise_all
+from .._model.moves import Disks, Layout, Replica, Target
+from .._model.topics import TopicPartition
+from .._plan.plan import Change, Plan
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Step, Throttle
+from .options import Wanted
+from .placement import Placer
+from .throttles import Throttles, unlisted
 from .throttling import rates_for, throttles_for
-from .wanted import Wanted
 
 ByPartition = dict[TopicPartition, Step]
 

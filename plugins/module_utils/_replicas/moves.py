@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from ..._cluster.arrival import confirm_replicas
-from ..._cluster.configs import describe_topic_configs
-from ..._cluster.controller import require_cluster_right
-from ..._cluster.log_dirs import alter_log_dirs, read_disks
-from ..._cluster.reassignments import alter_moves
-from ..._errors import ClusterError, listed, raise_all
-from ..._model.moves import Replica
-from ..._model.topics import NO_LEADER, TopicPartition
-from ..._protocol.codes import Outcome
-from ..._road.session import Session
-from ..._units import counted
+from .._cluster.configs import describe_topic_configs
+from .._cluster.controller import require_cluster_right
+from .._cluster.log_dirs import alter_log_dirs, read_disks
+from .._cluster.reassignments import alter_moves
+from .._errors import ClusterError, listed, raise_all
+from .._model.moves import Replica
+from .._model.topics import NO_LEADER, TopicPartition
+from .._protocol.codes import Outcome
+from .._road.session import Session
+from .._units import counted
 from .changes import Cancel, Reassign, Step, Steps, steps_of
+from .wait import confirm_replicas
 
 _MIN_IN_SYNC = "min.insync.replicas"
 

@@ -12,14 +12,14 @@ from typing import NamedTuple
 from .._client.cluster import Cluster
 from .._client.propagation import confirm
 from .._client.routing import values
+from .._cluster.configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
+from .._cluster.topics import read_topics
 from .._errors import ClusterError, raise_all
 from .._journal.journal import Journal
 from .._model.configs import Configs, Edits, list_items, overrides
 from .._model.topics import TopicPartition
 from .._protocol import codes
 from .._runtime.threads import in_parallel
-from .configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
-from .topics import read_topics
 
 SUBJECT = "replication-throttles"
 TOPIC_KIND, BROKER_KIND = "throttle", "throttle-rate"

@@ -6,18 +6,18 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._errors import raise_all
-from ..._model.acls import Acl
-from ..._model.authorizer import Pattern
-from ..._model.protection import protecting
-from ..._model.standing import Standing
-from ..._plan.plan import Plan, Refusal
-from ..._plan.saved_plan import ApprovedPlan
-from ..._road.resource import Resource
-from ..._road.session import Session
+from .._errors import raise_all
+from .._model.acls import Acl
+from .._model.authorizer import Pattern
+from .._plan.plan import Plan, Refusal
+from .._plan.saved_plan import ApprovedPlan
+from .._road.resource import Resource
+from .._road.session import Session
+from .access import Standing
 from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, preflight_acls, report_acls
 from .mistakes import mistakes_in
-from .wanted import Wanted, parse_wanted
+from .options import Wanted, parse_wanted
+from .protection import protecting
 
 
 class AclState(NamedTuple):
@@ -69,7 +69,7 @@ class AclResource(Resource[AclState]):
         acls = self.session.acls.required()
         if not differences(self._wanted, acls):
             return AclState(acls)
-        from .standing import read_standing
+        from .read_access import read_standing
 
         return AclState(acls, read_standing(self.session))
 

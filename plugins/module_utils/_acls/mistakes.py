@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 from ipaddress import ip_address
 
-from ..._model.acls import CLUSTER_NAME, WILDCARD, Acl
-from ..._model.authorizer import OPERATIONS_ON, Pattern
-from ..._options.names import topic_name_problems
+from .._model.acls import CLUSTER_NAME, WILDCARD, Acl
+from .._model.authorizer import OPERATIONS_ON, Pattern
+from .._options.names import topic_name_problems
 
 _LONGEST_FIELD = 32_767
 
