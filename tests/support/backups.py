@@ -168,7 +168,7 @@ class WithoutTopicIds:
     """Topics are known by name alone, as under an inter-broker protocol before 2.8."""
 
     def __call__(self):
-        importlib.import_module(f"{UTILS}._cluster.topics").id_text = lambda topic_id: None
+        importlib.import_module(f"{UTILS}._api.topics").id_text = lambda topic_id: None
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ import contextlib
 import uuid
 
 import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._api.groups.readers import commit_offsets
 from ansible_collections.failsafe.kafka.plugins.module_utils._client.cluster import Cluster
 from ansible_collections.failsafe.kafka.plugins.module_utils._client.routing import to_coordinators
 from ansible_collections.failsafe.kafka.plugins.module_utils._client.settings import resolve_settings
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.groups import commit_offsets
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import Api
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.schemas import Schema

@@ -6,9 +6,9 @@ import contextlib
 import random
 import struct
 
+from ansible_collections.failsafe.kafka.plugins.module_utils._api.log import PRODUCE, produce_request
 from ansible_collections.failsafe.kafka.plugins.module_utils._batches import batches
 from ansible_collections.failsafe.kafka.plugins.module_utils._batches.records import Record, build_batch
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.log import PRODUCE, produce_request
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 from filelock import FileLock

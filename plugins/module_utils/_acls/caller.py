@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Collection
 from string import ascii_letters
 
+from .._api.acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
+from .._api.configs import read_broker_settings
 from .._client.cluster import METADATA, Cluster
 from .._client.settings import Settings
-from .._cluster.acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
-from .._cluster.configs import read_broker_settings
 from .._model.acls import ANYONE, Acl, operations_in
 from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
 from .._options.names import topic_name_problems

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._cluster.acls import confirm_acls, create_acls, delete_acls, read_cluster_rights
+from .._api.acls import confirm_acls, create_acls, delete_acls, read_cluster_rights
 from .._errors import ClusterError
 from .._model.acls import ANYONE, Acl
 from .._model.authorizer import Pattern

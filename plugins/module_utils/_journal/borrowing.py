@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .._cluster.configs import alter_configs, confirm_topic_configs, read_topic_configs
-from .._cluster.topics import list_topics
+from .._api.configs import alter_configs, confirm_topic_configs, read_topic_configs
+from .._api.topics import list_topics
 from .._errors import ClusterError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
 from .._model.topics import Topic

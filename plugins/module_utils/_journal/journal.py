@@ -7,10 +7,10 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from .._api.configs import describe_topic_configs
+from .._api.topics import NewTopic, confirm_partitions, create_topics, list_topics
 from .._client.cluster import METADATA, Cluster
 from .._client.routing import chunks
-from .._cluster.configs import describe_topic_configs
-from .._cluster.topics import NewTopic, confirm_partitions, create_topics, list_topics
 from .._errors import ClusterError
 from .._model.acls import operations_in
 from .._model.configs import list_items
@@ -80,7 +80,7 @@ class Journal:
 
     def write(self, kind: str, bodies: Mapping[str, Mapping[str, Any] | None]) -> None:
         """Put entries by subject; None removes one. Hold the subjects first (claims.py)."""
-        from .._cluster.log import produce
+        from .._api.log import produce
 
         records = [
             (f"{kind}/{subject}".encode(), None if body is None else json.dumps({"format": FORMAT, **body}).encode())
@@ -150,8 +150,8 @@ class Journal:
         return {key for key, _entry, _changed in parsed}
 
     def _new_records(self) -> Iterator[Any]:
-        from .._cluster.log import fetch
-        from .._cluster.offsets import EARLIEST, read_offsets
+        from .._api.log import fetch
+        from .._api.offsets import EARLIEST, read_offsets
 
         while True:
             outcome = fetch(self.cluster, {self._partition: self._position}, 8 << 20, committed=False)[self._partition]

@@ -6,10 +6,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
+from .._api.controller import require_cluster_right
+from .._api.reassignments import elect_leaders
+from .._api.topics import listing_at, select_topics
 from .._client.propagation import agreed, confirm
-from .._cluster.controller import require_cluster_right
-from .._cluster.reassignments import elect_leaders
-from .._cluster.topics import listing_at, select_topics
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.topics import NO_LEADER, Topic, TopicPartition
 from .._options.partitions import choose_partitions, partition_ids

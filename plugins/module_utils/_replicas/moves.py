@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from .._cluster.configs import describe_topic_configs
-from .._cluster.controller import require_cluster_right
-from .._cluster.log_dirs import alter_log_dirs, read_disks
-from .._cluster.reassignments import alter_moves
+from .._api.configs import describe_topic_configs
+from .._api.controller import require_cluster_right
+from .._api.log_dirs import alter_log_dirs, read_disks
+from .._api.reassignments import alter_moves
 from .._errors import ClusterError, listed, raise_all
 from .._model.moves import Replica
 from .._model.topics import NO_LEADER, TopicPartition

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 
-from .._cluster.controller import require_cluster_right
-from .._cluster.log_dirs import read_disks, why_topics_may_be_hidden
-from .._cluster.reassignments import read_layout
-from .._cluster.topics import select_topics
+from .._api.controller import require_cluster_right
+from .._api.log_dirs import read_disks, why_topics_may_be_hidden
+from .._api.reassignments import read_layout
+from .._api.topics import select_topics
 from .._errors import ClusterError, TaskError
 from .._plan.plan import Plan
 from .._road.resource import Resource

@@ -9,11 +9,11 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Set
 from typing import NamedTuple
 
+from .._api.configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
+from .._api.topics import read_topics
 from .._client.cluster import Cluster
 from .._client.propagation import confirm
 from .._client.routing import values
-from .._cluster.configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
-from .._cluster.topics import read_topics
 from .._errors import ClusterError, raise_all
 from .._journal.journal import Journal
 from .._model.configs import Configs, Edits, list_items, overrides

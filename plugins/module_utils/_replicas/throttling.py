@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from .._cluster.configs import alter_configs
-from .._cluster.controller import require_cluster_right
-from .._cluster.log_dirs import read_disks
-from .._cluster.reassignments import read_moves
+from .._api.configs import alter_configs
+from .._api.controller import require_cluster_right
+from .._api.log_dirs import read_disks
+from .._api.reassignments import read_moves
 from .._errors import ClusterError, raise_all
 from .._model.topics import Topic
 from .._protocol import codes

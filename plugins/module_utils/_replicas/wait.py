@@ -5,11 +5,11 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping
 
+from .._api.log_dirs import read_disks
+from .._api.reassignments import read_moves
+from .._api.topics import listing_at
 from .._client.cluster import Cluster
 from .._client.propagation import confirm
-from .._cluster.log_dirs import read_disks
-from .._cluster.reassignments import read_moves
-from .._cluster.topics import listing_at
 from .._errors import ClusterError, listed
 from .._model.moves import Disks, Moves, Replica, Replicas, Target
 from .._model.topics import TopicPartition

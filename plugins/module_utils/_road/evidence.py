@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
-from .._cluster.groups import read_readers
-from .._cluster.offsets import list_offsets
-from .._cluster.topics import list_topics
+from .._api.groups.readers import read_readers
+from .._api.offsets import list_offsets
+from .._api.topics import list_topics
 from .._errors import ClusterError, listed
 from .._model.readers import Readers
 from .._model.topics import TopicPartition
@@ -52,7 +52,7 @@ def _read_to_the_end(
     session: Session, losses: Sequence[Loss], readers: Readers
 ) -> frozenset[tuple[TopicPartition, int]]:
     """A consumer that has read everything still stands before the last transaction's marker."""
-    from .._transfer.counting import count_committed
+    from .._api.counting import count_committed
 
     spans = {TopicPartition(loss.topic, partition): span for loss in losses for partition, span in loss.spans.items()}
     behind: defaultdict[TopicPartition, set[int]] = defaultdict(set)

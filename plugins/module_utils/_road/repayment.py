@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._cluster.configs import alter_configs
+from .._api.configs import alter_configs
 from .._journal.borrowed_config import Loan
 from .._journal.borrowing import give_back, loans_on
 from .._model.configs import Edits

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from .._cluster.topics import list_topics
+from .._api.topics import list_topics
 from .._errors import InputError, listed
 from .._plan import saved_plan
 from .._plan.diffs import diff_of, summary

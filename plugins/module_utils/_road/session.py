@@ -22,7 +22,7 @@ from .._runtime.cancellation import Cancellation
 from .._runtime.progress import Progress
 
 if TYPE_CHECKING:
-    from .._cluster.acls import AclListing
+    from .._api.acls import AclListing
     from .._journal.claims import Claims
 
 Key = TypeVar("Key")
@@ -92,7 +92,7 @@ class Session:
     @cached_property
     def acls(self) -> AclListing:
         """As they were before any change."""
-        from .._cluster.acls import read_acls
+        from .._api.acls import read_acls
 
         return read_acls(self.cluster)
 

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
+from .._api.log import fetch
+from .._api.offsets import EARLIEST, partition_problem, read_offsets
 from .._batches import batches
 from .._batches.records import Record, decode_records
 from .._client.cluster import Cluster
 from .._client.routing import values
-from .._cluster.log import fetch
-from .._cluster.offsets import EARLIEST, partition_problem, read_offsets
 from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
 from .._protocol import codes

@@ -8,13 +8,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
+from .._api.offsets import LATEST, read_offsets
+from .._api.topics import read_topics
 from .._archive.archive import Listing
 from .._archive.locks import BACKUP, Lock
 from .._archive.manifest import Backup, Segment, TopicBackup
 from .._archive.manifest_json import ManifestError
 from .._archive.native import NativeArchive
-from .._cluster.offsets import LATEST, read_offsets
-from .._cluster.topics import read_topics
 from .._errors import ClusterError, StorageError, listed, raise_all
 from .._journal.journal import Journal
 from .._model.topics import TopicPartition

@@ -1,4 +1,4 @@
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.config_resources import ConfigResource
+from ansible_collections.failsafe.kafka.plugins.module_utils._api.config_resources import ConfigResource
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.retention import Cut
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.config.changes import Configure
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.config.inheritance import cut_of, shifts_at

@@ -1,6 +1,6 @@
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.controller import Registration
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.quorum import Listener, Member, Quorum
+from ansible_collections.failsafe.kafka.plugins.module_utils._api.controller import Registration
+from ansible_collections.failsafe.kafka.plugins.module_utils._api.quorum import Listener, Member, Quorum
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.features import parse_level
 from ansible_collections.failsafe.kafka.plugins.module_utils._resources.broker.resource import (

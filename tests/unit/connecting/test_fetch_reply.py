@@ -3,7 +3,7 @@
 import random
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.log import FETCH
+from ansible_collections.failsafe.kafka.plugins.module_utils._api.log import FETCH
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.fetch_reply import decode_fetch_reply
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import _container, _message_class
 

@@ -8,11 +8,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
+from ..._api.topics import select_topics
 from ..._archive.locks import holders
 from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive, new_run_id
 from ..._archive.removal import find_litter
-from ..._cluster.topics import select_topics
 from ..._errors import InputError, StorageError, listed
 from ..._plan.guards import Refused
 from ..._plan.plan import Refusal, offset_map

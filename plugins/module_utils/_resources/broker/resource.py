@@ -6,10 +6,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..._api.controller import Registration, registrations_at, require_cluster_right, unregister_broker
+from ..._api.log_dirs import read_disks, why_topics_may_be_hidden
+from ..._api.topics import list_topics
 from ..._client.propagation import agreed, confirm
-from ..._cluster.controller import Registration, registrations_at, require_cluster_right, unregister_broker
-from ..._cluster.log_dirs import read_disks, why_topics_may_be_hidden
-from ..._cluster.topics import list_topics
 from ..._errors import listed, raise_all
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Change, Plan, Refusal

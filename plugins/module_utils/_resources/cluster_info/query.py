@@ -6,14 +6,14 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
+from ..._api.capabilities import api_versions_at, client_instance_id
+from ..._api.controller import DESCRIBE_FENCED_BROKERS, Registration, registrations_at
+from ..._api.features import read_features
+from ..._api.log_dirs import read_disks
+from ..._api.quorum import DESCRIBE_QUORUM, Member, Quorum, describe_quorum, why_no_quorum
+from ..._api.reassignments import list_moves
 from ..._client.connection import Unreachable
 from ..._client.propagation import agreed
-from ..._cluster.capabilities import api_versions_at, client_instance_id
-from ..._cluster.controller import DESCRIBE_FENCED_BROKERS, Registration, registrations_at
-from ..._cluster.features import read_features
-from ..._cluster.log_dirs import read_disks
-from ..._cluster.quorum import DESCRIBE_QUORUM, Member, Quorum, describe_quorum, why_no_quorum
-from ..._cluster.reassignments import list_moves
 from ..._errors import listed
 from ..._model.features import level_name
 from ..._protocol import codes

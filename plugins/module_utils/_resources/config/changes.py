@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
-from ..._cluster.config_resources import BROKER, CLIENT_METRICS, CLUSTER, LOGGER, ConfigResource, own_values
-from ..._cluster.inherited import BROKER_KEYS
+from ..._api.config_resources import BROKER, CLIENT_METRICS, CLUSTER, LOGGER, ConfigResource, own_values
+from ..._api.inherited import BROKER_KEYS
 from ..._errors import listed
 from ..._model.configs import Configs, ConfigValue, Edits
 from ..._plan.plan import Change, Drift, Loss, LossKind, Refusal

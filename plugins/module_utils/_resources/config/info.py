@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..._cluster.config_resources import (
+from ..._api.config_resources import (
     BROKER,
     CLIENT_METRICS,
     GROUP,

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..._api.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
+from ..._api.configs import describe_topic_configs
+from ..._api.inherited import BROKER_KEYS
+from ..._api.offsets import DESCRIBE_LOG_DIRS
+from ..._api.topics import list_topics
 from ..._client.cluster import Cluster
-from ..._cluster.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
-from ..._cluster.configs import describe_topic_configs
-from ..._cluster.inherited import BROKER_KEYS
-from ..._cluster.offsets import DESCRIBE_LOG_DIRS
-from ..._cluster.topics import list_topics
 from ..._errors import listed
 from ..._journal.borrowing import read_settled
 from ..._model.configs import Configs, overrides

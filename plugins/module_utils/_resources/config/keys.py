@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 
-from ..._cluster.inherited import BROKER_KEYS
+from ..._api.inherited import BROKER_KEYS
 from ..._model.configs import Configs, ConfigValue
 
 RETENTION_KEYS = frozenset(key for keys in BROKER_KEYS.values() for key in keys)

@@ -6,8 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ..._client.propagation import confirm
-from ..._cluster.config_resources import (
+from ..._api.config_resources import (
     BROKER,
     CLUSTER,
     TYPES,
@@ -18,6 +17,7 @@ from ..._cluster.config_resources import (
     read_resources,
     why_not,
 )
+from ..._client.propagation import confirm
 from ..._errors import listed, raise_all
 from ..._model.configs import Configs
 from ..._options.selection import Selection

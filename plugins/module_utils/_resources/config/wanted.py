@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from ..._cluster.config_resources import BROKER, CLUSTER, LOGGER, ConfigResource
+from ..._api.config_resources import BROKER, CLUSTER, LOGGER, ConfigResource
 from ..._errors import InputError, listed
 from ..._model.configs import Edits, parse_edits
 from ..._options.entries import entries_of, refuse_repeats

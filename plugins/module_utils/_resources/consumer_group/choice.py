@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
+from ..._api.groups.listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
+from ..._api.groups.members import read_members
+from ..._api.groups.offsets import Positions, read_positions
+from ..._api.groups.readers import group_problem
 from ..._client.cluster import Cluster
 from ..._client.routing import values
-from ..._cluster.group_listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
-from ..._cluster.group_members import read_members
-from ..._cluster.group_offsets import Positions, read_positions
-from ..._cluster.groups import group_problem
 from ..._errors import ClusterError, InputError, raise_all
 from ..._model.groups import Group
 from ..._options.names import texts

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ..._api.groups.listing import GROUP_NOT_FOUND
+from ..._api.groups.members import read_members
+from ..._api.groups.offsets import Positions, read_positions
+from ..._api.groups.readers import group_problem
+from ..._api.offsets import read_ranges
+from ..._api.topics import list_topics, select_topics
 from ..._client.cluster import Cluster
-from ..._cluster.group_listing import GROUP_NOT_FOUND
-from ..._cluster.group_members import read_members
-from ..._cluster.group_offsets import Positions, read_positions
-from ..._cluster.groups import group_problem
-from ..._cluster.offsets import read_ranges
-from ..._cluster.topics import list_topics, select_topics
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.groups import Group, Member
 from ..._model.topics import NO_LEADER, LogRanges, TopicPartition

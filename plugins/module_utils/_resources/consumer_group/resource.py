@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
-from ..._cluster.group_listing import read_group_rights
-from ..._cluster.group_offsets import ALTER_SHARE_OFFSETS
-from ..._cluster.group_removal import delete_groups, delete_positions, delete_share_positions, remove_members
-from ..._cluster.groups import commit_offsets, group_cause
-from ..._cluster.offsets import list_offsets, read_ranges
-from ..._cluster.topics import read_topics, select_topics
+from ..._api.groups.listing import read_group_rights
+from ..._api.groups.offsets import ALTER_SHARE_OFFSETS
+from ..._api.groups.readers import commit_offsets, group_cause
+from ..._api.groups.removal import delete_groups, delete_positions, delete_share_positions, remove_members
+from ..._api.offsets import list_offsets, read_ranges
+from ..._api.topics import read_topics, select_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.groups import SHARE, GroupPartition
 from ..._model.topics import Topic

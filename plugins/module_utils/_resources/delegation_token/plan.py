@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..._cluster.tokens import Token
+from ..._api.tokens import Token
 from ..._errors import InputError
 from ..._options.entries import refuse_repeats
 from ..._plan.plan import Change, Plan

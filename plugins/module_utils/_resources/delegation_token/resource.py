@@ -7,10 +7,10 @@ from dataclasses import replace
 from typing import Any
 
 from ..._acls.caller import caller_principal, read_clues
+from ..._api import tokens
+from ..._api.configs import read_broker_settings
+from ..._api.tokens import Token
 from ..._client.propagation import confirm
-from ..._cluster import tokens
-from ..._cluster.configs import read_broker_settings
-from ..._cluster.tokens import Token
 from ..._errors import ClusterError, raise_all
 from ..._options.names import texts
 from ..._plan.plan import Change, Plan

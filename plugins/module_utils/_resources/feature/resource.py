@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..._api.features import INVALID_UPDATE_VERSION, features_at, read_features, update_features
 from ..._client.propagation import confirm
-from ..._cluster.features import INVALID_UPDATE_VERSION, features_at, read_features, update_features
 from ..._errors import InputError, listed, raise_all
 from ..._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_level, show_level
 from ..._options.names import text

@@ -8,8 +8,8 @@ from typing import Any
 
 from ..._acls.access import WHY_OPENNESS_IS_UNKNOWN
 from ..._acls.read_access import read_standing
-from ..._cluster.configs import read_broker_settings, read_topic_configs
-from ..._cluster.topics import select_topics
+from ..._api.configs import read_broker_settings, read_topic_configs
+from ..._api.topics import select_topics
 from ..._errors import InputError, listed
 from ..._journal.claims import CLAIM
 from ..._model.acls import ANYONE, WILDCARD

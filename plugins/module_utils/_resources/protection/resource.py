@@ -10,8 +10,8 @@ from ..._acls.caller import PROBE_ACL, acls_bind_the_caller
 from ..._acls.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, preflight_acls, report_acls
 from ..._acls.protection import cluster_deleters
 from ..._acls.read_access import read_standing
-from ..._cluster.configs import read_broker_settings
-from ..._cluster.topics import list_topics
+from ..._api.configs import read_broker_settings
+from ..._api.topics import list_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.acls import ANYONE, Acl
 from ..._model.authorizer import STRANGER, Authorizer, Pattern

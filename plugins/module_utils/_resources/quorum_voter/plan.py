@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cluster.quorum import Member, Quorum
+from ..._api.quorum import Member, Quorum
 from ..._errors import InputError, listed
 from ..._plan.plan import Change, Plan
 from .wanted import WantedVoter

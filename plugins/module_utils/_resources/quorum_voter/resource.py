@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from functools import cached_property
 
-from ..._cluster.controller import require_cluster_right
-from ..._cluster.features import read_features
-from ..._cluster.quorum import ADD_VOTER, Quorum, add_voter, read_quorum, remove_voter
+from ..._api.controller import require_cluster_right
+from ..._api.features import read_features
+from ..._api.quorum import ADD_VOTER, Quorum, add_voter, read_quorum, remove_voter
 from ..._errors import ClusterError, listed
 from ..._model.features import KRAFT_VERSION
 from ..._plan.plan import Plan

@@ -6,7 +6,7 @@ import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..._cluster.quorum import Listener
+from ..._api.quorum import Listener
 from ..._errors import InputError, listed
 from ..._options.names import text, texts
 from ..._replicas.placement import broker_id

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cluster.quotas import Entity, QuotaEdits, Quotas, alter_quotas, confirm_quotas, read_quotas
+from ..._api.quotas import Entity, QuotaEdits, Quotas, alter_quotas, confirm_quotas, read_quotas
 from ..._plan.plan import Change, Plan
 from ..._protocol import codes
 from ..._protocol.codes import Outcome

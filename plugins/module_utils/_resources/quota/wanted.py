@@ -7,7 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..._cluster.quotas import DEFAULT, Entity, QuotaEdits
+from ..._api.quotas import DEFAULT, Entity, QuotaEdits
 from ..._errors import InputError
 from ..._options.entries import entries_of, refuse_repeats
 from ..._options.names import text

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..._cluster.offsets import delete_records, read_ranges, read_sizes
-from ..._cluster.topics import select_topics
+from ..._api.offsets import delete_records, read_ranges, read_sizes
+from ..._api.topics import select_topics
 from ..._journal.borrowing import borrowed
 from ..._model.topics import Topic
 from ..._plan.plan import Plan, offset_list

@@ -6,14 +6,14 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
+from ..._api.log import produce
+from ..._api.offsets import LATEST, partition_problem, read_offsets, read_ranges
+from ..._api.producer_ids import ProducerId, java_partitions, new_producer_id
+from ..._api.topics import select_topics
 from ..._batches import codecs
 from ..._batches.batches import HEADER_SIZE
 from ..._batches.records import Record, batch_header, build_batch
 from ..._client.routing import chunks, values
-from ..._cluster.log import produce
-from ..._cluster.offsets import LATEST, partition_problem, read_offsets, read_ranges
-from ..._cluster.producer_ids import ProducerId, java_partitions, new_producer_id
-from ..._cluster.topics import select_topics
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.configs import list_items
 from ..._model.topics import Topic, TopicPartition

@@ -6,11 +6,11 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from ..._api.offsets import list_offsets, read_ranges
+from ..._api.topics import select_topics
 from ..._batches.records import Record
 from ..._client.cluster import Cluster
 from ..._client.routing import chunks
-from ..._cluster.offsets import list_offsets, read_ranges
-from ..._cluster.topics import select_topics
 from ..._errors import InputError, listed
 from ..._model.topics import LogRanges, TopicPartition
 from ..._options.partitions import choose_partitions, partition_ids

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._cluster.topics import read_topics
+from ..._api.topics import read_topics
 from ..._errors import ClusterError, raise_all
 from ..._journal.borrowed_config import Loan
 from ..._journal.borrowing import BORROW, give_back

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from ..._cluster.offsets import LATEST, read_offsets
-from ..._cluster.producer_ids import new_producer_id
-from ..._cluster.topics import confirm_deleted, confirm_partitions, create_topics, read_topics
+from ..._api.offsets import LATEST, read_offsets
+from ..._api.producer_ids import new_producer_id
+from ..._api.topics import confirm_deleted, confirm_partitions, create_topics, read_topics
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowing import BORROW, borrow, forget_deleted
 from ..._model.topics import Topic, TopicPartition

@@ -7,11 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from ..._api.offsets import EARLIEST, read_offsets
+from ..._api.offsets import LATEST as END
+from ..._api.topics import read_topics
 from ..._archive.catalog import Catalog, Chosen
 from ..._archive.native import LATEST
-from ..._cluster.offsets import EARLIEST, read_offsets
-from ..._cluster.offsets import LATEST as END
-from ..._cluster.topics import read_topics
 from ..._errors import InputError, listed
 from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
-from ..._cluster.topics import list_topics
+from ..._api.topics import list_topics
 from ..._journal.journal import Journal
 from ..._model.topics import TopicPartition
 from .state import Target

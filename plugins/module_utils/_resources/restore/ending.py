@@ -6,9 +6,9 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..._cluster.acls import confirm_acls, create_acls
-from ..._cluster.groups import HAS_MEMBERS, commit_offsets, group_problem, read_group_offsets
-from ..._cluster.offsets import read_ranges
+from ..._api.acls import confirm_acls, create_acls
+from ..._api.groups.readers import HAS_MEMBERS, commit_offsets, group_problem, read_group_offsets
+from ..._api.offsets import read_ranges
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowing import give_back
 from ..._model.groups import SHARE, Position

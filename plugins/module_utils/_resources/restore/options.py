@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from ..._api.topics import BROKER_DEFAULT
 from ..._archive.native import LATEST
-from ..._cluster.topics import BROKER_DEFAULT
 from ..._errors import InputError, listed, raise_all
 from ..._model.configs import Edits, parse_edits
 from ..._options.names import collision_problems, text, texts, topic_name_problems, topic_names

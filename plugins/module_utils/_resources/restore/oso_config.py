@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import translate
 from typing import Any
 
+from ..._api.topics import BROKER_DEFAULT
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
-from ..._cluster.topics import BROKER_DEFAULT
 from ..._errors import InputError, listed, raise_all
 from ..._options.names import text
 from ..._options.selection import Selection

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from ..._cluster.topics import BROKER_DEFAULT, NewTopic
+from ..._api.topics import BROKER_DEFAULT, NewTopic
 from ..._errors import listed, raise_all
 from ..._model.acls import Acl
 from ..._model.topics import KAFKA_STATE_TOPICS

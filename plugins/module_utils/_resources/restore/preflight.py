@@ -6,11 +6,11 @@ import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ..._api.acls import read_cluster_rights
+from ..._api.configs import alter_configs
+from ..._api.groups.listing import read_group_rights
+from ..._api.topics import add_partitions, create_topics
 from ..._client.cluster import METADATA, Cluster
-from ..._cluster.acls import read_cluster_rights
-from ..._cluster.configs import alter_configs
-from ..._cluster.group_listing import read_group_rights
-from ..._cluster.topics import add_partitions, create_topics
 from ..._errors import ClusterError, raise_all
 from ..._model.acls import operations_in
 from ..._protocol import codes

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
+from ..._api.groups.listing import GROUP_NOT_FOUND
+from ..._api.groups.readers import describe_groups, group_problem, read_readers
+from ..._api.topics import NewTopic, create_topics
 from ..._archive.catalog import Catalog
 from ..._archive.manifest import GroupOffset
-from ..._cluster.group_listing import GROUP_NOT_FOUND
-from ..._cluster.groups import describe_groups, group_problem, read_readers
-from ..._cluster.topics import NewTopic, create_topics
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import THROTTLE_KEYS, Edits
 from ..._model.topics import TopicPartition

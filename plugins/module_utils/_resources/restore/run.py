@@ -7,7 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 
-from ..._cluster.topics import read_topics
+from ..._api.topics import read_topics
 from ..._errors import ClusterError, listed
 from ..._model.topics import Topic, TopicPartition
 from ..._road.session import Session

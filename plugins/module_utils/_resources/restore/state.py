@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from ..._api.acls import AclListing
 from ..._archive.catalog import Chosen
 from ..._archive.manifest import GroupOffset
-from ..._cluster.acls import AclListing
 from ..._model.configs import Edits
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.retention import Logs, Values

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ..._cluster.topics import select_topics
+from ..._api.topics import select_topics
 from ..._model.configs import list_items, overrides
 from ..._model.topics import Topic
 from ..._plan.plan import Plan

@@ -7,8 +7,8 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cluster.configs import read_broker_settings
-from ..._cluster.offsets import EARLIEST, delete_records, read_offsets
+from ..._api.configs import read_broker_settings
+from ..._api.offsets import EARLIEST, delete_records, read_offsets
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowing import borrowed
 from ..._model.topics import Topic, TopicPartition

@@ -6,8 +6,8 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
-from ..._cluster.configs import alter_configs, confirm_topic_configs
-from ..._cluster.inherited import read_inherited
+from ..._api.configs import alter_configs, confirm_topic_configs
+from ..._api.inherited import read_inherited
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowed_config import Loan
 from ..._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides

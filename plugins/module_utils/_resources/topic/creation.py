@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._cluster.configs import read_topic_configs
-from ..._cluster.topics import BROKER_DEFAULT, NewTopic, add_partitions, confirm_partitions, create_topics, read_topics
+from ..._api.configs import read_topic_configs
+from ..._api.topics import BROKER_DEFAULT, NewTopic, add_partitions, confirm_partitions, create_topics, read_topics
 from ..._errors import ClusterError, raise_all
 from ..._model.configs import holds
 from ..._model.topics import KAFKA_STATE_TOPICS

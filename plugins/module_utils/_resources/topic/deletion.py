@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from ..._cluster.configs import read_broker_settings
-from ..._cluster.offsets import list_offsets
-from ..._cluster.topics import confirm_deleted, delete_topics, list_topics
+from ..._api.configs import read_broker_settings
+from ..._api.offsets import list_offsets
+from ..._api.topics import confirm_deleted, delete_topics, list_topics
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Loss, LossKind, TopicChange, offset_list, offset_map

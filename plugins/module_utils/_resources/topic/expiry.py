@@ -13,7 +13,7 @@ def read_logs(session: Session, cuts: Mapping[Topic, Cut]) -> Logs:
     """The extent of these topics' logs, and where each cut by time falls."""
     if not cuts:
         return Logs()
-    from ..._cluster.offsets import list_offsets, read_ranges, read_sizes
+    from ..._api.offsets import list_offsets, read_ranges, read_sizes
 
     partitions = [key for topic in cuts for key in topic.topic_partitions]
     ranges = read_ranges(session.cluster, partitions)

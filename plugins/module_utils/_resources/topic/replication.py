@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from ..._cluster.log_dirs import read_disks
-from ..._cluster.reassignments import list_moves, read_layout
+from ..._api.log_dirs import read_disks
+from ..._api.reassignments import list_moves, read_layout
 from ..._errors import InputError, listed, raise_all
 from ..._model.moves import Target
 from ..._model.topics import Topic

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..._cluster.topics import BROKER_DEFAULT, NewTopic, select_topics
+from ..._api.topics import BROKER_DEFAULT, NewTopic, select_topics
 from ..._errors import raise_all
 from ..._model.moves import may_be_moving
 from ..._model.topics import Topic

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
-from ..._cluster.topics import select_topics
+from ..._api.topics import select_topics
 from ..._errors import listed
 from ..._journal.borrowing import Settled, read_settled
 from ..._model.configs import overrides
@@ -84,6 +84,6 @@ def _look_borrowed(configs: Mapping[str, Any]) -> list[str]:
 def _read_moves(session: Session, topics: Collection[Topic]) -> Moves | None:
     if not any(map(may_be_moving, topics)):
         return {}
-    from ..._cluster.reassignments import list_moves
+    from ..._api.reassignments import list_moves
 
     return list_moves(session.cluster)

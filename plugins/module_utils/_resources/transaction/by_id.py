@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from ..._cluster.offsets import read_ranges
-from ..._cluster.topics import read_topics
-from ..._cluster.transactions import (
+from ..._api.offsets import read_ranges
+from ..._api.topics import read_topics
+from ..._api.transactions import (
     ID_FORBIDDEN,
     describe_transactions,
     fence_producers,

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from ..._api.transactions import ID_FORBIDDEN, forbidden_ids, id_problem
 from ..._client.cluster import Cluster
-from ..._cluster.transactions import ID_FORBIDDEN, forbidden_ids, id_problem
 from ..._errors import ClusterError, InputError, raise_all
 from ..._protocol.codes import Outcome
 from ..._units import parse_count, parse_duration

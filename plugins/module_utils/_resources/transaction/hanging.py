@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from ..._cluster.acls import read_cluster_rights
-from ..._cluster.offsets import LATEST, read_offsets
-from ..._cluster.topics import select_topics
-from ..._cluster.transactions import abort_hanging, read_open_transactions, unended_transactions
+from ..._api.acls import read_cluster_rights
+from ..._api.offsets import LATEST, read_offsets
+from ..._api.topics import select_topics
+from ..._api.transactions import abort_hanging, read_open_transactions, unended_transactions
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.topics import Topic, TopicPartition
 from ..._model.transactions import OpenTransaction

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from ..._cluster.offsets import LATEST, read_offsets
-from ..._cluster.topics import select_topics
-from ..._cluster.transactions import (
+from ..._api.offsets import LATEST, read_offsets
+from ..._api.topics import select_topics
+from ..._api.transactions import (
     describe_transactions,
     list_transactions,
     read_open_transactions,

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ..._cluster.scram import Credential
+from ..._api.scram import Credential
 from ..._errors import listed, raise_all
 from ..._options.selection import matching_glob
 from ..._plan.plan import Change, Plan, Refusal

@@ -7,10 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import Any
 
-from ..._client.cluster import ANY_BROKER
-from ..._client.propagation import confirm
-from ..._cluster.acls import read_cluster_rights
-from ..._cluster.scram import (
+from ..._api.acls import read_cluster_rights
+from ..._api.scram import (
     MECHANISMS,
     Credential,
     Salted,
@@ -20,6 +18,8 @@ from ..._cluster.scram import (
     read_credentials,
     salted,
 )
+from ..._client.cluster import ANY_BROKER
+from ..._client.propagation import confirm
 from ..._options.names import texts
 from ..._options.selection import matching_glob
 from ..._plan.plan import Plan

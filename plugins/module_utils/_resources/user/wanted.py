@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._cluster.scram import MECHANISMS, Credential
+from ..._api.scram import MECHANISMS, Credential
 from ..._errors import InputError
 from ..._options.entries import entries_of, refuse_repeats
 from ..._options.names import text, texts

@@ -6,13 +6,13 @@ import time
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from ..._api.log import FETCH, fetch_outcomes, fetch_request
+from ..._api.offsets import EARLIEST, LEADER_RETRIES, partition_problem, read_offsets
 from ..._archive.manifest import Gap, Segment
 from ..._archive.segment_writer import Piece, SegmentWriter, records_from
 from ..._batches.batches import BatchError, Committed, committed
 from ..._client.cluster import Cluster
 from ..._client.routing import scatter, to_leaders
-from ..._cluster.log import FETCH, fetch_outcomes, fetch_request
-from ..._cluster.offsets import EARLIEST, LEADER_RETRIES, partition_problem, read_offsets
 from ..._errors import ClusterError
 from ..._model.topics import TopicPartition
 from ..._protocol import codes

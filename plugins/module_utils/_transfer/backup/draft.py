@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
+from ..._api.epochs import read_epoch_ends
 from ..._archive.archive import Listing
 from ..._archive.manifest import PartitionBackup, Segment, TopicBackup
 from ..._archive.manifest_json import ManifestError
 from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_notes
 from ..._client.cluster import Cluster
-from ..._cluster.epochs import read_epoch_ends
 from ..._model.topics import TopicPartition
 from ..._runtime.progress import Progress
 from .reuse import fitting, uncovered, without_crumbs

@@ -9,12 +9,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from ..._api.offsets import read_ranges
+from ..._api.topics import read_topics
 from ..._archive.manifest import Backup, PartitionBackup, Segment, TopicBackup
 from ..._archive.segment_writer import SegmentWriter
 from ..._archive.unfinished import note_key, write_part
 from ..._client.cluster import Cluster
-from ..._cluster.offsets import read_ranges
-from ..._cluster.topics import read_topics
 from ..._errors import ClusterError, listed
 from ..._model.topics import LogRanges, TopicPartition
 from ..._runtime.progress import Progress

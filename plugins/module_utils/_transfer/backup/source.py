@@ -7,13 +7,13 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
+from ..._api.acls import read_acls
+from ..._api.groups.listing import GROUP_NOT_FOUND, listing_blind_spot
+from ..._api.groups.offsets import read_positions
+from ..._api.groups.readers import group_problem, list_user_groups
+from ..._api.offsets import read_ranges
 from ..._archive.manifest import GroupOffset, PartitionBackup, TopicBackup
 from ..._client.cluster import Cluster
-from ..._cluster.acls import read_acls
-from ..._cluster.group_listing import GROUP_NOT_FOUND, listing_blind_spot
-from ..._cluster.group_offsets import read_positions
-from ..._cluster.groups import group_problem, list_user_groups
-from ..._cluster.offsets import read_ranges
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowing import read_settled
 from ..._journal.journal import Journal

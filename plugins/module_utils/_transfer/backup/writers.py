@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from itertools import islice
 
+from ..._api.log import fetch
 from ..._batches.batches import walk
 from ..._client.cluster import Cluster
-from ..._cluster.log import fetch
 from ..._model.topics import TopicPartition
 
 _MOST_NAMED = 10

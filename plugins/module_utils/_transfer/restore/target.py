@@ -6,11 +6,11 @@ from bisect import bisect_right
 from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
+from ..._api.log import fetch
+from ..._api.offsets import DEBUGGING_CONSUMER, LATEST, list_offsets, partition_problem, read_offsets
 from ..._batches.batches import Batch, walk
 from ..._client.cluster import Cluster
 from ..._client.routing import values
-from ..._cluster.log import fetch
-from ..._cluster.offsets import DEBUGGING_CONSUMER, LATEST, list_offsets, partition_problem, read_offsets
 from ..._errors import ClusterError, listed
 from ..._model.topics import TopicPartition
 

@@ -9,12 +9,12 @@ import time
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 
+from ..._api.log import PRODUCE, produce_outcomes, produce_request
+from ..._api.offsets import LEADER_RETRIES, partition_problem
 from ..._archive.rewrite import LARGEST_PACKED
 from ..._client.cluster import Cluster
 from ..._client.connection import Unreachable
 from ..._client.routing import to_leaders
-from ..._cluster.log import PRODUCE, produce_outcomes, produce_request
-from ..._cluster.offsets import LEADER_RETRIES, partition_problem
 from ..._errors import ClusterError
 from ..._model.topics import NO_LEADER, TopicPartition
 from ..._protocol import codes

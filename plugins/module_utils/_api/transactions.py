@@ -14,8 +14,8 @@ from .._model.transactions import FENCE_TIMEOUT_MS, OpenTransaction, Transaction
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.messages import Api, Fields
-from .group_listing import state_name
-from .group_offsets import partition_codes
+from .groups.listing import state_name
+from .groups.offsets import partition_codes
 from .offsets import LEADER_RETRIES, partition_problem
 from .producer_ids import INIT_PRODUCER_ID
 

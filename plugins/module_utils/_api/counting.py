@@ -7,11 +7,11 @@ from collections.abc import Mapping
 from .._batches.batches import Batch, committed, walk
 from .._client.cluster import Cluster
 from .._client.routing import chunks, values
-from .._cluster.log import fetch
-from .._cluster.offsets import partition_problem
 from .._errors import ClusterError, listed
 from .._model.topics import TopicPartition
 from .._protocol.fetch_reply import Fetched
+from .log import fetch
+from .offsets import partition_problem
 
 _SAMPLE_BYTES = 64 << 10
 # So many samples fit in one reply, which keeps each the same from run to run.

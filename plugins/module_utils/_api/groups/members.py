@@ -6,16 +6,16 @@ import struct
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from .._client.cluster import Cluster
-from .._client.routing import scatter
-from .._journal.lease import DESCRIBE_GROUPS
-from .._model.groups import CLASSIC, CONSUMER, SHARE, STREAMS, Group, Member
-from .._model.topics import TopicPartition
-from .._protocol import codes
-from .._protocol.codes import Outcome
-from .._protocol.messages import Api
-from .._protocol.schemas import Schema
-from .group_listing import GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
+from ..._client.cluster import Cluster
+from ..._client.routing import scatter
+from ..._journal.lease import DESCRIBE_GROUPS
+from ..._model.groups import CLASSIC, CONSUMER, SHARE, STREAMS, Group, Member
+from ..._model.topics import TopicPartition
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._protocol.messages import Api
+from ..._protocol.schemas import Schema
+from .listing import GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
 
 GROUPS_A_REQUEST = 1000
 

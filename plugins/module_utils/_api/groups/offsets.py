@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._client.cluster import Cluster
-from .._client.routing import by_topic, scatter
-from .._model.groups import SHARE, Group, GroupPartition, Position
-from .._model.topics import TopicPartition
-from .._protocol import codes
-from .._protocol.codes import Outcome
-from .._protocol.messages import Api, Fields
-from .._protocol.schemas import Schema
-from .group_listing import GROUP_NOT_FOUND, to_listed_coordinators
+from ..._client.cluster import Cluster
+from ..._client.routing import by_topic, scatter
+from ..._model.groups import SHARE, Group, GroupPartition, Position
+from ..._model.topics import TopicPartition
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._protocol.messages import Api, Fields
+from ..._protocol.schemas import Schema
+from .listing import GROUP_NOT_FOUND, to_listed_coordinators
 
 Positions = dict[TopicPartition, Position]
 

@@ -5,18 +5,18 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._client.cluster import Cluster
-from .._client.routing import by_topic, scatter, to_coordinators
-from .._journal.lease import LEAVE_GROUP
-from .._model.groups import GroupPartition, Member
-from .._model.topics import TopicPartition
-from .._protocol import codes
-from .._protocol.codes import Outcome
-from .._protocol.messages import Api, Fields
-from .._protocol.schemas import Schema
-from .group_listing import GROUP_NOT_FOUND
-from .group_members import GROUPS_A_REQUEST
-from .group_offsets import for_each_group, partition_codes
+from ..._client.cluster import Cluster
+from ..._client.routing import by_topic, scatter, to_coordinators
+from ..._journal.lease import LEAVE_GROUP
+from ..._model.groups import GroupPartition, Member
+from ..._model.topics import TopicPartition
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._protocol.messages import Api, Fields
+from ..._protocol.schemas import Schema
+from .listing import GROUP_NOT_FOUND
+from .members import GROUPS_A_REQUEST
+from .offsets import for_each_group, partition_codes
 
 DELETE_GROUPS = Api("DeleteGroups", 2, 2, writes=True)
 OFFSET_DELETE = Api("OffsetDelete", 0, 0, writes=True)

@@ -5,17 +5,17 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from .._client.cluster import Cluster
-from .._errors import ClusterError, listed, raise_all
-from .._model.groups import Group, GroupPartition, Position
-from .._model.readers import Reader, Readers
-from .._model.topics import TopicPartition
-from .._protocol import codes
-from .._protocol.codes import Outcome
-from .._runtime.backoff import Patience
-from .group_listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
-from .group_members import read_members
-from .group_offsets import Positions, commit_positions, commit_share_positions, read_positions
+from ..._client.cluster import Cluster
+from ..._errors import ClusterError, listed, raise_all
+from ..._model.groups import Group, GroupPartition, Position
+from ..._model.readers import Reader, Readers
+from ..._model.topics import TopicPartition
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._runtime.backoff import Patience
+from .listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
+from .members import read_members
+from .offsets import Positions, commit_positions, commit_share_positions, read_positions
 
 NON_EMPTY_GROUP = 68
 HAS_MEMBERS = frozenset({codes.UNKNOWN_MEMBER_ID, codes.REBALANCE_IN_PROGRESS, NON_EMPTY_GROUP})

@@ -7,18 +7,18 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from .._client.cluster import Cluster
-from .._client.connection import Unreachable
-from .._client.coordinators import UNUSED_IDS, Coordinated, list_everywhere
-from .._client.routing import Route, to_coordinators
-from .._journal.lease import DESCRIBE_GROUPS
-from .._model.acls import operations_in
-from .._model.groups import CLASSIC, Group
-from .._protocol import codes
-from .._protocol.codes import Outcome
-from .._protocol.messages import Api
-from .._runtime.threads import in_parallel
-from .acls import read_cluster_rights
+from ..._client.cluster import Cluster
+from ..._client.connection import Unreachable
+from ..._client.coordinators import UNUSED_IDS, Coordinated, list_everywhere
+from ..._client.routing import Route, to_coordinators
+from ..._journal.lease import DESCRIBE_GROUPS
+from ..._model.acls import operations_in
+from ..._model.groups import CLASSIC, Group
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._protocol.messages import Api
+from ..._runtime.threads import in_parallel
+from ..acls import read_cluster_rights
 
 LIST_GROUPS = Api("ListGroups", 4, 5)
 GROUP_NOT_FOUND = 69
