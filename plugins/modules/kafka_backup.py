@@ -173,7 +173,7 @@ plan:
   type: dict
 """
 
-from ..module_utils._resources.backup.resource import BackupResource
+from ..module_utils._backup.resource import BackupResource
 from ..module_utils._task.options import ALLOW_OPTIONS, SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS
 from ..module_utils._task.runner import run_change
 

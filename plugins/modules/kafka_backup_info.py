@@ -122,7 +122,7 @@ bytes_verified:
   type: int
 """
 
-from ..module_utils._resources.backup.info import describe_backups
+from ..module_utils._backup.info import describe_backups
 from ..module_utils._task.options import SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS
 from ..module_utils._task.runner import run_query
 

@@ -127,9 +127,9 @@ class SmallFetches:
     size: int = 20_000
 
     def __call__(self):
-        copier = importlib.import_module(f"{UTILS}._transfer.backup.copier")
+        copier = importlib.import_module(f"{UTILS}._backup.pipeline.copier")
         copier.FETCH_BYTES, copier._THREADS = self.size, 1
-        importlib.import_module(f"{UTILS}._transfer.backup.run")._MOST_SECONDS_BETWEEN_NOTES = 0
+        importlib.import_module(f"{UTILS}._backup.pipeline.run")._MOST_SECONDS_BETWEEN_NOTES = 0
 
 
 @dataclass(frozen=True)
@@ -160,7 +160,7 @@ class ManySegmentsAre:
     count: int
 
     def __call__(self):
-        importlib.import_module(f"{UTILS}._transfer.backup.draft")._MANY_SEGMENTS = self.count
+        importlib.import_module(f"{UTILS}._backup.pipeline.draft")._MANY_SEGMENTS = self.count
 
 
 @dataclass(frozen=True)

@@ -124,7 +124,7 @@ class Road:
 
     def _rehearse_undo(self, plan: Plan) -> Callable[[], dict[str, Any]] | None:
         """Returns the step that takes the backup, if there is anything to lose."""
-        from .undo import Undo
+        from .._backup.undo import Undo
 
         undo = Undo(self._session, plan)
         if pointer := undo.rehearse():

@@ -1,6 +1,6 @@
 from __future__ import annotations
 
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.aim import aim_of
+from ansible_collections.failsafe.kafka.plugins.module_utils._backup.fingerprint import aim_of
 
 
 def test_secrets_guards_and_topic_names_do_not_count():

@@ -100,7 +100,7 @@ def _read_retention(session: Session, topics: Collection[Topic], unknown: list[s
 def _newest_backups(session: Session, topics: Mapping[str, Topic], unknown: list[str]) -> dict[str, Described]:
     """Only of this very topic: a backup of an earlier one of the same name holds none of its records."""
     from ..._archive.catalog import Catalog
-    from ..backup.storage import storage_of
+    from ..._backup.storage import storage_of
 
     listing = Catalog(storage_of(session)).listing
     unknown += listing.unreadable.values()

@@ -10,12 +10,12 @@ from typing import Any
 from ..._api.topics import BROKER_DEFAULT
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
+from ..._backup.storage import storage_of
 from ..._errors import InputError, listed, raise_all
 from ..._options.names import text
 from ..._options.selection import Selection
 from ..._road.session import Session
 from ..._units import parse_time
-from ..backup.storage import storage_of
 from .options import APPEND, APPLY, FAIL, REPLACE
 from .oso_file import Section, read_restore_file
 from .oso_places import connection_params, require_own_cluster, secrets_of, storage_params

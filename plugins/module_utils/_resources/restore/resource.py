@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
+from ..._backup.storage import storage_of
 from ..._errors import ClusterError, InputError, TaskError, listed, raise_all
 from ..._model.topics import TopicPartition
 from ..._plan.plan import Plan
@@ -16,7 +17,6 @@ from ..._road.resource import Resource
 from ..._road.session import Session
 from ..._storage.locations import open_storage
 from ..._transfer.restore.survey import Survey, check_every_byte
-from ..backup.storage import storage_of
 from .changes import Restore
 from .jobs import FINISHED, Job, Request
 from .options import parse_options

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..._client.settings import DEFAULT_TIMEOUT
-from ..._errors import InputError
-from ..._options.names import text
-from ..._road.session import Session
-from ..._storage.locations import open_storage
-from ..._storage.storage import Storage
-from ..._units import parse_duration
+from .._client.settings import DEFAULT_TIMEOUT
+from .._errors import InputError
+from .._options.names import text
+from .._road.session import Session
+from .._storage.locations import open_storage
+from .._storage.storage import Storage
+from .._units import parse_duration
 
 _LONGEST_TIMEOUT = 86_400
 

@@ -8,20 +8,20 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from ..._api.topics import select_topics
-from ..._archive.locks import holders
-from ..._archive.manifest import Backup, TopicBackup
-from ..._archive.native import NativeArchive, new_run_id
-from ..._archive.removal import find_litter
-from ..._errors import InputError, StorageError, listed
-from ..._plan.guards import Refused
-from ..._plan.plan import Refusal, offset_map
-from ..._road.session import Session
-from ..._transfer.backup.draft import make_draft, read_back
-from ..._transfer.backup.shares import own_share, read_shares
-from ..._transfer.backup.source import Source, read_source
+from .._api.topics import select_topics
+from .._archive.locks import holders
+from .._archive.manifest import Backup, TopicBackup
+from .._archive.native import NativeArchive, new_run_id
+from .._archive.removal import find_litter
+from .._errors import InputError, StorageError, listed
+from .._plan.guards import Refused
+from .._plan.plan import Refusal, offset_map
+from .._road.session import Session
 from .changes import BackUp
 from .options import Options
+from .pipeline.draft import make_draft, read_back
+from .pipeline.shards import own_share, read_shares
+from .pipeline.source import Source, read_source
 from .plan import State, plan_removals
 
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from .._model.aim import aim_of
 from .._plan.plan import Plan
+from .._road.session import Session
 from .._storage.locations import open_storage
-from .._transfer.undo import UndoBackup
-from .session import Session
+from .fingerprint import aim_of
+from .pipeline.undo import UndoBackup
 
 
 class Undo:

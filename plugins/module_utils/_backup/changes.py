@@ -7,11 +7,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from ..._archive.manifest import BackupSummary, TopicBackup, iso_time
-from ..._archive.retention import LastCopy
-from ..._errors import listed
-from ..._plan.plan import Change, Refusal, TopicChange, offset_list
-from ..._transfer.backup.draft import new_offsets, state_of
+from .._archive.manifest import BackupSummary, TopicBackup, iso_time
+from .._archive.retention import LastCopy
+from .._errors import listed
+from .._plan.plan import Change, Refusal, TopicChange, offset_list
+from .pipeline.draft import new_offsets, state_of
 
 
 @dataclass(frozen=True)

@@ -8,26 +8,26 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import count
 
-from .._api.offsets import LATEST, read_offsets
-from .._api.topics import read_topics
-from .._archive.archive import Listing
-from .._archive.locks import BACKUP, Lock
-from .._archive.manifest import Backup, Segment, TopicBackup
-from .._archive.manifest_json import ManifestError
-from .._archive.native import NativeArchive
-from .._errors import ClusterError, StorageError, listed, raise_all
-from .._journal.journal import Journal
-from .._model.topics import TopicPartition
-from .._options.selection import Selection
-from .._plan.plan import Loss, LossKind
-from .._runtime.progress import Progress
-from .._storage.storage import Storage
-from .backup.draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
-from .backup.publishing import drop_notes, publish, shortfalls
-from .backup.resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history
-from .backup.run import Run, Tuning
-from .backup.source import Source, read_source
-from .backup.writers import writers_at
+from ..._api.offsets import LATEST, read_offsets
+from ..._api.topics import read_topics
+from ..._archive.archive import Listing
+from ..._archive.locks import BACKUP, Lock
+from ..._archive.manifest import Backup, Segment, TopicBackup
+from ..._archive.manifest_json import ManifestError
+from ..._archive.native import NativeArchive
+from ..._errors import ClusterError, StorageError, listed, raise_all
+from ..._journal.journal import Journal
+from ..._model.topics import TopicPartition
+from ..._options.selection import Selection
+from ..._plan.plan import Loss, LossKind
+from ..._runtime.progress import Progress
+from ..._storage.storage import Storage
+from .draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
+from .publishing import drop_notes, publish, shortfalls
+from .resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history
+from .run import Run, Tuning
+from .source import Source, read_source
+from .writers import writers_at
 
 _MOST_ROUNDS = 4
 # A topic that was written to lately must stay still for a while: one quick look would fall between two writes.

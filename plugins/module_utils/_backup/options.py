@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..._archive.native import checked_backup_id
-from ..._archive.retention import Keep
-from ..._errors import InputError
-from ..._options.names import text
-from ..._options.selection import Selection
-from ..._options.shard import Shard, parse_shard
-from ..._transfer.backup.run import Tuning
-from ..._units import parse_count, parse_duration, parse_size
+from .._archive.native import checked_backup_id
+from .._archive.retention import Keep
+from .._errors import InputError
+from .._options.names import text
+from .._options.selection import Selection
+from .._options.shard import Shard, parse_shard
+from .._units import parse_count, parse_duration, parse_size
+from .pipeline.run import Tuning
 
 
 class Options(NamedTuple):

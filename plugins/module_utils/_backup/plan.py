@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ..._archive.archive import Listing
-from ..._archive.manifest import Backup, BackupSummary, TopicBackup
-from ..._archive.removal import Litter
-from ..._archive.retention import last_copies, surplus
-from ..._errors import listed
-from ..._plan.plan import Change, Plan
-from ..._transfer.backup.draft import Draft
+from .._archive.archive import Listing
+from .._archive.manifest import Backup, BackupSummary, TopicBackup
+from .._archive.removal import Litter
+from .._archive.retention import last_copies, surplus
+from .._errors import listed
+from .._plan.plan import Change, Plan
 from .changes import BackUp, Complete, Remove, Sweep
 from .options import Options
+from .pipeline.draft import Draft
 
 
 @dataclass(frozen=True)

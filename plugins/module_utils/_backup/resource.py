@@ -6,23 +6,23 @@ import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from ..._archive.locks import BACKUP, Lock
-from ..._archive.manifest import Backup, TopicBackup
-from ..._archive.native import NativeArchive
-from ..._archive.removal import remove_backups
-from ..._archive.unfinished import share_key, write_part
-from ..._errors import StorageError, raise_all
-from ..._plan.plan import Plan
-from ..._road.resource import Resource
-from ..._road.session import Session
-from ..._transfer.backup.draft import Draft, new_offsets, partitions_of, read_back, without_damage
-from ..._transfer.backup.publishing import drop_notes, gaps_in, publish, shortfalls
-from ..._transfer.backup.run import Run
-from ..._transfer.backup.shares import merged, read_shares
+from .._archive.locks import BACKUP, Lock
+from .._archive.manifest import Backup, TopicBackup
+from .._archive.native import NativeArchive
+from .._archive.removal import remove_backups
+from .._archive.unfinished import share_key, write_part
+from .._errors import StorageError, raise_all
+from .._plan.plan import Plan
+from .._road.resource import Resource
+from .._road.session import Session
 from .changes import BackUp, Complete, Remove, Sweep
 from .options import parse_options
+from .pipeline.draft import Draft, new_offsets, partitions_of, read_back, without_damage
+from .pipeline.publishing import drop_notes, gaps_in, publish, shortfalls
+from .pipeline.run import Run
+from .pipeline.shards import merged, read_shares
 from .plan import State, plan_backup
-from .reading import read_state
+from .read import read_state
 from .storage import storage_of
 
 
