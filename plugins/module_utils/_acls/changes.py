@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._api.acls import confirm_acls, create_acls, delete_acls, read_cluster_rights
+from .._engine.session import Session
 from .._errors import ClusterError
 from .._model.acls import ANYONE, Acl
 from .._model.authorizer import Pattern
 from .._plan.plan import Change, Plan, Refusal
 from .._protocol import codes
 from .._protocol.codes import Outcome
-from .._road.session import Session
 from .entries import entries_of
 
 _NO_ALTER = codes.missing_right("alter", "cluster")

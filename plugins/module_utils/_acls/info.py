@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from .._engine.session import Session
 from .._errors import InputError
 from .._options.names import texts
-from .._road.session import Session
 from .entries import entries_of, words
 
 _FIELD_OF_OPTION = {"operations": "operation"}

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from .._engine.session import Session
 from .._errors import InputError
-from .._road.session import Session
 from .access import Standing, infer_standing
 from .caller import read_clues
 

@@ -6,13 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from .._engine.resource import Resource
+from .._engine.session import Session
 from .._errors import raise_all
 from .._model.acls import Acl
 from .._model.authorizer import Pattern
 from .._plan.plan import Plan, Refusal
 from .._plan.saved_plan import ApprovedPlan
-from .._road.resource import Resource
-from .._road.session import Session
 from .access import Standing
 from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, preflight_acls, report_acls
 from .mistakes import mistakes_in

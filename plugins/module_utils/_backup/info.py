@@ -8,10 +8,10 @@ from typing import Any
 
 from .._archive.catalog import Catalog
 from .._archive.manifest import BackupSummary, Segment, TopicBackup, TopicSummary, iso_time
+from .._engine.session import Session
 from .._errors import StorageError, listed
 from .._options.names import text
 from .._options.selection import Selection
-from .._road.session import Session
 from .._units import counted, parse_count
 from .storage import storage_of
 

@@ -13,10 +13,10 @@ from .._archive.locks import holders
 from .._archive.manifest import Backup, TopicBackup
 from .._archive.native import NativeArchive, new_run_id
 from .._archive.removal import find_litter
+from .._engine.session import Session
 from .._errors import InputError, StorageError, listed
 from .._plan.guards import Refused
 from .._plan.plan import Refusal, offset_map
-from .._road.session import Session
 from .changes import BackUp
 from .options import Options
 from .pipeline.draft import make_draft, read_back

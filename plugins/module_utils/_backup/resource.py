@@ -11,10 +11,10 @@ from .._archive.manifest import Backup, TopicBackup
 from .._archive.native import NativeArchive
 from .._archive.removal import remove_backups
 from .._archive.unfinished import share_key, write_part
+from .._engine.resource import Resource
+from .._engine.session import Session
 from .._errors import StorageError, raise_all
 from .._plan.plan import Plan
-from .._road.resource import Resource
-from .._road.session import Session
 from .changes import BackUp, Complete, Remove, Sweep
 from .options import parse_options
 from .pipeline.draft import Draft, new_offsets, partitions_of, read_back, without_damage

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from .._client.settings import DEFAULT_TIMEOUT
+from .._engine.session import Session
 from .._errors import InputError
 from .._options.names import text
-from .._road.session import Session
 from .._storage.locations import open_storage
 from .._storage.storage import Storage
 from .._units import parse_duration

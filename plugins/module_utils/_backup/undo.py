@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from .._engine.session import Session
 from .._plan.plan import Plan
-from .._road.session import Session
 from .._storage.locations import open_storage
 from .fingerprint import aim_of
 from .pipeline.undo import UndoBackup

@@ -10,13 +10,13 @@ from .._api.controller import require_cluster_right
 from .._api.reassignments import elect_leaders
 from .._api.topics import listing_at, select_topics
 from .._client.propagation import agreed, confirm
+from .._engine.resource import Resource
+from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.topics import NO_LEADER, Topic, TopicPartition
 from .._options.partitions import choose_partitions, partition_ids
 from .._options.selection import Selection
 from .._plan.plan import Change, Drift, Loss, LossKind, Plan, TopicChange
-from .._road.resource import Resource
-from .._road.session import Session
 
 _NEED_A_LEADER = ("backup_to", "require_consumed", "require_idle")
 

@@ -9,11 +9,11 @@ from .._api.configs import describe_topic_configs
 from .._api.controller import require_cluster_right
 from .._api.log_dirs import alter_log_dirs, read_disks
 from .._api.reassignments import alter_moves
+from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._model.moves import Replica
 from .._model.topics import NO_LEADER, TopicPartition
 from .._protocol.codes import Outcome
-from .._road.session import Session
 from .._units import counted
 from .changes import Cancel, Reassign, Step, Steps, steps_of
 from .wait import confirm_replicas

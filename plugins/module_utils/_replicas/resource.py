@@ -9,10 +9,10 @@ from .._api.controller import require_cluster_right
 from .._api.log_dirs import read_disks, why_topics_may_be_hidden
 from .._api.reassignments import read_layout
 from .._api.topics import select_topics
+from .._engine.resource import Resource
+from .._engine.session import Session
 from .._errors import ClusterError, TaskError
 from .._plan.plan import Plan
-from .._road.resource import Resource
-from .._road.session import Session
 from .assignments import as_document
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Steps, Throttle, steps_of
 from .moves import cancel_moves, confirm_moves, preflight_moves, start_moves

@@ -9,10 +9,10 @@ from .._api.configs import alter_configs
 from .._api.controller import require_cluster_right
 from .._api.log_dirs import read_disks
 from .._api.reassignments import read_moves
+from .._engine.session import Session
 from .._errors import ClusterError, raise_all
 from .._model.topics import Topic
 from .._protocol import codes
-from .._road.session import Session
 from .changes import Steps
 from .throttles import (
     DISK_RATE,

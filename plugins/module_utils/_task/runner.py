@@ -10,10 +10,10 @@ from typing import Any, NoReturn
 
 from ansible.module_utils.basic import AnsibleModule
 
+from .._engine.engine import Road
+from .._engine.resource import Resource
+from .._engine.session import Session
 from .._errors import Cancelled, MissingLibraryError, TaskError
-from .._road.resource import Resource
-from .._road.road import Road
-from .._road.session import Session
 from .._runtime.progress import Progress
 from .connection_options import CONNECTION_OPTIONS
 from .options import APPROVAL_OPTIONS, Spec

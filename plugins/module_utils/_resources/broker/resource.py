@@ -10,12 +10,12 @@ from ..._api.controller import Registration, registrations_at, require_cluster_r
 from ..._api.log_dirs import read_disks, why_topics_may_be_hidden
 from ..._api.topics import list_topics
 from ..._client.propagation import agreed, confirm
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import listed, raise_all
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Change, Plan, Refusal
 from ..._replicas.placement import broker_ids
-from ..._road.resource import Resource
-from ..._road.session import Session
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from ..._api.quorum import DESCRIBE_QUORUM, Member, Quorum, describe_quorum, why
 from ..._api.reassignments import list_moves
 from ..._client.connection import Unreachable
 from ..._client.propagation import agreed
+from ..._engine.session import Session
 from ..._errors import listed
 from ..._model.features import level_name
 from ..._protocol import codes
-from ..._road.session import Session
 from ..._runtime.threads import in_parallel
 
 Fields = dict[str, Any]

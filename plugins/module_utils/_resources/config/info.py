@@ -14,11 +14,11 @@ from ..._api.config_resources import (
     own_values,
     read_resources,
 )
+from ..._engine.session import Session
 from ..._errors import InputError
 from ..._model.configs import SOURCES, Configs
 from ..._options.names import texts
 from ..._options.selection import matching_glob
-from ..._road.session import Session
 from .wanted import EVERY_BROKER, expanded, resources_named
 
 

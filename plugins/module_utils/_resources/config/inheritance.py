@@ -12,6 +12,7 @@ from ..._api.inherited import BROKER_KEYS
 from ..._api.offsets import DESCRIBE_LOG_DIRS
 from ..._api.topics import list_topics
 from ..._client.cluster import Cluster
+from ..._engine.session import Session
 from ..._errors import listed
 from ..._journal.borrowing import read_settled
 from ..._model.configs import Configs, overrides
@@ -20,7 +21,6 @@ from ..._plan.plan import Loss
 from ..._plan.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_between, expiry_loss
 from ..._plan.unclean import UNCLEAN, election_loss
 from ..._protocol import codes
-from ..._road.session import Session
 from ..._runtime.threads import in_parallel
 from ..._units import whole_number
 from ..topic.expiry import read_logs

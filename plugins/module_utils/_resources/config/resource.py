@@ -18,14 +18,14 @@ from ..._api.config_resources import (
     why_not,
 )
 from ..._client.propagation import confirm
+from ..._engine.resource import Resource
+from ..._engine.session import Session, require_accepted
 from ..._errors import listed, raise_all
 from ..._model.configs import Configs
 from ..._options.selection import Selection
 from ..._plan.plan import Loss, Plan
 from ..._plan.unclean import may_switch_on
 from ..._protocol.codes import Outcome
-from ..._road.resource import Resource
-from ..._road.session import Session, require_accepted
 from .changes import HIDDEN, Configure, change_for, key_problems
 from .keys import RETENTION_KEYS, is_sensitive
 from .wanted import Wanted, on_live_brokers, wanted_configs

@@ -12,12 +12,12 @@ from ..._api.groups.readers import group_problem
 from ..._api.offsets import read_ranges
 from ..._api.topics import list_topics, select_topics
 from ..._client.cluster import Cluster
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.groups import Group, Member
 from ..._model.topics import NO_LEADER, LogRanges, TopicPartition
 from ..._options.selection import Selection
 from ..._protocol.codes import Outcome
-from ..._road.session import Session
 from .choice import GroupChoice
 
 

@@ -11,6 +11,8 @@ from ..._api.groups.readers import commit_offsets, group_cause
 from ..._api.groups.removal import delete_groups, delete_positions, delete_share_positions, remove_members
 from ..._api.offsets import list_offsets, read_ranges
 from ..._api.topics import read_topics, select_topics
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.groups import SHARE, GroupPartition
 from ..._model.topics import Topic
@@ -18,8 +20,6 @@ from ..._options.partitions import choose_partitions
 from ..._plan.plan import Plan
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..._runtime.backoff import Patience
 from .changes import (
     DeleteGroup,

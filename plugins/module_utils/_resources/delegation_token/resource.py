@@ -11,13 +11,13 @@ from ..._api import tokens
 from ..._api.configs import read_broker_settings
 from ..._api.tokens import Token
 from ..._client.propagation import confirm
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, raise_all
 from ..._options.names import texts
 from ..._plan.plan import Change, Plan
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..._units import LONG_MAX, show_time, whole_number
 from .hmac_file import read_hmac, require_writable, write_hmac
 from .plan import CreateToken, ExpireToken, RenewToken, State, TokenChange, WriteHmac, plan_tokens, serving

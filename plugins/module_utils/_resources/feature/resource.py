@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 
 from ..._api.features import INVALID_UPDATE_VERSION, features_at, read_features, update_features
 from ..._client.propagation import confirm
+from ..._engine.resource import Resource
+from ..._engine.session import Session, require_accepted
 from ..._errors import InputError, listed, raise_all
 from ..._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_level, show_level
 from ..._options.names import text
 from ..._plan.plan import Change, Plan, Refusal
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.resource import Resource
-from ..._road.session import Session, require_accepted
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from ..._acls.access import WHY_OPENNESS_IS_UNKNOWN
 from ..._acls.read_access import read_standing
 from ..._api.configs import read_broker_settings, read_topic_configs
 from ..._api.topics import select_topics
+from ..._engine.session import Session
 from ..._errors import InputError, listed
 from ..._journal.claims import CLAIM
 from ..._model.acls import ANYONE, WILDCARD
@@ -21,7 +22,6 @@ from ..._options.names import texts
 from ..._options.selection import EVERY_TOPIC, Selection
 from ..._plan.retention import POLICY, SIZE, TIME
 from ..._protocol import codes
-from ..._road.session import Session
 from ..._units import parse_duration, show_duration, show_time
 
 _AUTHORIZER, _DELETION, _AUTO_CREATION = "authorizer.class.name", "delete.topic.enable", "auto.create.topics.enable"

@@ -12,6 +12,8 @@ from ..._acls.protection import cluster_deleters
 from ..._acls.read_access import read_standing
 from ..._api.configs import read_broker_settings
 from ..._api.topics import list_topics
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.acls import ANYONE, Acl
 from ..._model.authorizer import STRANGER, Authorizer, Pattern
@@ -21,8 +23,6 @@ from ..._options.names import texts, topic_name_problems, topic_names
 from ..._plan.plan import Change, Plan
 from ..._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from ..._protocol.codes import missing_right
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..topic import configuring
 from ..topic.configuring import Configure, Survey
 from .plan import HOW_TO_DECLARE_OPENNESS, Wanted, plan_lifting, plan_protection

@@ -8,11 +8,11 @@ from functools import cached_property
 from ..._api.controller import require_cluster_right
 from ..._api.features import read_features
 from ..._api.quorum import ADD_VOTER, Quorum, add_voter, read_quorum, remove_voter
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed
 from ..._model.features import KRAFT_VERSION
 from ..._plan.plan import Plan
-from ..._road.resource import Resource
-from ..._road.session import Session
 from .plan import AddVoter, VoterChange, plan_voters, voters_after
 from .wanted import parse_voters
 

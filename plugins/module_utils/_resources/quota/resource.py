@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._api.quotas import Entity, QuotaEdits, Quotas, alter_quotas, confirm_quotas, read_quotas
+from ..._engine.resource import Resource
+from ..._engine.session import Session, require_accepted
 from ..._plan.plan import Change, Plan
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.resource import Resource
-from ..._road.session import Session, require_accepted
 from ..._units import show_size
 from .wanted import BYTE_RATES, entity_of, wanted_quotas
 

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 
 from ..._api.offsets import delete_records, read_ranges, read_sizes
 from ..._api.topics import select_topics
+from ..._engine.resource import Resource
+from ..._engine.revert import preflight_loans
+from ..._engine.session import Session, needing, require_accepted
 from ..._journal.borrowing import borrowed
 from ..._model.topics import Topic
 from ..._plan.plan import Plan, offset_list
 from ..._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.repayment import preflight_loans
-from ..._road.resource import Resource
-from ..._road.session import Session, needing, require_accepted
 from .bounds import parse_bound
 from .truncation import RecordsState, Truncate, plan_truncation
 

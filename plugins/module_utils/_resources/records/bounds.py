@@ -7,12 +7,12 @@ from functools import partial
 from typing import NamedTuple
 
 from ..._api.offsets import LATEST, list_offsets, read_offsets
+from ..._engine.session import Session
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.topics import LogRanges, Topic, TopicPartition
 from ..._options.names import texts
 from ..._options.partitions import choose_partitions, partition_ids
 from ..._options.selection import Selection
-from ..._road.session import Session
 from ..._units import parse_count, parse_size, parse_time
 from .offsets_file import TO_THE_END, parse_offsets, read_offsets_file
 from .tail import last_bytes, last_records, run_together

@@ -14,6 +14,8 @@ from ..._batches import codecs
 from ..._batches.batches import HEADER_SIZE
 from ..._batches.records import Record, batch_header, build_batch
 from ..._client.routing import chunks, values
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.configs import list_items
 from ..._model.topics import Topic, TopicPartition
@@ -21,8 +23,6 @@ from ..._options.selection import Selection
 from ..._plan.plan import Plan
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..._transfer.scanning import Span, scan, windows_from_the_end
 from .present_input import Seed, read_seeds
 from .present_plan import Placed, Target, WriteRecords, distinct, plan_writes

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import InputError, listed
-from ..._road.resource import Resource
-from ..._road.session import Session
 from .bounds import BOUNDS
 
 

@@ -11,11 +11,11 @@ from ..._api.topics import select_topics
 from ..._batches.records import Record
 from ..._client.cluster import Cluster
 from ..._client.routing import chunks
+from ..._engine.session import Session
 from ..._errors import InputError, listed
 from ..._model.topics import LogRanges, TopicPartition
 from ..._options.partitions import choose_partitions, partition_ids
 from ..._options.selection import Selection
-from ..._road.session import Session
 from ..._transfer.scanning import Span, scan, windows_from_the_end
 from ..._units import counted, parse_count, parse_size, parse_time, show_size
 from .render import render

@@ -7,6 +7,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ..._api.topics import read_topics
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, raise_all
 from ..._journal.borrowed_config import Loan
 from ..._journal.borrowing import BORROW, give_back
@@ -14,8 +16,6 @@ from ..._model.topics import Topic
 from ..._plan.plan import Plan
 from ..._plan.retention import Cut, Logs, cut_between, expiry_loss
 from ..._protocol import codes
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..topic.expiry import read_logs
 from .changes import Abandon
 from .jobs import ABANDONED, FINISHED, RESTORE, read_jobs, write_jobs

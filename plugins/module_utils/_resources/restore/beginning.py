@@ -7,12 +7,12 @@ from collections.abc import Mapping, Sequence
 from ..._api.offsets import LATEST, read_offsets
 from ..._api.producer_ids import new_producer_id
 from ..._api.topics import confirm_deleted, confirm_partitions, create_topics, read_topics
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowing import BORROW, borrow, forget_deleted
 from ..._model.topics import Topic, TopicPartition
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.session import Session
 from ..topic import configuring, creation
 from ..topic.configuring import Configure
 from ..topic.creation import AddPartitions

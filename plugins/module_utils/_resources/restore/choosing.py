@@ -12,9 +12,9 @@ from ..._api.offsets import LATEST as END
 from ..._api.topics import read_topics
 from ..._archive.catalog import Catalog, Chosen
 from ..._archive.native import LATEST
+from ..._engine.session import Session
 from ..._errors import InputError, listed
 from ..._model.topics import Topic, TopicPartition
-from ..._road.session import Session
 from .creations import left_by_killed_run
 from .jobs import ABANDONED, FINISHED, RESTORE, WRITING, Job, Request, identity_without_id, read_jobs
 from .options import FAIL, REPLACE, Options

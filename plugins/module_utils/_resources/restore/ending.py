@@ -9,12 +9,12 @@ from dataclasses import replace
 from ..._api.acls import confirm_acls, create_acls
 from ..._api.groups.readers import HAS_MEMBERS, commit_offsets, group_problem, read_group_offsets
 from ..._api.offsets import read_ranges
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowing import give_back
 from ..._model.groups import SHARE, Position
 from ..._model.topics import Topic, TopicPartition
 from ..._protocol import codes
-from ..._road.session import Session
 from ..._transfer.restore.target import Layout
 from . import limits
 from .changes import Restore

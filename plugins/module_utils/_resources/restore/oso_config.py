@@ -11,10 +11,10 @@ from ..._api.topics import BROKER_DEFAULT
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
 from ..._backup.storage import storage_of
+from ..._engine.session import Session
 from ..._errors import InputError, listed, raise_all
 from ..._options.names import text
 from ..._options.selection import Selection
-from ..._road.session import Session
 from ..._units import parse_time
 from .options import APPEND, APPLY, FAIL, REPLACE
 from .oso_file import Section, read_restore_file

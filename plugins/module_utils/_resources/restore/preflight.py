@@ -11,11 +11,11 @@ from ..._api.configs import alter_configs
 from ..._api.groups.listing import read_group_rights
 from ..._api.topics import add_partitions, create_topics
 from ..._client.cluster import METADATA, Cluster
+from ..._engine.session import Session, require_accepted
 from ..._errors import ClusterError, raise_all
 from ..._model.acls import operations_in
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.session import Session, require_accepted
 from ..topic import configuring, creation
 from ..topic.config_keys import explain_config_refusal
 from ..topic.creation import CreateTopic

@@ -9,12 +9,12 @@ from ..._api.groups.readers import describe_groups, group_problem, read_readers
 from ..._api.topics import NewTopic, create_topics
 from ..._archive.catalog import Catalog
 from ..._archive.manifest import GroupOffset
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.configs import THROTTLE_KEYS, Edits
 from ..._model.topics import TopicPartition
 from ..._plan.retention import Values
 from ..._protocol import codes
-from ..._road.session import Session
 from ..._transfer.restore.survey import Question, survey
 from ..._transfer.restore.target import Position, find_positions
 from ..topic import configuring

@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING, Any
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
 from ..._backup.storage import storage_of
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, InputError, TaskError, listed, raise_all
 from ..._model.topics import TopicPartition
 from ..._plan.plan import Plan
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..._storage.locations import open_storage
 from ..._transfer.restore.survey import Survey, check_every_byte
 from .changes import Restore

@@ -8,9 +8,9 @@ from contextlib import ExitStack
 from dataclasses import replace
 
 from ..._api.topics import read_topics
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed
 from ..._model.topics import Topic, TopicPartition
-from ..._road.session import Session
 from ..._runtime.rate import RateLimiter
 from ..._transfer.restore.feed import Feed
 from ..._transfer.restore.source import Source

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from ..._api.topics import select_topics
+from ..._engine.resource import Resource
+from ..._engine.revert import preflight_loans
+from ..._engine.session import Session
 from ..._model.configs import list_items, overrides
 from ..._model.topics import Topic
 from ..._plan.plan import Plan
 from ..._plan.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
-from ..._road.repayment import preflight_loans
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..._units import whole_number
 from ..topic import configuring
 from ..topic.configuring import Configure, Survey

@@ -9,12 +9,12 @@ from typing import Any
 
 from ..._api.configs import read_broker_settings
 from ..._api.offsets import EARLIEST, delete_records, read_offsets
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowing import borrowed
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Loss, TopicChange, offset_list
 from ..._plan.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
-from ..._road.session import Session
 from ..._runtime.backoff import Patience
 from ..._units import show_duration, whole_number
 from ..topic.config_keys import shown_value

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Self
 
 from ..._api.configs import alter_configs, confirm_topic_configs
 from ..._api.inherited import read_inherited
+from ..._engine.session import Session, require_accepted
 from ..._errors import ClusterError, listed, raise_all
 from ..._journal.borrowed_config import Loan
 from ..._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides
@@ -17,7 +18,6 @@ from ..._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, 
 from ..._plan.unclean import election_loss, may_switch_on
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.session import Session, require_accepted
 from .config_keys import explain_config_refusal, shown_value
 from .expiry import read_logs
 

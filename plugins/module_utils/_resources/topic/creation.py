@@ -8,13 +8,13 @@ from typing import Any
 
 from ..._api.configs import read_topic_configs
 from ..._api.topics import BROKER_DEFAULT, NewTopic, add_partitions, confirm_partitions, create_topics, read_topics
+from ..._engine.session import Session, needing, require_accepted
 from ..._errors import ClusterError, raise_all
 from ..._model.configs import holds
 from ..._model.topics import KAFKA_STATE_TOPICS
 from ..._plan.plan import Refusal, TopicChange
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.session import Session, needing, require_accepted
 from .config_keys import explain_config_refusal, shown_value
 
 

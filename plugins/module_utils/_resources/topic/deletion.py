@@ -11,13 +11,13 @@ from typing import Any, Self
 from ..._api.configs import read_broker_settings
 from ..._api.offsets import list_offsets
 from ..._api.topics import confirm_deleted, delete_topics, list_topics
+from ..._engine.session import Session
 from ..._errors import ClusterError, listed, raise_all
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Loss, LossKind, TopicChange, offset_list, offset_map
 from ..._plan.retention import Cut, Logs
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.session import Session
 from ..._runtime.backoff import Patience
 from .expiry import read_logs
 

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from ..._engine.session import Session
 from ..._model.topics import Topic
 from ..._plan.retention import Cut, Logs
-from ..._road.session import Session
 
 
 def read_logs(session: Session, cuts: Mapping[Topic, Cut]) -> Logs:

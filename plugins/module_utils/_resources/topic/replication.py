@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ..._api.log_dirs import read_disks
 from ..._api.reassignments import list_moves, read_layout
+from ..._engine.session import Session
 from ..._errors import InputError, listed, raise_all
 from ..._model.moves import Target
 from ..._model.topics import Topic
@@ -14,7 +15,6 @@ from ..._replicas.changes import Reassign, steps_of
 from ..._replicas.moves import confirm_moves, start_moves
 from ..._replicas.plan import Situation, by_topic, placer_for, steps_to
 from ..._replicas.wait import await_arrival
-from ..._road.session import Session
 
 
 @dataclass(frozen=True)

@@ -6,13 +6,13 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..._api.topics import BROKER_DEFAULT, NewTopic, select_topics
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import raise_all
 from ..._model.moves import may_be_moving
 from ..._model.topics import Topic
 from ..._plan.plan import Change, Plan
 from ..._plan.retention import Logs
-from ..._road.resource import Resource
-from ..._road.session import Session
 from . import configuring, creation
 from .configuring import Configure, Survey
 from .creation import AddPartitions, CreateTopic

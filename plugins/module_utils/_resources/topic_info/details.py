@@ -7,13 +7,13 @@ from typing import Any
 
 from ..._api.configs import read_topic_configs
 from ..._api.offsets import list_offsets, read_ranges, read_sizes
+from ..._engine.session import Session
 from ..._errors import listed
 from ..._journal.borrowing import Settled
 from ..._model.configs import SOURCES, ConfigValue
 from ..._model.moves import Move, Moves, Replica
 from ..._model.topics import NO_LEADER, LogRanges, Topic, TopicPartition
 from ..._protocol import codes
-from ..._road.session import Session
 
 ByPartition = dict[TopicPartition, dict[str, Any]]
 

@@ -6,6 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from ..._api.topics import select_topics
+from ..._engine.session import Session
 from ..._errors import listed
 from ..._journal.borrowing import Settled, read_settled
 from ..._model.configs import overrides
@@ -14,7 +15,6 @@ from ..._model.topics import KAFKA_STATE_TOPICS, Topic
 from ..._options.selection import EVERY_TOPIC, Selection
 from ..._plan.retention import POLICY, SIZE, TIME
 from ..._protocol import codes
-from ..._road.session import Session
 from ..._units import parse_time
 
 

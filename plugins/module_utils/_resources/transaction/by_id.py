@@ -14,14 +14,14 @@ from ..._api.transactions import (
     ids_that_cannot_be_fenced,
     list_transactions,
 )
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.topics import LogRanges, Topic
 from ..._model.transactions import ONGOING, Transaction
 from ..._options.names import texts
 from ..._plan.plan import Loss, Plan
 from ..._protocol import codes
-from ..._road.resource import Resource
-from ..._road.session import Session
 from .changes import FenceProducer, abort_loss
 from .choice import absent_ids, cutoff_ms
 

@@ -9,6 +9,8 @@ from ..._api.acls import read_cluster_rights
 from ..._api.offsets import LATEST, read_offsets
 from ..._api.topics import select_topics
 from ..._api.transactions import abort_hanging, read_open_transactions, unended_transactions
+from ..._engine.resource import Resource
+from ..._engine.session import Session
 from ..._errors import ClusterError, InputError, listed, raise_all
 from ..._model.topics import Topic, TopicPartition
 from ..._model.transactions import OpenTransaction
@@ -17,8 +19,6 @@ from ..._options.selection import Selection
 from ..._plan.plan import Plan
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..._road.resource import Resource
-from ..._road.session import Session
 from ..._units import show_time
 from .changes import AbortHanging
 from .choice import cutoff_ms, producer_ids

@@ -13,13 +13,13 @@ from ..._api.transactions import (
     read_open_transactions,
     transactions_blind_spot,
 )
+from ..._engine.session import Session
 from ..._errors import InputError
 from ..._model.topics import Topic
 from ..._model.transactions import ONGOING, Transaction
 from ..._options.names import texts
 from ..._options.partitions import choose_partitions, partition_ids
 from ..._options.selection import Selection, matching_glob
-from ..._road.session import Session
 from ..._units import show_time
 from .choice import absent_ids, cutoff_ms, producer_ids
 

@@ -20,14 +20,14 @@ from ..._api.scram import (
 )
 from ..._client.cluster import ANY_BROKER
 from ..._client.propagation import confirm
+from ..._engine.resource import Resource
+from ..._engine.session import Session, require_accepted
 from ..._options.names import texts
 from ..._options.selection import matching_glob
 from ..._plan.plan import Plan
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
 from ..._protocol.failures import Unreachable
-from ..._road.resource import Resource
-from ..._road.session import Session, require_accepted
 from ..._security.passwords import Password
 from .plan import State, UpdateUser, UserChange, needs_trial, plan_users
 from .wanted import wanted_credentials

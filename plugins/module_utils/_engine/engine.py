@@ -13,8 +13,8 @@ from .._plan.diffs import diff_of, summary
 from .._plan.guards import Evidence, Policy, Refused, judge
 from .._plan.plan import Change, LossKind, Plan, Refusal
 from .policy import read_policy
-from .repayment import pending_repayments, preflight_loans, repay
 from .resource import Resource
+from .revert import pending_repayments, preflight_loans, repay
 from .session import Session
 
 
