@@ -55,7 +55,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.broker.resource import BrokerResource
+from ..module_utils._brokers.registration import BrokerResource
 from ..module_utils._task.options import ALLOW_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

@@ -89,7 +89,7 @@ client_instance_id:
   type: str
 """
 
-from ..module_utils._resources.cluster_info.query import describe_cluster
+from ..module_utils._brokers.info import describe_cluster
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_query
 

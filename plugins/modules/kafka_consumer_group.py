@@ -158,8 +158,8 @@ refusals:
   elements: dict
 """
 
+from ..module_utils._groups.resource import ConsumerGroups
 from ..module_utils._model.groups import GROUP_TYPES
-from ..module_utils._resources.consumer_group.resource import ConsumerGroups
 from ..module_utils._task.options import SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

@@ -115,8 +115,8 @@ complete:
   type: bool
 """
 
+from ..module_utils._groups.info import query_groups
 from ..module_utils._model.groups import GROUP_STATES, GROUP_TYPES
-from ..module_utils._resources.consumer_group.info import query_groups
 from ..module_utils._task.options import SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
 

@@ -123,7 +123,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.delegation_token.resource import TokenResource
+from ..module_utils._accounts.tokens.resource import TokenResource
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_change
 

@@ -49,7 +49,7 @@ tokens:
       renewable_until: "2026-02-07T18:00:00Z"
 """
 
-from ..module_utils._resources.delegation_token.resource import describe_tokens
+from ..module_utils._accounts.tokens.resource import describe_tokens
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_query
 

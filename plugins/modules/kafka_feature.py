@@ -52,7 +52,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.feature.resource import FeatureResource
+from ..module_utils._brokers.features import FeatureResource
 from ..module_utils._task.options import ALLOW_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

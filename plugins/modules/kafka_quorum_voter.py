@@ -66,7 +66,7 @@ plan:
   type: dict
 """
 
-from ..module_utils._resources.quorum_voter.resource import VoterResource
+from ..module_utils._brokers.voters.resource import VoterResource
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_change
 

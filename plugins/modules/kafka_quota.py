@@ -101,7 +101,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.quota.resource import QuotaResource
+from ..module_utils._accounts.quotas.resource import QuotaResource
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_change
 

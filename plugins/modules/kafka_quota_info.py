@@ -42,7 +42,7 @@ entries:
   sample: [{user: billing, client_id: null, ip: null, quotas: {producer_byte_rate: 10485760}}]
 """
 
-from ..module_utils._resources.quota.resource import describe_quotas
+from ..module_utils._accounts.quotas.resource import describe_quotas
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_query
 

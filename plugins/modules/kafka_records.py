@@ -160,7 +160,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.records.resource import records_resource
+from ..module_utils._records.resource import records_resource
 from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

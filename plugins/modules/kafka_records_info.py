@@ -140,7 +140,7 @@ partitions:
   elements: dict
 """
 
-from ..module_utils._resources.records_info.query import query_records
+from ..module_utils._records.info import query_records
 from ..module_utils._task.options import SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
 

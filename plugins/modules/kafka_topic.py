@@ -149,9 +149,9 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.topic.resource import TopicResource
 from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
+from ..module_utils._topics.resource import TopicResource
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,

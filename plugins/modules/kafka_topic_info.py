@@ -117,9 +117,9 @@ topics:
       sample: {retention.ms: {value: "3600000", source: topic, source_key: retention.ms, sensitive: false}}
 """
 
-from ..module_utils._resources.topic_info.query import describe_topics
 from ..module_utils._task.options import SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
+from ..module_utils._topics.info import describe_topics
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,

@@ -90,9 +90,9 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.transaction.resource import transactions
 from ..module_utils._task.options import ALLOW_OPTIONS, LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
+from ..module_utils._transactions.resource import transactions
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,

@@ -91,9 +91,9 @@ complete:
 """
 
 from ..module_utils._model.transactions import TRANSACTION_STATES
-from ..module_utils._resources.transaction.info import query_transactions
 from ..module_utils._task.options import SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
+from ..module_utils._transactions.info import query_transactions
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,

@@ -101,7 +101,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.user.resource import UserResource
+from ..module_utils._accounts.users.resource import UserResource
 from ..module_utils._task.options import ALLOW_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

@@ -44,7 +44,7 @@ missing:
   elements: str
 """
 
-from ..module_utils._resources.user.resource import describe_users
+from ..module_utils._accounts.users.resource import describe_users
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_query
 

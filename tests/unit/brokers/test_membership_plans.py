@@ -1,17 +1,11 @@
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._api.controller import Registration
 from ansible_collections.failsafe.kafka.plugins.module_utils._api.quorum import Listener, Member, Quorum
+from ansible_collections.failsafe.kafka.plugins.module_utils._brokers.registration import Roster, plan_unregistering
+from ansible_collections.failsafe.kafka.plugins.module_utils._brokers.voters.options import parse_voters
+from ansible_collections.failsafe.kafka.plugins.module_utils._brokers.voters.plan import plan_voters, voters_after
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.features import parse_level
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.broker.resource import (
-    Roster,
-    plan_unregistering,
-)
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.quorum_voter.plan import (
-    plan_voters,
-    voters_after,
-)
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.quorum_voter.wanted import parse_voters
 
 NOW, OLD_DISK, NEW_DISK = 1_000_000, "o" * 22, "n" * 22
 LISTENERS = (Listener("CONTROLLER", "::1", 9093),)

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.consumer_group.offsets_file import rows_of_file
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.consumer_group.wanted import read_wanted
+from ansible_collections.failsafe.kafka.plugins.module_utils._groups.offsets_file import rows_of_file
+from ansible_collections.failsafe.kafka.plugins.module_utils._groups.options import read_wanted
 from ansible_collections.failsafe.kafka.plugins.modules.kafka_consumer_group import OPTIONS
 
 SAMPLES = Path(__file__).parents[2] / "samples" / "reset-offsets"

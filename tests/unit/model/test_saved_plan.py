@@ -9,7 +9,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._plan.diffs import 
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.plan import Plan
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.retention import Logs
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.saved_plan import ApprovedPlan
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.records.truncation import Truncate
+from ansible_collections.failsafe.kafka.plugins.module_utils._records.truncation import Truncate
 from hypothesis import given
 from hypothesis import strategies as st
 

@@ -1,8 +1,4 @@
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.records.tail import (
-    last_bytes,
-    last_records,
-    run_together,
-)
+from ansible_collections.failsafe.kafka.plugins.module_utils._records.tail import last_bytes, last_records, run_together
 from hypothesis import given
 from hypothesis import strategies as st
 

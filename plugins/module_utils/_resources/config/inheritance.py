@@ -22,8 +22,8 @@ from ..._plan.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_betwe
 from ..._plan.unclean import UNCLEAN, election_loss
 from ..._protocol import codes
 from ..._runtime.threads import in_parallel
+from ..._topics.expiry import read_logs
 from ..._units import whole_number
-from ..topic.expiry import read_logs
 from .changes import Configure
 from .keys import RETENTION_KEYS
 

@@ -23,8 +23,8 @@ from ..._options.names import texts, topic_name_problems, topic_names
 from ..._plan.plan import Change, Plan
 from ..._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from ..._protocol.codes import missing_right
-from ..topic import configuring
-from ..topic.configuring import Configure, Survey
+from ..._topics import configs
+from ..._topics.configs import Configure, Survey
 from .plan import HOW_TO_DECLARE_OPENNESS, Wanted, plan_lifting, plan_protection
 
 _ASSUMPTION = (
@@ -127,22 +127,22 @@ class ProtectionResource(Resource[ProtectionState]):
             from ..._acls.resource import AclState, guarded
 
             acl_changes = guarded(acl_changes, AclState(state.acls, state.standing), self.session.approved)
-        changes: list[Change] = [*configuring.plan_configs(state.pins, state.topics), *acl_changes]
+        changes: list[Change] = [*configs.plan_configs(state.pins, state.topics), *acl_changes]
         return Plan(changes, [_ASSUMPTION] if assumed and _opens(Plan(changes)) else [])
 
     def preflight(self, plan: Plan) -> None:
         preflight_acls(self.session, plan)
-        configuring.preflight_configs(self.session, plan.of(Configure))
+        configs.preflight_configs(self.session, plan.of(Configure))
 
     def apply(self, plan: Plan) -> None:
         if _ASSUMPTION in plan.warnings and _opens(plan) and not acls_bind_the_caller(self.session.cluster):
             raise InputError(f"Nothing was changed, since the caller is a super user. {HOW_TO_DECLARE_OPENNESS}")
         # The pins go first, since the denial of AlterConfigs binds the caller too.
-        configuring.apply_configs(self.session, plan.of(Configure))
+        configs.apply_configs(self.session, plan.of(Configure))
         apply_acls(self.session, plan)
 
     def confirm(self, plan: Plan) -> None:
-        configuring.confirm_configs(self.session, plan.of(Configure))
+        configs.confirm_configs(self.session, plan.of(Configure))
         confirm_acl_changes(self.session, plan)
 
     def report(self, state: ProtectionState, plan: Plan) -> Mapping[str, object]:

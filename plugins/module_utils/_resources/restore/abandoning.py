@@ -16,7 +16,7 @@ from ..._model.topics import Topic
 from ..._plan.plan import Plan
 from ..._plan.retention import Cut, Logs, cut_between, expiry_loss
 from ..._protocol import codes
-from ..topic.expiry import read_logs
+from ..._topics.expiry import read_logs
 from .changes import Abandon
 from .jobs import ABANDONED, FINISHED, RESTORE, read_jobs, write_jobs
 from .options import parse_options

@@ -13,10 +13,10 @@ from ..._journal.borrowing import BORROW, borrow, forget_deleted
 from ..._model.topics import Topic, TopicPartition
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..topic import configuring, creation
-from ..topic.configuring import Configure
-from ..topic.creation import AddPartitions
-from ..topic.deletion import apply_deletions
+from ..._topics import configs, creation
+from ..._topics.configs import Configure
+from ..._topics.creation import AddPartitions
+from ..._topics.deletion import apply_deletions
 from . import creations, limits
 from .changes import Restore
 from .choosing import matching_job
@@ -84,8 +84,8 @@ def shape_topics(session: Session, options: Options, changes: Sequence[Restore])
 
 
 def configure_topics(session: Session, changes: Sequence[Configure]) -> None:
-    configuring.apply_configs(session, changes)
-    configuring.confirm_configs(session, changes)
+    configs.apply_configs(session, changes)
+    configs.confirm_configs(session, changes)
 
 
 def _adopt(session: Session, options: Options, raced: Sequence[Restore]) -> tuple[list[AddPartitions], list[Configure]]:

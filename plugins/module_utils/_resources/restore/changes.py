@@ -8,10 +8,10 @@ from typing import Any, Self
 
 from ..._model.acls import Acl
 from ..._plan.plan import Drift, Loss, Refusal, TopicChange
+from ..._topics.configs import Configure
+from ..._topics.creation import AddPartitions, CreateTopic
+from ..._topics.deletion import DeleteTopic
 from ..._units import show_time
-from ..topic.configuring import Configure
-from ..topic.creation import AddPartitions, CreateTopic
-from ..topic.deletion import DeleteTopic
 from .jobs import RESTORE
 from .state import Target
 

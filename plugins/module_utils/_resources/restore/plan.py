@@ -11,10 +11,10 @@ from ..._model.acls import Acl
 from ..._model.topics import KAFKA_STATE_TOPICS
 from ..._options.selection import Selection
 from ..._plan.plan import LossKind, Plan, Refusal
+from ..._topics.configs import Configure, plan_configs
+from ..._topics.creation import AddPartitions, CreateTopic
+from ..._topics.deletion import plan_deletions
 from ..._units import counted
-from ..topic.configuring import Configure, plan_configs
-from ..topic.creation import AddPartitions, CreateTopic
-from ..topic.deletion import plan_deletions
 from . import findings, limits
 from .changes import Restore
 from .options import FAIL, Options

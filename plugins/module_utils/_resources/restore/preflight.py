@@ -16,10 +16,10 @@ from ..._errors import ClusterError, raise_all
 from ..._model.acls import operations_in
 from ..._protocol import codes
 from ..._protocol.codes import Outcome
-from ..topic import configuring, creation
-from ..topic.config_keys import explain_config_refusal
-from ..topic.creation import CreateTopic
-from ..topic.deletion import preflight_deletions
+from ..._topics import configs, creation
+from ..._topics.config_keys import explain_config_refusal
+from ..._topics.creation import CreateTopic
+from ..._topics.deletion import preflight_deletions
 from .changes import Restore
 from .findings import too_few_replicas
 
@@ -39,7 +39,7 @@ def preflight_restores(session: Session, changes: Sequence[Restore], *, racing: 
         outcomes = add_partitions(session.cluster, counts, validate_only=True).values()
         if not racing or any(outcome.code not in (0, codes.INVALID_PARTITIONS) for outcome in outcomes):
             raise
-    configuring.preflight_configs(session, [change.configure for change in changes if change.configure])
+    configs.preflight_configs(session, [change.configure for change in changes if change.configure])
 
 
 def _missing_rights(session: Session, changes: Sequence[Restore]) -> Iterator[str]:

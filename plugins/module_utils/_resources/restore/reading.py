@@ -15,10 +15,10 @@ from ..._model.configs import THROTTLE_KEYS, Edits
 from ..._model.topics import TopicPartition
 from ..._plan.retention import Values
 from ..._protocol import codes
+from ..._topics import configs
+from ..._topics.deletion import read_doomed
 from ..._transfer.restore.survey import Question, survey
 from ..._transfer.restore.target import Position, find_positions
-from ..topic import configuring
-from ..topic.deletion import read_doomed
 from . import limits
 from .choosing import find_targets
 from .options import APPLY, FAIL, Options
@@ -78,13 +78,11 @@ def _require_named_groups(options: Options, targets: Sequence[Target], *, finish
     )
 
 
-def _read_configs(
-    session: Session, options: Options, targets: Sequence[Target], warnings: list[str]
-) -> configuring.Survey:
+def _read_configs(session: Session, options: Options, targets: Sequence[Target], warnings: list[str]) -> configs.Survey:
     for target in targets:
         target.config = {**_saved_config(options, target), **options.config}
     kept = {target.name: target.kept for target in targets if target.kept}
-    found = configuring.survey_configs(session, kept, {t.name: t.config for t in targets}, also_read=limits.KEYS)
+    found = configs.survey_configs(session, kept, {t.name: t.config for t in targets}, also_read=limits.KEYS)
     defaults = _new_topic_defaults(session, [target for target in targets if not target.kept])
     unknown: set[str] = set()
     for target in targets:
@@ -116,7 +114,7 @@ def _saved_config(options: Options, target: Target) -> Edits:
 
 
 def _leave_existing_configs(
-    options: Options, targets: Sequence[Target], found: configuring.Survey, warnings: list[str]
+    options: Options, targets: Sequence[Target], found: configs.Survey, warnings: list[str]
 ) -> None:
     differences = []
     for target in targets:

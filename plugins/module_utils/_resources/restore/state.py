@@ -12,8 +12,8 @@ from ..._archive.manifest import GroupOffset
 from ..._model.configs import Edits
 from ..._model.topics import Topic, TopicPartition
 from ..._plan.retention import Logs, Values
+from ..._topics.configs import Survey as ConfigSurvey
 from ..._transfer.restore.survey import Survey
-from ..topic.configuring import Survey as ConfigSurvey
 from . import limits
 from .jobs import WRITING, Job, Request
 

@@ -12,9 +12,9 @@ from ..._model.configs import list_items, overrides
 from ..._model.topics import Topic
 from ..._plan.plan import Plan
 from ..._plan.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
+from ..._topics import configs
+from ..._topics.configs import Configure, Survey
 from ..._units import whole_number
-from ..topic import configuring
-from ..topic.configuring import Configure, Survey
 from .temporary import ExpireOnce, expire_once, plan_temporary
 from .wanted import parse_retention
 
@@ -29,26 +29,26 @@ class RetentionResource(Resource[Survey]):
         wanted = self._wanted
         self._topics = select_topics(self.session.cluster, wanted.selection, rights=wanted.temporary)
         edits = dict.fromkeys(self._topics, wanted.edits)
-        return configuring.survey_configs(self.session, self._topics, edits, also_read=LOSING_KEYS | {SEGMENT_SIZE})
+        return configs.survey_configs(self.session, self._topics, edits, also_read=LOSING_KEYS | {SEGMENT_SIZE})
 
     def plan(self, state: Survey) -> Plan:
         selection = self._wanted.selection
         if self._wanted.temporary:
             return Plan(*plan_temporary(state, set(selection.names)), scope=selection)
-        return Plan(configuring.plan_configs(state, set(selection.names)), scope=selection)
+        return Plan(configs.plan_configs(state, set(selection.names)), scope=selection)
 
     def preflight(self, plan: Plan) -> None:
-        configuring.preflight_configs(self.session, plan.of(Configure))
+        configs.preflight_configs(self.session, plan.of(Configure))
         preflight_loans(self.session, [(change, change.lowered) for change in plan.of(ExpireOnce)])
 
     def apply(self, plan: Plan) -> None:
         if self._wanted.temporary:
             expire_once(self.session, plan.of(ExpireOnce), self._topics, self._wanted.wait_ms)
         else:
-            configuring.apply_configs(self.session, plan.of(Configure))
+            configs.apply_configs(self.session, plan.of(Configure))
 
     def confirm(self, plan: Plan) -> None:
-        configuring.confirm_configs(self.session, plan.of(Configure))
+        configs.confirm_configs(self.session, plan.of(Configure))
 
     def report(self, state: Survey, plan: Plan) -> Mapping[str, object]:
         edits = {change.topic: change.edits for change in plan.of(Configure)}

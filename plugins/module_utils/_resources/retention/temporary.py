@@ -16,9 +16,9 @@ from ..._model.topics import Topic, TopicPartition
 from ..._plan.plan import Loss, TopicChange, offset_list
 from ..._plan.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
 from ..._runtime.backoff import Patience
+from ..._topics.config_keys import shown_value
+from ..._topics.configs import Survey
 from ..._units import show_duration, whole_number
-from ..topic.config_keys import shown_value
-from ..topic.configuring import Survey
 
 _CHECK_INTERVAL = "log.retention.check.interval.ms"
 _KAFKAS_CHECK_INTERVAL_MS = 300_000

@@ -1,0 +1,167 @@
+"""kafka_delegation_token and kafka_delegation_token_info. No HMAC leaves here but into an hmac_file."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from ..._acls.caller import caller_principal, read_clues
+from ..._api import tokens
+from ..._api.configs import read_broker_settings
+from ..._api.tokens import Token
+from ..._client.propagation import confirm
+from ..._engine.resource import Resource
+from ..._engine.session import Session
+from ..._errors import ClusterError, raise_all
+from ..._options.names import texts
+from ..._plan.plan import Change, Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._units import LONG_MAX, show_time, whole_number
+from .hmac_file import read_hmac, require_writable, write_hmac
+from .options import principals, wanted_tokens
+from .plan import CreateToken, ExpireToken, RenewToken, State, TokenChange, WriteHmac, plan_tokens, serving
+
+_LIMITS = ("delegation.token.expiry.time.ms", "delegation.token.max.lifetime.ms")
+
+
+class TokenResource(Resource[State]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._wanted = wanted_tokens(session.params)
+        self._made: dict[str, Token] = {}
+
+    def read(self) -> State:
+        session = self.session
+        files = {each.hmac_file: read_hmac(each.hmac_file) for each in self._wanted if each.hmac_file}
+        live = [token for token in _sorted_tokens(session) if token.expires_at > session.now_ms]
+        lasting = any(each.min_validity_ms for each in self._wanted)
+        limits = (read_broker_settings(session.cluster, _LIMITS) if lasting else None) or {}
+        longest = min((whole_number(entry.value) or LONG_MAX for entry in limits.values()), default=LONG_MAX)
+        return State(session.now_ms, live, caller_principal(session.settings), files, longest)
+
+    def plan(self, state: State) -> Plan:
+        return plan_tokens(self._wanted, state)
+
+    def preflight(self, plan: Plan) -> None:
+        """Kafka validates no token request, so this goes by its rules."""
+        creations = plan.of(CreateToken)
+        for path in [*(each.wanted.hmac_file for each in creations), *(each.path for each in plan.of(WriteHmac))]:
+            if path:
+                require_writable(path)
+        caller = caller_principal(self.session.settings)
+        for_others = [change for change in creations if change.owner != caller]
+        if for_others and not tokens.takes_other_owners(self.session.cluster):
+            raise ClusterError(f"Cannot {for_others[0]}: naming a token's owner needs Kafka 3.3 or later")
+        refused: list[tuple[Change, int]] = [
+            (change, tokens.NOT_A_RENEWER)
+            for change in plan.of(TokenChange)
+            if caller not in (None, change.token.owner, *change.token.renewers)
+        ]
+        refused += [(change, tokens.NOT_AUTHORIZED) for change in self._forbidden(for_others if caller else ())]
+        raise_all((f"Cannot {change}: {_why_not(change, Outcome(code))}" for change, code in refused), ClusterError)
+
+    def _forbidden(self, creations: Sequence[CreateToken]) -> list[CreateToken]:
+        """Those that the ACLs refuse, whichever of the possible callers this is."""
+        if not creations or self.session.acls.code:
+            return []
+        from ..._acls.access import infer_standing
+        from ..._model.authorizer import Authorizer, Target
+
+        acls = self.session.acls.acls
+        cases = infer_standing(acls, read_clues(self.session.cluster, acls)).cases
+        return [
+            change
+            for change in creations
+            if not any(
+                actor is None
+                or "create_tokens" in Authorizer(acls, is_open=is_open).rights(actor, Target("user", change.owner))
+                for is_open, actor in cases
+            )
+        ]
+
+    def apply(self, plan: Plan) -> None:
+        cluster = self.session.cluster
+        for creation in plan.of(CreateToken):
+            wanted = creation.wanted
+            lifetime = wanted.max_lifetime_ms or tokens.BROKERS_CHOICE
+            created = tokens.create_token(cluster, creation.owner, wanted.renewers or (), lifetime)
+            self._conclude(creation, created)
+            if token := created.value:
+                self._made[token.id] = token
+                if wanted.hmac_file:
+                    write_hmac(wanted.hmac_file, token.password)
+        for renewal in plan.of(RenewToken):
+            renewed = tokens.renew_token(cluster, renewal.token)
+            self._conclude(renewal, renewed)
+            self._made[renewal.token.id] = replace(renewal.token, expires_at=renewed.value or 0)
+        for writing in plan.of(WriteHmac):
+            write_hmac(writing.path, writing.token.password)
+            self.session.record([writing])
+        for expiry in plan.of(ExpireToken):
+            self._conclude(expiry, tokens.expire_token(cluster, expiry.token))
+
+    def _conclude(self, change: Change, outcome: Outcome[Any]) -> None:
+        self.session.conclude({change.subject: change}, {change.subject: outcome}, _why_not)
+
+    def confirm(self, plan: Plan) -> None:
+        def unseen(node: int) -> list[str]:
+            shown = tokens.tokens_at(self.session.cluster, node)
+            expiry = {token.id: token.expires_at for token in shown.values()}
+            return [
+                *(token.id for token in self._made.values() if expiry.get(token.id, 0) < token.expires_at),
+                *(each.subject for each in plan.of(ExpireToken) if expiry.get(each.subject) == each.token.expires_at),
+            ]
+
+        confirm(self.session.cluster, "the change to the delegation tokens", unseen)
+
+    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+        after = state._replace(tokens=[*({token.id: token for token in state.tokens} | self._made).values()])
+        served = [(each, serving(each, after)) for each in self._wanted if each.present]
+        self.session.warnings += [
+            f"The broker grants token {token.id} less than min_validity, so every run will change it. Lower that"
+            for each, token in served
+            if token and token.id in self._made and token.expires_at <= state.now_ms + each.min_validity_ms
+        ]
+        found = [_entry(token, state.now_ms) for _each, token in served if token]
+        single = self.session.params["tokens"] is None
+        return {"tokens": found, "token_id": found[0]["token_id"] if found and single else None}
+
+
+def describe_tokens(session: Session) -> Mapping[str, object]:
+    params = session.params
+    owners, ids = principals(params["owner"], "owner"), texts(params["token_id"], "token_id")
+    return {
+        "tokens": [
+            _entry(token, session.now_ms)
+            for token in _sorted_tokens(session)
+            if (params["owner"] is None or token.owner in owners) and (params["token_id"] is None or token.id in ids)
+        ]
+    }
+
+
+def _sorted_tokens(session: Session) -> list[Token]:
+    return sorted(tokens.read_tokens(session.cluster).values(), key=lambda token: (token.issued_at, token.id))
+
+
+def _entry(token: Token, now_ms: int) -> dict[str, object]:
+    return {
+        "token_id": token.id,
+        "owner": token.owner,
+        "requester": token.requester,
+        "renewers": list(token.renewers),
+        "issued": show_time(token.issued_at),
+        "expires": show_time(token.expires_at),
+        "expires_at": token.expires_at,
+        "expired": token.expires_at <= now_ms,
+        "renewable_until": show_time(token.ends_at),
+    }
+
+
+def _why_not(change: Change, outcome: Outcome[Any]) -> str:
+    if outcome.code == tokens.NOT_AUTHORIZED and isinstance(change, CreateToken):
+        return codes.missing_right("create_tokens", "user", change.owner)
+    if outcome.code == codes.NETWORK_EXCEPTION:
+        return f"{outcome.explanation}. Kafka may have done it all the same: run the task again"
+    return tokens.explain(outcome.code, outcome.message)

@@ -1,0 +1,126 @@
+"""kafka_user and kafka_user_info."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import Any
+
+from ..._api.acls import read_cluster_rights
+from ..._api.scram import (
+    MECHANISMS,
+    Credential,
+    Salted,
+    accepts_password,
+    alter_credentials,
+    credentials_at,
+    read_credentials,
+    salted,
+)
+from ..._client.cluster import ANY_BROKER
+from ..._client.propagation import confirm
+from ..._engine.resource import Resource
+from ..._engine.session import Session, require_accepted
+from ..._options.names import texts
+from ..._options.selection import matching_glob
+from ..._plan.plan import Plan
+from ..._protocol import codes
+from ..._protocol.codes import Outcome
+from ..._protocol.failures import Unreachable
+from ..._security.passwords import Password
+from .options import wanted_credentials
+from .plan import State, UpdateUser, UserChange, needs_trial, plan_users
+
+# Hashing and a refused login's delay both leave the interpreter free.
+_AT_ONCE = 8
+
+
+class UserResource(Resource[State]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._wanted = wanted_credentials(session.params)
+        self._prune = texts(session.params["prune"], "prune")
+
+    def read(self) -> State:
+        cluster = self.session.cluster
+        iterations = read_credentials(cluster)
+        trials = {each.credential: each.password for each in self._wanted if needs_trial(each, iterations)}
+        login = cluster.settings.login
+        own = Credential(login.username, login.mechanism) if isinstance(login, Password) else None
+        return State(iterations, self._try(ANY_BROKER, trials), own)
+
+    def plan(self, state: State) -> Plan:
+        return plan_users(self._wanted, self._prune, state)
+
+    def preflight(self, plan: Plan) -> None:
+        rights = read_cluster_rights(self.session.cluster)
+        if rights is not None and "alter" not in rights:
+            changes = {change.credential: change for change in plan.of(UserChange)}
+            require_accepted(changes, dict.fromkeys(changes, Outcome(codes.CLUSTER_AUTHORIZATION_FAILED)), _why_not)
+
+    def apply(self, plan: Plan) -> None:
+        cluster = self.session.cluster
+        if any(change.is_own for change in plan.of(UserChange)):
+            # Open connections outlive the credential, and are all that `confirm` will have.
+            for node in cluster.responsive_brokers():
+                with suppress(Unreachable):
+                    cluster.refresh(node)
+        # Removals come last, so that a user who moves to the other mechanism always has one.
+        for removing in (False, True):
+            for mechanism in MECHANISMS:
+                changes = {
+                    change.credential: change
+                    for change in plan.of(UserChange)
+                    if change.credential.mechanism == mechanism and (change.iterations is None) == removing
+                }
+                with ThreadPoolExecutor(_AT_ONCE) as pool:
+                    edits = dict(zip(changes, pool.map(_salted, changes.values()), strict=True))
+                self.session.conclude(changes, alter_credentials(cluster, edits), _why_not)
+
+    def confirm(self, plan: Plan) -> None:
+        cluster, changes = self.session.cluster, plan.of(UserChange)
+        # A new password alone does not show. Brokers apply changes in order, so the last of each mechanism tells.
+        last = {change.credential.mechanism: change for change in plan.of(UpdateUser)}
+        trials = {change.credential: change.password for change in last.values()}
+
+        def unseen(node: int) -> list[Credential]:
+            shown = credentials_at(cluster, node)
+            behind = [change.credential for change in changes if shown.get(change.credential) != change.iterations]
+            return behind or [key for key, accepted in self._try(node, trials).items() if accepted is False]
+
+        confirm(cluster, "the new credentials", unseen)
+
+    def _try(self, node: int, passwords: Mapping[Credential, str | None]) -> dict[Credential, bool | None]:
+        def accepted(key: Credential) -> bool | None:
+            self.session.cancellation.check()
+            return accepts_password(self.session.cluster, node, key, passwords[key] or "")
+
+        with ThreadPoolExecutor(_AT_ONCE) as pool:
+            return dict(zip(passwords, pool.map(accepted, passwords), strict=True))
+
+
+def describe_users(session: Session) -> Mapping[str, object]:
+    params = session.params
+    names, patterns = texts(params["name"], "name"), texts(params["pattern"], "pattern")
+    everyone = params["name"] is None and params["pattern"] is None
+    users: dict[str, list[dict[str, object]]] = {}
+    for (user, mechanism), iterations in sorted(read_credentials(session.cluster).items()):
+        if everyone or user in names or matching_glob(user, patterns):
+            users.setdefault(user, []).append({"mechanism": mechanism, "iterations": iterations})
+    return {
+        "users": [{"name": name, "credentials": credentials} for name, credentials in users.items()],
+        "missing": [name for name in names if name not in users],
+    }
+
+
+def _salted(change: UserChange) -> Salted | None:
+    if change.password is None or change.iterations is None:
+        return None
+    return salted(change.credential, change.password, change.iterations)
+
+
+def _why_not(change: UserChange, outcome: Outcome[Any]) -> str:
+    if outcome.code == codes.UNSUPPORTED_VERSION:
+        return f"{outcome.explanation}. With KRaft, SCRAM needs Kafka 3.5 or later, and a metadata.version to match"
+    return codes.missing_right("alter", "cluster") if outcome.code in codes.FORBIDDEN else outcome.explanation

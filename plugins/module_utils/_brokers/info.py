@@ -1,0 +1,150 @@
+"""kafka_cluster_info."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from .._api.capabilities import api_versions_at, client_instance_id
+from .._api.controller import DESCRIBE_FENCED_BROKERS, Registration, registrations_at
+from .._api.features import read_features
+from .._api.log_dirs import read_disks
+from .._api.quorum import DESCRIBE_QUORUM, Member, Quorum, describe_quorum, why_no_quorum
+from .._api.reassignments import list_moves
+from .._client.connection import Unreachable
+from .._client.propagation import agreed
+from .._engine.session import Session
+from .._errors import listed
+from .._model.features import level_name
+from .._protocol import codes
+from .._runtime.threads import in_parallel
+
+Fields = dict[str, Any]
+
+
+def describe_cluster(session: Session) -> Fields:
+    cluster = session.cluster
+    described: Fields = {
+        "cluster_id": cluster.id,
+        "brokers": _brokers(session),
+        # Under KRaft, Metadata names some broker instead; only the quorum knows.
+        "controller_id": None if cluster.supports(DESCRIBE_QUORUM) else cluster.controller_id,
+    }
+    for name in dict.fromkeys(session.params["include"]):
+        described[name] = _PARTS[name](session)
+    if described.get("quorum"):
+        described["controller_id"] = described["quorum"]["leader_id"]
+    return described
+
+
+def _brokers(session: Session) -> list[Fields]:
+    cluster = session.cluster
+    if cluster.supports(DESCRIBE_FENCED_BROKERS):
+        brokers = list(agreed(cluster, "the brokers", lambda node: registrations_at(cluster, node), set).values())
+    else:
+        brokers = [
+            Registration(item.id, item.address.host, item.address.port, item.rack, False)
+            for item in cluster.brokers.values()
+        ]
+    return [broker._asdict() for broker in brokers]
+
+
+def _api_versions(session: Session) -> Fields:
+    cluster = session.cluster
+
+    def offered(node: int) -> dict[str, tuple[int, int]] | None:
+        try:
+            return api_versions_at(cluster, node)
+        except Unreachable as error:
+            session.warn(f"The API versions of broker {node} are unknown: {error}")
+            return None
+
+    views = [view for view in in_parallel(offered, list(cluster.brokers)) if view]
+    shared = sorted({name for view in views for name in view if all(name in other for other in views)})
+    return {
+        name: {"min": max(view[name][0] for view in views), "max": min(view[name][1] for view in views)}
+        for name in shared
+    }
+
+
+def _features(session: Session) -> Fields:
+    return {
+        name: {**feature._asdict(), "release": level_name(name, feature.level)}
+        for name, feature in read_features(session.cluster).items()
+    }
+
+
+def _quorum(session: Session) -> Fields | None:
+    if not session.cluster.supports(DESCRIBE_QUORUM):
+        return None
+    outcome = describe_quorum(session.cluster)
+    quorum = outcome.value
+    if quorum is None:
+        session.warn(f"The quorum and the controller are unknown: {why_no_quorum(outcome)}")
+        return None
+    return {
+        **quorum._asdict(),
+        "voters": [_member(quorum, member) for member in quorum.voters],
+        "observers": [_member(quorum, member) for member in quorum.observers],
+    }
+
+
+def _member(quorum: Quorum, member: Member) -> Fields:
+    end = max(voter.log_end_offset for voter in quorum.voters)
+    return {
+        **member._asdict(),
+        "listeners": [str(listener) for listener in member.listeners],
+        "lag": None if member.log_end_offset < 0 else end - member.log_end_offset,
+        "live": quorum.is_live(member),
+    }
+
+
+def _log_dirs(session: Session) -> list[Fields] | None:
+    disks = read_disks(session.cluster, None)
+    if silent := [node for node in session.cluster.brokers if node not in disks.log_dirs]:
+        right = codes.missing_right("describe", "cluster")
+        session.warn(f"The log dirs of broker {listed(silent)} are unknown: no answer, or {right}")
+    held: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
+    for replica, copy in disks.current.items():
+        held[replica.broker, copy.path].append(copy.size)
+    arriving: defaultdict[tuple[int, str], list[Fields]] = defaultdict(list)
+    for replica, copy in sorted(disks.future.items()):
+        arriving[replica.broker, copy.path].append({**replica.partition._asdict(), "size": copy.size})
+    return [
+        {
+            "broker": node,
+            **log_dir._asdict(),
+            "replicas": len(held[node, log_dir.path]),
+            "size": sum(held[node, log_dir.path]),
+            "arriving": arriving[node, log_dir.path],
+        }
+        for node, log_dirs in sorted(disks.log_dirs.items())
+        for log_dir in log_dirs
+    ] or None
+
+
+def _reassignments(session: Session) -> list[Fields] | None:
+    moves = list_moves(session.cluster)
+    if moves is None:
+        session.warn(f"The reassignments are unknown: not offered, or {codes.missing_right('describe', 'cluster')}")
+        return None
+    return [
+        {
+            **key._asdict(),
+            "replicas": list(move.target),
+            "adding_replicas": list(move.adding),
+            "removing_replicas": list(move.removing),
+        }
+        for key, move in sorted(moves.items())
+    ]
+
+
+_PARTS: dict[str, Callable[[Session], object]] = {
+    "api_versions": _api_versions,
+    "features": _features,
+    "quorum": _quorum,
+    "log_dirs": _log_dirs,
+    "reassignments": _reassignments,
+    "client_instance_id": lambda session: client_instance_id(session.cluster),
+}

@@ -1,0 +1,110 @@
+"""kafka_broker on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._api.controller import Registration, registrations_at, require_cluster_right, unregister_broker
+from .._api.log_dirs import read_disks, why_topics_may_be_hidden
+from .._api.topics import list_topics
+from .._client.propagation import agreed, confirm
+from .._engine.resource import Resource
+from .._engine.session import Session
+from .._errors import listed, raise_all
+from .._model.topics import Topic, TopicPartition
+from .._plan.plan import Change, Plan, Refusal
+from .._replicas.placement import broker_ids
+
+
+@dataclass(frozen=True)
+class Unregister(Change):
+    action = "unregister"
+    noun = "broker"
+    broker: Registration
+    blind_spot: str | None
+
+    @property
+    def subject(self) -> str:
+        return str(self.broker.id)
+
+    def before(self) -> Mapping[str, object]:
+        return {key: value for key, value in self.terms().items() if value is not None}
+
+    def after(self) -> Mapping[str, object]:
+        return {}
+
+    def terms(self) -> Mapping[str, Any]:
+        return {"host": self.broker.host, "port": self.broker.port, "rack": self.broker.rack}
+
+    def objections(self) -> Sequence[Refusal]:
+        reason = f"cannot tell whether broker {self.broker.id} holds replicas: {self.blind_spot}"
+        return [Refusal("unverified", None, reason)] if self.blind_spot else []
+
+
+class Roster(NamedTuple):
+    brokers: Mapping[int, Registration]
+    topics: Mapping[str, Topic] = {}
+    blind_spot: str | None = None
+
+
+def plan_unregistering(ids: Iterable[int], roster: Roster) -> Plan:
+    leaving = [roster.brokers[node] for node in ids if node in roster.brokers]
+    problems = []
+    for broker in leaving:
+        if not broker.fenced:
+            problems.append(
+                f"Broker {broker.id} is live. Stop it first; after a crash, Kafka takes some seconds to notice"
+            )
+        held = [
+            TopicPartition(name, partition.id)
+            for name, topic in sorted(roster.topics.items())
+            for partition in topic.partitions
+            if broker.id in partition.replicas
+        ]
+        if held:
+            problems.append(
+                f"Broker {broker.id} holds replicas of {listed(held)}. Move them with kafka_reassignment and drain"
+            )
+    raise_all(problems)
+    return Plan([Unregister(broker, roster.blind_spot) for broker in leaving])
+
+
+class BrokerResource(Resource[Roster]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._ids = broker_ids(session.params["ids"], "ids")
+
+    def read(self) -> Roster:
+        cluster = self.session.cluster
+        brokers = agreed(cluster, "the brokers", lambda node: registrations_at(cluster, node), dict)
+        if brokers.keys().isdisjoint(self._ids):
+            return Roster(brokers)
+        topics = list_topics(cluster, None).topics
+        return Roster(brokers, topics, why_topics_may_be_hidden(cluster, topics, read_disks(cluster, None)))
+
+    def plan(self, state: Roster) -> Plan:
+        return plan_unregistering(self._ids, state)
+
+    def preflight(self, plan: Plan) -> None:
+        require_cluster_right(self.session.cluster, "alter", plan.changes[0])
+
+    def apply(self, plan: Plan) -> None:
+        changes = {change.broker.id: change for change in plan.of(Unregister)}
+        self.session.conclude(changes, {node: unregister_broker(self.session.cluster, node) for node in changes})
+
+    def confirm(self, plan: Plan) -> None:
+        cluster, gone = self.session.cluster, set(_ids_in(plan))
+        confirm(
+            cluster,
+            "the unregistering",
+            lambda node: [f"the removal of {broker}" for broker in registrations_at(cluster, node) if broker in gone],
+        )
+
+    def report(self, state: Roster, plan: Plan) -> Mapping[str, object]:
+        return {"unregistered": _ids_in(plan)}
+
+
+def _ids_in(plan: Plan) -> list[int]:
+    return [change.broker.id for change in plan.of(Unregister)]

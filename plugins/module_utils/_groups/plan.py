@@ -1,0 +1,120 @@
+"""From what is wanted and what was read to the changes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+from .._errors import InputError, listed, raise_all
+from .._model.groups import CLASSIC, CONSUMER, SHARE, Group
+from .._model.topics import LogRanges, Topic, TopicPartition
+from .._options.selection import matching_glob
+from .._plan.plan import Plan
+from .changes import DeleteGroup, DeleteOffsets, GroupChange, Move, MoveGroup, RemoveMembers, held_up
+from .options import Goal, Wanted
+
+Offsets = Mapping[TopicPartition, int]
+
+
+class State(NamedTuple):
+    groups: Mapping[str, Group]
+    """The chosen ones that exist."""
+    positions: Mapping[str, Offsets]
+    topics: Mapping[str, Topic]
+    reach: Mapping[str, list[TopicPartition]]
+    """By group, the partitions that the task is about."""
+    ranges: LogRanges = {}
+    by_time: Offsets = {}
+    approved: Mapping[str, Offsets] = {}
+    """What `latest`, or an hour ago, was when the approved plan was made."""
+
+
+def reach_of(
+    wanted: Wanted, name: str, positions: Offsets, partitions: Mapping[str, list[TopicPartition]]
+) -> list[TopicPartition]:
+    """A pattern, of groups or of topics, never gives a group a topic that it has not read before."""
+    own = {key.topic for key in positions}
+    rows = wanted.goal.rows if wanted.goal else None
+    if rows is not None:
+        keys = list(rows.get(name) or rows.get(None) or ())
+        if name not in wanted.groups.names:
+            keys = [key for key in keys if key.topic in own]
+    else:
+        named = wanted.topics.wanted_names if wanted.topics and name in wanted.groups.names else ()
+        keys = [key for topic in own.union(named) for key in partitions.get(topic, ())]
+    return sorted(key for key in keys if key in positions or not (wanted.absent or wanted.only_forward))
+
+
+def plan_groups(wanted: Wanted, state: State) -> Plan:
+    _refuse_what_kafka_cannot_do(wanted, state)
+    warnings: list[str] = []
+    changes = [change for name in sorted(state.reach) for change in _changes(wanted, state, name, warnings)]
+    if wanted.on_live == "skip" and (held := held_up(changes, state.groups)):
+        warnings.append(f"Left alone, because of live members: group {listed(held)}")
+        changes = [change for change in changes if change.subject not in held or isinstance(change, RemoveMembers)]
+    return Plan(changes, warnings)
+
+
+def _changes(wanted: Wanted, state: State, name: str, warnings: list[str]) -> Iterator[GroupChange]:
+    group, positions, reach = state.groups.get(name), state.positions.get(name, {}), state.reach[name]
+    if group:
+        ids = wanted.remove_members
+        leaving = [
+            member
+            for member in group.members
+            if any(label in ids or matching_glob(label, ids) for label in (member.id, member.instance_id) if label)
+        ]
+        if leaving:
+            yield RemoveMembers(group, leaving)
+        if wanted.absent and wanted.topics is None:
+            yield DeleteGroup(group, dict(sorted(positions.items())))
+        elif wanted.absent and reach:
+            yield DeleteOffsets(group, {key: positions[key] for key in reach})
+    if wanted.goal and (moves := _moves(wanted, wanted.goal, state, name, warnings)):
+        topic_ids = {key.topic: state.topics[key.topic].id for key in moves}
+        new_group = Group(name, SHARE if wanted.groups.type == SHARE else CLASSIC, "empty", -1)
+        yield MoveGroup(group or new_group, wanted.goal.words, moves, topic_ids, is_new=group is None)
+    elif not wanted.absent and not reach and name in wanted.groups.names and not wanted.only_forward:
+        if group is None:
+            warnings.append(f"There is no group {name}")
+        elif wanted.topics:
+            warnings.append(f"Group {name} has no position in a topic that the pattern matches. Name one under topics")
+
+
+def _moves(wanted: Wanted, goal: Goal, state: State, name: str, warnings: list[str]) -> dict[TopicPartition, Move]:
+    moves, outside = {}, []
+    for key in state.reach[name]:
+        log, old = state.ranges[key], state.positions.get(name, {}).get(key)
+        asked = state.approved.get(name, {}).get(key, _target(goal, state, name, key, old))
+        new = min(max(asked, log.start), log.end)
+        if old == new or (wanted.only_forward and old is not None and old > new):
+            continue
+        moves[key] = Move(old, new, log)
+        if new != asked:
+            outside.append(f"{key} gets {new} for {asked}")
+    if outside:
+        warnings.append(f"Group {name} stays within the log: {listed(outside)}")
+    return moves
+
+
+def _target(goal: Goal, state: State, name: str, key: TopicPartition, old: int | None) -> int:
+    log = state.ranges[key]
+    if goal.rows is not None:
+        return (goal.rows.get(name) or goal.rows[None])[key]
+    if goal.offset is not None:
+        return goal.offset
+    if goal.time is not None:
+        return state.by_time.get(key, log.end)
+    return {"earliest": log.start, "latest": log.end, "current": log.end if old is None else old}[goal.words]
+
+
+def _refuse_what_kafka_cannot_do(wanted: Wanted, state: State) -> None:
+    problems = []
+    for name, group in state.groups.items():
+        if wanted.groups.type not in (None, group.type):
+            problems.append(f"Group {name} is a {group.type} group, but type is {wanted.groups.type}")
+        if wanted.remove_members and group.members and group.type not in (CLASSIC, CONSUMER):
+            problems.append(f"Kafka cannot remove the members of {group.type} group {name}. Stop them instead")
+        if wanted.absent and wanted.partition_ids and group.type == SHARE and state.reach[name]:
+            problems.append(f"Share group {name} loses its offsets by whole topics only. Leave out partition_ids")
+    raise_all(problems, InputError)

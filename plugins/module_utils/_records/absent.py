@@ -1,0 +1,95 @@
+"""kafka_records with `state: absent` on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from .._api.offsets import delete_records, read_ranges, read_sizes
+from .._api.topics import select_topics
+from .._engine.resource import Resource
+from .._engine.revert import preflight_loans
+from .._engine.session import Session, needing, require_accepted
+from .._journal.borrowing import borrowed
+from .._model.topics import Topic
+from .._plan.plan import Plan, offset_list
+from .._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .bounds import parse_bound
+from .truncation import RecordsState, Truncate, plan_truncation
+
+
+class TruncateRecords(Resource[RecordsState]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._bound = parse_bound(session)
+        self._topics: Mapping[str, Topic] = {}
+
+    def read(self) -> RecordsState:
+        session = self.session
+        self._topics = select_topics(session.cluster, self._bound.selection, rights=True)
+        partitions = self._bound.choose(self._topics.values())
+        configs, loans = session.read_configs(self._topics.values(), [POLICY, TIME, SIZE, SEGMENT_SIZE])
+        ranges = read_ranges(session.cluster, partitions)
+        wanted = self._bound.find(session, ranges)
+        sizes = read_sizes(session.cluster, [key for key, offset in wanted.items() if offset > ranges[key].start])
+        return RecordsState(self._topics, configs, loans, Logs(ranges, sizes), wanted)
+
+    def plan(self, state: RecordsState) -> Plan:
+        return plan_truncation(self._bound.selection, state)
+
+    def preflight(self, plan: Plan) -> None:
+        changes = {change.topic: change for change in plan.of(Truncate)}
+        # DeleteRecords has no validate_only, but the caller's rights on a topic predict it.
+        predicted: dict[str, Outcome[None]] = {
+            name: Outcome(codes.TOPIC_AUTHORIZATION_FAILED if self._topics[name].lacks("delete") else 0)
+            for name in changes
+        }
+        require_accepted(changes, predicted, needing("delete"))
+        preflight_loans(self.session, [(change, change.to_borrow) for change in changes.values() if change.to_borrow])
+
+    def apply(self, plan: Plan) -> None:
+        changes = plan.of(Truncate)
+        loans = {change.topic: change.to_borrow for change in changes if change.to_borrow}
+        if not loans:
+            self._delete(changes, codes.PASSING)
+            return
+        topics = [self._topics[name] for name in loans]
+        with (
+            self.session.claims.hold([topic.identity for topic in topics]),
+            borrowed(self.session.journal, topics, loans, "truncation"),
+        ):
+            # A leader shows the new policy a moment before its log obeys it.
+            self._delete(changes, codes.PASSING | {codes.POLICY_VIOLATION})
+
+    def _delete(self, changes: Sequence[Truncate], retry_on: frozenset[int]) -> None:
+        offsets = {key: offset for change in changes for key, offset in change.offsets.items()}
+        outcomes = delete_records(self.session.cluster, offsets, retry_on=retry_on)
+        worst = {
+            change.topic: max((outcomes[key] for key in change.offsets), key=lambda outcome: outcome.code != 0)
+            for change in changes
+        }
+        # A topic that lost records in some partitions has changed, even if others failed.
+        self.session.record_partly(
+            change
+            for change in changes
+            if worst[change.topic].code and any(not outcomes[key].code for key in change.offsets)
+        )
+        self.session.conclude({change.topic: change for change in changes}, worst, needing("delete"))
+
+    def confirm(self, plan: Plan) -> None:
+        """A leader answers DeleteRecords only once every live replica has the new start."""
+
+    def report(self, state: RecordsState, plan: Plan) -> Mapping[str, object]:
+        freed = [change.bytes_freed for change in plan.of(Truncate)]
+        starts: dict[str, dict[int, int]] = {name: {} for name in state.topics}
+        for key, log in state.logs.ranges.items():
+            starts[key.topic][key.partition] = log.start
+        for change in plan.of(Truncate):
+            starts[change.topic].update({partition: span.stop for partition, span in change.spans.items()})
+        return {
+            "records_deleted": sum(loss.records for loss in plan.losses),
+            "bytes_freed": None if None in freed else sum(filter(None, freed)),
+            "truncated": [change.subject for change in plan.changes],
+            "start_offsets": {name: offset_list(offsets) for name, offsets in starts.items()},
+        }

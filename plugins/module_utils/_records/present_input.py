@@ -1,0 +1,103 @@
+"""The `records` option, as bytes."""
+
+from __future__ import annotations
+
+import base64
+import binascii
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from .._errors import InputError, listed, raise_all
+from .._options.names import text, topic_names
+
+MOST_RECORDS = 100_000
+_FIELDS = ("key", "value", "headers", "topic")
+
+Headers = tuple[tuple[bytes, "bytes | None"], ...]
+
+
+class Seed(NamedTuple):
+    key: bytes
+    value: bytes | None
+    headers: Headers | None
+    """None when the task does not care about them."""
+    is_json: bool
+    topic: str | None
+
+    @property
+    def digest(self) -> str:
+        return hashlib.sha256(repr((self.key, self.value, self.headers)).encode()).hexdigest()[:16]
+
+    @property
+    def most_bytes(self) -> int:
+        """In a batch, with its lengths and deltas at their longest."""
+        headers = sum(len(name) + len(value or b"") + 10 for name, value in self.headers or ())
+        return len(self.key) + len(self.value or b"") + headers + 36
+
+
+def read_seeds(params: Mapping[str, Any]) -> list[Seed]:
+    records = params.get("records")
+    if not isinstance(records, list):
+        raise InputError("state: present needs records, a list of mappings with key and value")
+    if len(records) > MOST_RECORDS:
+        raise InputError(f"records has {len(records):,} entries, and the limit is {MOST_RECORDS:,}. Split the task")
+    seeds, problems = [], []
+    for index, entry in enumerate(records):
+        try:
+            seeds.append(_seed(entry, f"records[{index}]", params["key_format"], params["format"]))
+        except InputError as error:
+            problems.append(str(error))
+    raise_all(problems)
+    return seeds
+
+
+def _seed(entry: object, where: str, key_format: str, value_format: str) -> Seed:
+    if not isinstance(entry, Mapping):
+        raise InputError(f"{where} must be a mapping with key and value")
+    if unknown := [name for name in entry if name not in _FIELDS]:
+        raise InputError(f"{where} has the unknown field {listed(unknown)}. The fields are {listed(_FIELDS)}")
+    if entry.get("key") is None:
+        raise InputError(f"{where} has no key. Without one, a second run could not tell that the record is there")
+    if "value" not in entry:
+        raise InputError(f"{where} has no value. For a tombstone, write value: null")
+    value, topic = entry["value"], entry.get("topic")
+    return Seed(
+        _encoded(entry["key"], f"{where}.key", key_format),
+        None if value is None else _encoded(value, f"{where}.value", value_format),
+        _headers(entry.get("headers"), f"{where}.headers"),
+        value_format == "json" or isinstance(value, (dict, list)),
+        None if topic is None else topic_names(text(topic, f"{where}.topic"), f"{where}.topic")[0],
+    )
+
+
+def _encoded(given: object, where: str, form: str) -> bytes:
+    try:
+        if form == "json" or (form == "text" and isinstance(given, (dict, list))):
+            return json.dumps(given, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
+        if not isinstance(given, str):
+            raise InputError(
+                f"{where} must be text, but got the {type(given).__name__} {given!r}. "
+                "YAML may have changed it: put it in quotes"
+            )
+        return base64.b64decode("".join(given.split()), validate=True) if form == "base64" else given.encode()
+    except binascii.Error:
+        raise InputError(f"{where} is not base64") from None
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{where} cannot be written as {form}: {error}") from None
+
+
+def _headers(given: object, where: str) -> Headers | None:
+    if given is None:
+        return None
+    if isinstance(given, Mapping):
+        pairs = list(given.items())
+    elif isinstance(given, list) and all(isinstance(item, Mapping) and {*item} == {"name", "value"} for item in given):
+        pairs = [(item["name"], item["value"]) for item in given]
+    else:
+        raise InputError(f"{where} must be a mapping, or a list of mappings with name and value")
+    return tuple(
+        (_encoded(name, where, "text"), None if value is None else _encoded(value, f"{where}.{name}", "text"))
+        for name, value in pairs
+    )

@@ -1,0 +1,42 @@
+"""Words for topic config keys and values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._plan.retention import in_human_units
+from .._protocol import codes
+from .._protocol.codes import Outcome
+
+_TOPIC_KEY_FOR = {
+    "log.retention.hours": "retention.ms",
+    "log.retention.minutes": "retention.ms",
+    "log.roll.hours": "segment.ms",
+    "log.roll.ms": "segment.ms",
+    "log.cleaner.min.cleanable.ratio": "min.cleanable.dirty.ratio",
+    "message.max.bytes": "max.message.bytes",
+    "retention.hours": "retention.ms",
+    "retention.minutes": "retention.ms",
+}
+
+
+def shown_value(key: str, value: str | None, origin: str | None = None) -> str:
+    """Like `604800000 (7d)`, or with an origin `604800000 (7d, inherited)`."""
+    notes = ", ".join(note for note in (in_human_units(key, value), origin) if note)
+    return ("unknown" if value is None else value) + (f" ({notes})" if notes else "")
+
+
+def explain_config_refusal(outcome: Outcome[Any], keys: Iterable[str]) -> str:
+    """The broker's words, and the topic's spelling of a key that was given in the broker's."""
+    hints = [
+        f". A topic's key for that is {right}"
+        for key in keys
+        if outcome.code == codes.INVALID_CONFIG and key in (outcome.message or "") and (right := _topic_key(key)) != key
+    ]
+    return outcome.explanation + "".join(hints[:1])
+
+
+def _topic_key(key: str) -> str:
+    dotted = key.lower().replace("_", ".")
+    return _TOPIC_KEY_FOR.get(dotted, dotted.removeprefix("log.cleaner.").removeprefix("log."))

@@ -1,0 +1,195 @@
+"""Changing the configs of existing topics. kafka_topic and kafka_retention both come this way."""
+
+from __future__ import annotations
+
+from collections.abc import Container, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+from .._api.configs import alter_configs, confirm_topic_configs
+from .._api.inherited import read_inherited
+from .._engine.session import Session, require_accepted
+from .._errors import ClusterError, listed, raise_all
+from .._journal.borrowed_config import Loan
+from .._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides
+from .._model.topics import Topic
+from .._plan.plan import Drift, Loss, LossKind, Refusal, TopicChange
+from .._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss
+from .._plan.unclean import election_loss, may_switch_on
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .config_keys import explain_config_refusal, shown_value
+from .expiry import read_logs
+
+_OFTEN_BORROWED = frozenset({POLICY, TIME, SIZE})
+
+
+@dataclass(frozen=True)
+class Configure(TopicChange):
+    action = "configure"
+    edits: Edits
+    configs: Configs
+    inherited: Mapping[str, Inherited]
+    loss: Loss | None = None
+    journal_blind_spot: str | None = None
+
+    def before(self) -> Mapping[str, object]:
+        own = overrides(self.configs)
+        known = (key for key in sorted(self.edits) if key in self.configs)
+        return {
+            key: shown_value(key, self.configs[key].value, None if key in own else self._origin(key)) for key in known
+        }
+
+    def after(self) -> Mapping[str, object]:
+        return {
+            key: shown_value(key, value)
+            if value is not None
+            else shown_value(key, self.inherited[key].value, self._origin(key))
+            for key, value in sorted(self.edits.items())
+            if value is not None or key in self.inherited
+        }
+
+    def _origin(self, key: str) -> str:
+        return f"from {self.inherited[key].origin}" if key in self.inherited else "inherited"
+
+    def terms(self) -> Mapping[str, Any]:
+        own = overrides(self.configs)
+        return {"config": {key: [own.get(key), value] for key, value in sorted(self.edits.items())}}
+
+    def within(self, approved: Mapping[str, Any]) -> Self:
+        # Keys are not left out one by one: some are safe only together.
+        for key, step in self.terms()["config"].items():
+            agreed = approved.get("config", {}).get(key)
+            if agreed != step:
+                planned = f"takes {key} from {agreed[0]} to {agreed[1]}" if agreed else f"leaves {key} alone"
+                raise Drift(f"the plan {planned}, but now it would go from {step[0]} to {step[1]}")
+        return self
+
+    def losses(self) -> Sequence[Loss]:
+        return [self.loss] if self.loss else []
+
+    def objections(self) -> Sequence[Refusal]:
+        if self.journal_blind_spot is None or _OFTEN_BORROWED.isdisjoint(self.edits):
+            return []
+        reason = f"cannot tell whether another run has borrowed the retention of {self.topic}, as the journal is closed"
+        return [Refusal("unverified", self.topic, f"{reason}: {self.journal_blind_spot}")]
+
+    def warnings(self) -> Sequence[str]:
+        if self.loss is None or self.loss.kind is not LossKind.EXPIRE:
+            return []
+        return [
+            "Kafka drops whole segments, at its next retention check, so fewer records than shown may go, and later"
+        ]
+
+
+class Survey(NamedTuple):
+    """All that a plan of config changes rests on."""
+
+    topics: Mapping[str, Topic] = {}
+    wanted: Mapping[str, Edits] = {}
+    purged: Container[str] = ()
+    configs: Mapping[str, Configs] = {}
+    loans: Mapping[str, Loan] = {}
+    inherited: Mapping[str, Inherited] = {}
+    logs: Logs = Logs()
+    journal_blind_spot: str | None = None
+
+    def edits(self, name: str) -> dict[str, str | None]:
+        configs, wanted = self.configs[name], self.wanted[name]
+        edits = {key: value for key, value in wanted.items() if not holds(configs, key, value)}
+        if name in self.purged:
+            # A running reassignment depends on its throttles.
+            edits.update(dict.fromkeys(overrides(configs).keys() - wanted.keys() - THROTTLE_KEYS))
+        return edits
+
+    def values_after(self, name: str, edits: Edits) -> Values:
+        inherited = {key: entry.value for key, entry in self.inherited.items()}
+        current = {key: entry.value for key, entry in self.configs[name].items()}
+        return current | {key: inherited.get(key) if value is None else value for key, value in edits.items()}
+
+    def cut(self, name: str) -> Cut:
+        edits = self.edits(name)
+        if LOSING_KEYS.isdisjoint(edits):
+            return Cut()
+        return cut_between(self.values_after(name, {}), self.values_after(name, edits))
+
+
+def survey_configs(
+    session: Session,
+    topics: Mapping[str, Topic],
+    wanted: Mapping[str, Edits],
+    purged: Container[str] = (),
+    *,
+    also_read: frozenset[str] = frozenset(),
+) -> Survey:
+    """An unchanged topic costs one read of just the keys named. `also_read` brings the broker's defaults too."""
+    if not topics:
+        return Survey()
+    keys = (
+        None if any(name in purged for name in topics) else {key for name in topics for key in wanted[name]} | also_read
+    )
+    configs, loans = session.read_configs(topics.values(), keys)
+    survey = Survey(topics, wanted, purged, configs, loans, journal_blind_spot=session.journal.blind_spot)
+    at_stake = [topic for name, topic in topics.items() if not LOSING_KEYS.isdisjoint(survey.edits(name))]
+    if keys is not None and not keys >= LOSING_KEYS:
+        configs.update(session.read_configs(at_stake, keys | LOSING_KEYS).configs)
+    if at_stake or also_read:
+        survey = survey._replace(inherited=read_inherited(session.cluster))
+    cuts = {topic: cut for topic in at_stake if (cut := survey.cut(topic.name))}
+    return survey._replace(logs=read_logs(session, cuts))
+
+
+def plan_configs(survey: Survey, named: Container[str]) -> list[Configure]:
+    changes = []
+    for name, topic in survey.topics.items():
+        if edits := survey.edits(name):
+            cut = survey.cut(name)
+            loss = expiry_loss(topic, cut, survey.logs, named) if cut else None
+            if may_switch_on(edits):
+                loss = election_loss(topic, by_pattern=name not in named) or loss
+            changes.append(
+                Configure(
+                    name, topic.id, edits, survey.configs[name], survey.inherited, loss, survey.journal_blind_spot
+                )
+            )
+    raise_all(
+        (
+            f"An unfinished {loan.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
+            for change in changes
+            if (loan := survey.loans.get(change.topic)) and loan.resumable
+            if (clash := sorted(loan.borrowed.keys() & change.edits.keys()))
+        ),
+        ClusterError,
+    )
+    return changes
+
+
+def unknown_removals(survey: Survey) -> list[str]:
+    """Kafka accepts the removal of a key that it does not know, which would hide a misspelling."""
+    keys = {
+        key
+        for name in survey.topics
+        for key, value in survey.wanted[name].items()
+        if value is None and key not in survey.configs[name]
+    }
+    return [f"config: {key} is no topic config on this cluster, so there is nothing to remove" for key in sorted(keys)]
+
+
+def _why_not(change: Configure, outcome: Outcome[Any]) -> str:
+    if outcome.code in codes.FORBIDDEN:
+        return codes.missing_right("alter_configs", "topic", change.topic)
+    return explain_config_refusal(outcome, change.edits)
+
+
+def preflight_configs(session: Session, changes: Sequence[Configure]) -> None:
+    outcomes = alter_configs(session.cluster, {change.topic: change.edits for change in changes}, validate_only=True)
+    require_accepted({change.topic: change for change in changes}, outcomes, _why_not)
+
+
+def apply_configs(session: Session, changes: Sequence[Configure]) -> None:
+    outcomes = alter_configs(session.cluster, {change.topic: change.edits for change in changes})
+    session.conclude({change.topic: change for change in changes}, outcomes, _why_not)
+
+
+def confirm_configs(session: Session, changes: Sequence[Configure]) -> None:
+    confirm_topic_configs(session.cluster, {change.topic: change.edits for change in changes})

@@ -1,0 +1,89 @@
+"""kafka_topic_info: topics in the shape that kafka_topic takes."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+from typing import Any
+
+from .._api.topics import select_topics
+from .._engine.session import Session
+from .._errors import listed
+from .._journal.borrowing import Settled, read_settled
+from .._model.configs import overrides
+from .._model.moves import Moves, may_be_moving, settled_replicas
+from .._model.topics import KAFKA_STATE_TOPICS, Topic
+from .._options.selection import EVERY_TOPIC, Selection
+from .._plan.retention import POLICY, SIZE, TIME
+from .._protocol import codes
+from .._units import parse_time
+
+
+def describe_topics(session: Session) -> dict[str, Any]:
+    params = session.params
+    selection = Selection.from_params(params, default=EVERY_TOPIC)
+    at_ms = (
+        None if params["at_time"] is None else parse_time(params["at_time"], "at_time", session.now_ms, session.warn)
+    )
+    include = set(params["include"])
+    if at_ms is not None or include & {"producers", "log_dirs"}:
+        include.add("partition_details")
+
+    topics = select_topics(session.cluster, selection, must_exist=False, rights=True)
+    settled = _read_configs(session, topics.values())
+    moves = _read_moves(session, topics.values())
+    described = {name: _shape(session, topic, settled, moves) for name, topic in topics.items()}
+    if include and topics:
+        from .info_details import read_details
+
+        for name, details in read_details(session, topics, settled, moves, include, at_ms).items():
+            described[name].update(details)
+    return {
+        "topics": list(described.values()),
+        "missing": sorted(name for name in selection.wanted_names if name not in topics),
+    }
+
+
+def _shape(session: Session, topic: Topic, settled: Settled, moves: Moves | None) -> dict[str, Any]:
+    counts = {len(settled_replicas(topic.name, partition, moves or {})) for partition in topic.partitions}
+    configs = settled.configs.get(topic.name)
+    return {
+        "name": topic.name,
+        "id": topic.id,
+        "internal": topic.name in KAFKA_STATE_TOPICS or topic.name == session.settings.journal_topic,
+        "partitions": len(topic.partitions),
+        # Any one number for uneven partitions would make kafka_topic move replicas.
+        "replication_factor": counts.pop() if len(counts) == 1 else None,
+        "config": None if configs is None else dict(sorted(overrides(configs).items())),
+    }
+
+
+def _read_configs(session: Session, topics: Collection[Topic]) -> Settled:
+    if closed := [topic.name for topic in topics if topic.lacks("describe_configs")]:
+        why = codes.missing_right("describe_configs", "topic", closed[0])
+        session.warn(f"The configs of {listed(closed)} are unknown: {why}")
+    readable = [topic for topic in topics if not topic.lacks("describe_configs")]
+    if not readable:
+        return Settled({}, {})
+    settled = read_settled(session.journal, readable)
+    for name, loan in settled.loans.items():
+        session.warn(
+            f"A {loan.purpose} has borrowed {listed(loan.borrowed)} of {name}. The topic's own values are shown"
+        )
+    if session.journal.blind_spot and (doubtful := _look_borrowed(settled.configs)):
+        session.warn(
+            f"Cannot tell whether a task has borrowed the retention of {listed(doubtful)}, "
+            f"as the journal is closed: {session.journal.blind_spot}"
+        )
+    return settled
+
+
+def _look_borrowed(configs: Mapping[str, Any]) -> list[str]:
+    return [name for name, entries in configs.items() if overrides(entries).keys() & {POLICY, TIME, SIZE}]
+
+
+def _read_moves(session: Session, topics: Collection[Topic]) -> Moves | None:
+    if not any(map(may_be_moving, topics)):
+        return {}
+    from .._api.reassignments import list_moves
+
+    return list_moves(session.cluster)

@@ -1,0 +1,72 @@
+"""Changing the replication factor of existing topics."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from .._api.log_dirs import read_disks
+from .._api.reassignments import list_moves, read_layout
+from .._engine.session import Session
+from .._errors import InputError, listed, raise_all
+from .._model.moves import Target
+from .._model.topics import Topic
+from .._replicas.changes import Reassign, steps_of
+from .._replicas.moves import confirm_moves, start_moves
+from .._replicas.plan import Situation, by_topic, placer_for, steps_to
+from .._replicas.wait import await_arrival
+
+
+@dataclass(frozen=True)
+class ChangeFactor(Reassign):
+    action = "replicate"
+
+    @property
+    def copies(self) -> bool:
+        return any(step.newcomers for step in self.steps.values())
+
+    def before(self) -> Mapping[str, object]:
+        counts = sorted({len(step.origin.replicas) for step in self.steps.values()})
+        return {"replication_factor": counts, **super().before()}
+
+    def after(self) -> Mapping[str, object]:
+        return {"replication_factor": len(next(iter(self.steps.values())).target.replicas), **super().after()}
+
+
+def read_situation(session: Session, topics: Mapping[str, Topic], *, needed: bool) -> Situation | None:
+    """Unless it is `needed`, a caller who may not list the moves goes without."""
+    cluster = session.cluster
+    if not needed and not list_moves(cluster):
+        return None
+    layout = read_layout(cluster, topics)
+    racks = {node: broker.rack for node, broker in cluster.brokers.items()}
+    return Situation(layout, racks, read_disks(cluster, layout.settled()))
+
+
+def plan_factors(situation: Situation, factors: Mapping[str, int]) -> list[ChangeFactor]:
+    placer = placer_for(situation)
+    targets, problems = {}, []
+    for key, partition in situation.layout.settled().items():
+        try:
+            targets[key] = Target(placer.place(partition, factors[key.topic]))
+        except InputError as error:
+            problems.append(f"Cannot change the replication factor of {key.topic}: {error}")
+    raise_all(problems)
+    return [
+        ChangeFactor(name, situation.layout.topics[name].id, steps, placed_by_us=True)
+        for name, steps in by_topic(steps_to(targets, situation)).items()
+    ]
+
+
+def moves_under_way(situation: Situation) -> list[str]:
+    names = sorted({key.topic for key in situation.layout.moves} & situation.layout.topics.keys())
+    wait = "To wait for that, use kafka_reassignment with state: finished"
+    return [f"Replicas of {listed(names)} are still moving. {wait}"] if names else []
+
+
+def apply_factors(session: Session, changes: Sequence[ChangeFactor]) -> None:
+    if changes:
+        start_moves(session, changes)
+        await_arrival(session.cluster, {key: step.target for key, step in steps_of(changes).items()}, session.progress)
+        session.record(changes)
+        confirm_moves(session, changes)

@@ -1,0 +1,176 @@
+"""kafka_topic on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from .._api.topics import BROKER_DEFAULT, NewTopic, select_topics
+from .._engine.resource import Resource
+from .._engine.session import Session
+from .._errors import raise_all
+from .._model.moves import may_be_moving
+from .._model.topics import Topic
+from .._plan.plan import Change, Plan
+from .._plan.retention import Logs
+from . import configs, creation
+from .configs import Configure, Survey
+from .creation import AddPartitions, CreateTopic
+from .options import Wanted, WantedTopic, parse_wanted
+
+if TYPE_CHECKING:
+    from .._replicas.plan import Situation
+
+
+class TopicState(NamedTuple):
+    kept: Mapping[str, Topic]
+    survey: Survey = Survey()
+    doomed: tuple[Topic, ...] = ()
+    doomed_logs: Logs = Logs()
+    replicas: Situation | None = None
+    """Of the topics that lack the wanted replication factor, or may be on their way to another."""
+
+
+def plan_topics(wanted: Wanted, state: TopicState) -> Plan:
+    changes: list[Change] = []
+    problems = []
+    for name, topic in wanted.topics.items():
+        existing = state.kept.get(name)
+        if topic.present and existing is None:
+            changes.append(CreateTopic(name, None, _new_topic(topic)))
+        elif existing is not None and topic.partitions is not None:
+            count = len(existing.partitions)
+            if topic.partitions > count:
+                changes.append(AddPartitions(name, existing.id, count, topic.partitions))
+            elif topic.partitions < count:
+                problems.append(
+                    f"{name} has {count} partitions and Kafka cannot remove any, so {topic.partitions} is not "
+                    f"possible. Ask for {count} or more, or create another topic"
+                )
+    raise_all(problems)
+    changes += configs.plan_configs(state.survey, wanted.topics)
+    warnings = list(configs.unknown_removals(state.survey))
+    if state.replicas:
+        from .replication import moves_under_way, plan_factors
+
+        factors = {name: topic.replication_factor for name, topic in wanted.topics.items() if topic.replication_factor}
+        changes += plan_factors(state.replicas, factors)
+        warnings += moves_under_way(state.replicas)
+    if state.doomed:
+        from .deletion import plan_deletions
+
+        changes += plan_deletions(state.doomed, state.doomed_logs, wanted.topics)
+    return Plan(
+        changes,
+        warnings,
+        scope=wanted.sweep._replace(names=tuple(wanted.topics)),
+        topic_allow={name: topic.allow for name, topic in wanted.topics.items() if topic.allow},
+    )
+
+
+def _new_topic(topic: WantedTopic) -> NewTopic:
+    config = {key: value for key, value in topic.config.items() if value is not None}
+    return NewTopic(topic.name, topic.partitions or BROKER_DEFAULT, topic.replication_factor or BROKER_DEFAULT, config)
+
+
+class TopicResource(Resource[TopicState]):
+    """The code that deletes, or moves replicas, is imported only by the tasks that do so."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._wanted = parse_wanted(session.params)
+        self._written_to: list[str] = []
+
+    def read(self) -> TopicState:
+        listed, sweep = self._wanted
+        deleting = bool(sweep.patterns) or not all(topic.present for topic in listed.values())
+        cluster = self.session.cluster
+        found = select_topics(
+            cluster, sweep._replace(names=tuple(listed), exclude=()), must_exist=False, rights=deleting
+        )
+        kept = {name: topic for name, topic in found.items() if name in listed and listed[name].present}
+        doomed = tuple(
+            topic
+            for name, topic in found.items()
+            if name not in kept and (name in listed or sweep.matches_pattern(name))
+        )
+        survey = configs.survey_configs(
+            self.session,
+            {name: topic for name, topic in kept.items() if listed[name].config or listed[name].purge_config},
+            {name: listed[name].config for name in kept},
+            {name for name in kept if listed[name].purge_config},
+        )
+        replicas = self._read_replicas(kept)
+        if not doomed:
+            return TopicState(kept, survey, replicas=replicas)
+        from .deletion import read_doomed
+
+        return TopicState(kept, survey, doomed, read_doomed(self.session, doomed), replicas)
+
+    def _read_replicas(self, kept: Mapping[str, Topic]) -> Situation | None:
+        factors = {name: factor for name in kept if (factor := self._wanted.topics[name].replication_factor)}
+        differing = {
+            name
+            for name, factor in factors.items()
+            if any(len(item.replicas) != factor for item in kept[name].partitions)
+        }
+        doubtful = {name: kept[name] for name in factors if name in differing or may_be_moving(kept[name])}
+        if not doubtful:
+            return None
+        from .replication import read_situation
+
+        return read_situation(self.session, doubtful, needed=bool(differing))
+
+    def plan(self, state: TopicState) -> Plan:
+        return plan_topics(self._wanted, state)
+
+    def preflight(self, plan: Plan) -> None:
+        creation.preflight_creations(self.session, plan.of(CreateTopic))
+        creation.preflight_growth(self.session, plan.of(AddPartitions))
+        configs.preflight_configs(self.session, plan.of(Configure))
+        if _subjects(plan, "replicate"):
+            from .._replicas.moves import preflight_moves
+            from .replication import ChangeFactor
+
+            preflight_moves(self.session, plan.of(ChangeFactor))
+        if _subjects(plan, "delete"):
+            from .deletion import DeleteTopic, preflight_deletions
+
+            preflight_deletions(self.session, plan.of(DeleteTopic))
+
+    def apply(self, plan: Plan) -> None:
+        # Deletions go first, to follow their backup as closely as can be.
+        if _subjects(plan, "delete"):
+            from .deletion import DeleteTopic, apply_deletions
+
+            self._written_to = apply_deletions(self.session, plan.of(DeleteTopic))
+        creation.apply_creations(self.session, plan.of(CreateTopic))
+        # Replicas come before a min.insync.replicas that counts on them, and go after it.
+        self._apply_factors(plan, copying=True)
+        configs.apply_configs(self.session, plan.of(Configure))
+        self._apply_factors(plan, copying=False)
+        # New partitions get as many replicas as the others have by then.
+        creation.apply_growth(self.session, plan.of(AddPartitions))
+
+    def _apply_factors(self, plan: Plan, *, copying: bool) -> None:
+        if _subjects(plan, "replicate"):
+            from .replication import ChangeFactor, apply_factors
+
+            apply_factors(self.session, [change for change in plan.of(ChangeFactor) if change.copies == copying])
+
+    def confirm(self, plan: Plan) -> None:
+        creation.confirm_shapes(self.session, plan.of(CreateTopic), plan.of(AddPartitions))
+        configs.confirm_configs(self.session, plan.of(Configure))
+        if _subjects(plan, "delete"):
+            from .deletion import DeleteTopic, confirm_deletions
+
+            confirm_deletions(self.session, plan.of(DeleteTopic), self._written_to)
+
+    def report(self, state: TopicState, plan: Plan) -> Mapping[str, object]:
+        created, deleted = _subjects(plan, "create"), _subjects(plan, "delete")
+        updated = sorted({change.subject for change in plan.changes} - {*created, *deleted})
+        return {"created": created, "updated": updated, "deleted": deleted}
+
+
+def _subjects(plan: Plan, action: str) -> list[str]:
+    return [change.subject for change in plan.changes if change.action == action]

@@ -1,0 +1,117 @@
+"""kafka_transaction with topics: abort the transactions in them that no coordinator will ever end."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from .._api.acls import read_cluster_rights
+from .._api.offsets import LATEST, read_offsets
+from .._api.topics import select_topics
+from .._api.transactions import abort_hanging, read_open_transactions, unended_transactions
+from .._engine.resource import Resource
+from .._engine.session import Session
+from .._errors import ClusterError, InputError, listed, raise_all
+from .._model.topics import Topic, TopicPartition
+from .._model.transactions import OpenTransaction
+from .._options.partitions import choose_partitions, partition_ids
+from .._options.selection import Selection
+from .._plan.plan import Plan
+from .._protocol import codes
+from .._protocol.codes import Outcome
+from .._units import show_time
+from .changes import AbortHanging
+from .select import cutoff_ms, producer_ids
+
+# The longest that a broker lets a healthy transaction live, unless transaction.max.timeout.ms was raised.
+_DEFAULT_AGE = "15m"
+_MISSING_RIGHT = codes.missing_right("alter (before Kafka 3.8, cluster_action)", "cluster")
+
+
+class State(NamedTuple):
+    topics: Mapping[str, Topic]
+    open: Sequence[OpenTransaction]
+    ends: Mapping[TopicPartition, int]
+
+
+class HangingTransactions(Resource[State]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        params = session.params
+        if params["state"] != "aborted":
+            raise InputError("state: fenced needs name, a transactional id. With topics, use state: aborted")
+        self._selection = Selection.from_params(params)
+        self._partition_ids = partition_ids(params)
+        self._producer_ids = producer_ids(params)
+        self._age = _DEFAULT_AGE if params["older_than"] is None else params["older_than"]
+        self._cutoff = cutoff_ms(self._age, session.now_ms)
+
+    def read(self) -> State:
+        cluster = self.session.cluster
+        topics = select_topics(cluster, self._selection)
+        found = read_open_transactions(cluster, choose_partitions(topics.values(), self._partition_ids))
+        chosen = [item for item in found if not self._producer_ids or item.producer_id in self._producer_ids]
+        return State(topics, chosen, read_offsets(cluster, {item.partition for item in chosen}, LATEST))
+
+    def plan(self, state: State) -> Plan:
+        due: dict[str, list[OpenTransaction]] = {}
+        warnings = []
+        for item in state.open:
+            what = f"The transaction from offset {item.start_offset} of {item.partition}"
+            if not item.hanging:
+                warnings.append(f"{what} is open but not hanging. To end it, give name: {item.transactional_id}")
+            elif self._cutoff is not None and item.last_timestamp > self._cutoff:
+                written = show_time(item.last_timestamp)
+                warnings.append(f"{what} hangs, but was written to at {written}, and older_than is {self._age}")
+            else:
+                due.setdefault(item.partition.topic, []).append(item)
+        changes = [
+            AbortHanging(
+                name,
+                state.topics[name].id,
+                hanging,
+                {item.partition.partition: state.ends[item.partition] for item in hanging},
+                by_pattern=name not in self._selection.names,
+            )
+            for name, hanging in due.items()
+        ]
+        return Plan(changes, warnings)
+
+    def preflight(self, plan: Plan) -> None:
+        rights = read_cluster_rights(self.session.cluster)
+        # Without Describe the list is empty whatever else the caller has, and ClusterAction does not imply it.
+        if rights and not rights & {"alter", "cluster_action"}:
+            raise_all((f"Cannot {change}: {_MISSING_RIGHT}" for change in plan.changes), ClusterError)
+
+    def apply(self, plan: Plan) -> None:
+        changes = {change.topic: change for change in plan.of(AbortHanging)}
+        outcomes = abort_hanging(self.session.cluster, _hanging(plan))
+        failures = {item.partition.topic: outcome for item, outcome in outcomes.items() if outcome.code}
+        partly = {item.partition.topic for item, outcome in outcomes.items() if not outcome.code} & failures.keys()
+        self.session.record_partly(changes[name] for name in sorted(partly))
+        self.session.conclude(
+            changes,
+            {name: failures.get(name, Outcome(0)) for name in changes},
+            lambda change, outcome: _MISSING_RIGHT if outcome.code in codes.FORBIDDEN else outcome.explanation,
+        )
+
+    def confirm(self, plan: Plan) -> None:
+        cluster = self.session.cluster
+        aborted = {item.identity for item in _hanging(plan)}
+        partitions = {item.partition for item in _hanging(plan)}
+        for _attempt in cluster.patience():
+            partitions = {
+                item.partition for item in unended_transactions(cluster, partitions) if item.identity in aborted
+            }
+            if not partitions:
+                return
+        raise ClusterError(
+            f"Kafka accepted the abort, but the transaction is still open in {listed(sorted(partitions))}"
+        )
+
+    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+        return {"fenced": [], "transactions_aborted": len(_hanging(plan))}
+
+
+def _hanging(plan: Plan) -> list[OpenTransaction]:
+    return [item for change in plan.of(AbortHanging) for item in change.hanging]
