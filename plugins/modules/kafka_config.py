@@ -138,7 +138,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.config.resource import ConfigResources
+from ..module_utils._configs.resource import ConfigResources
 from ..module_utils._task.options import LOSS_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

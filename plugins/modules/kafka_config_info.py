@@ -64,7 +64,7 @@ resources:
       read_only: []
 """
 
-from ..module_utils._resources.config.info import describe_config_resources
+from ..module_utils._configs.info import describe_config_resources
 from ..module_utils._task.options import Spec
 from ..module_utils._task.runner import run_query
 

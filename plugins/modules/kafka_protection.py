@@ -100,7 +100,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.protection.resource import ProtectionResource
+from ..module_utils._protection.resource import ProtectionResource
 from ..module_utils._task.options import ALLOW_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

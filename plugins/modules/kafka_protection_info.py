@@ -100,7 +100,7 @@ holes:
   sample: ["User:ci can destroy orders: alter_configs"]
 """
 
-from ..module_utils._resources.protection.info import query_protection
+from ..module_utils._audit.info import query_protection
 from ..module_utils._task.options import SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
 

@@ -188,7 +188,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.restore.resource import restore_resource
+from ..module_utils._restore.resource import restore_resource
 from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

@@ -107,7 +107,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._resources.retention.resource import RetentionResource
+from ..module_utils._retention.resource import RetentionResource
 from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 

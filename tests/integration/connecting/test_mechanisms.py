@@ -7,9 +7,9 @@ import threading
 import time
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._cluster.security.librdkafka import librdkafka_config
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
-from ansible_collections.failsafe.kafka.plugins.module_utils._transfer.restore.consumer import consumed
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.pipeline.consumer import consumed
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.pipeline.librdkafka import librdkafka_config
 
 from tests.support.certificates import KEY_PASSWORD
 from tests.support.hooks import WithoutLibrary

@@ -1,7 +1,7 @@
 from ansible_collections.failsafe.kafka.plugins.module_utils._api.config_resources import ConfigResource
+from ansible_collections.failsafe.kafka.plugins.module_utils._configs.changes import Configure
+from ansible_collections.failsafe.kafka.plugins.module_utils._configs.inheritance import cut_of, shifts_at
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.retention import Cut
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.config.changes import Configure
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.config.inheritance import cut_of, shifts_at
 
 OWN, SHARED, STATIC, DEFAULT = 2, 3, 4, 5
 TIME, POLICY, HOUR = "log.retention.ms", "log.cleanup.policy", 3_600_000

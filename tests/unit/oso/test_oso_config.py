@@ -3,10 +3,10 @@ import random
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._engine.session import Session
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import TaskError
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.restore.options import parse_options
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.restore.oso_config import adopt_config_file
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.restore.oso_file import Section
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.restore.oso_places import storage_params
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.options import parse_options
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.oso.config import adopt_config_file
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.oso.file import Section
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.oso.places import storage_params
 from ansible_collections.failsafe.kafka.plugins.module_utils._runtime.cancellation import Cancellation
 from ansible_collections.failsafe.kafka.plugins.module_utils._runtime.progress import Progress
 from ansible_collections.failsafe.kafka.plugins.modules.kafka_restore import OPTIONS

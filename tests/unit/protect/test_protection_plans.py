@@ -5,6 +5,7 @@ from itertools import product
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._acls.changes import acls_after
+from ansible_collections.failsafe.kafka.plugins.module_utils._audit.exposure import Exposure
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.acls import Acl
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.authorizer import (
     CLUSTER,
@@ -13,8 +14,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._model.authorizer i
     Pattern,
     Target,
 )
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.exposure import Exposure
-from ansible_collections.failsafe.kafka.plugins.module_utils._resources.protection.plan import (
+from ansible_collections.failsafe.kafka.plugins.module_utils._protection.plan import (
     Wanted,
     plan_lifting,
     plan_protection,

@@ -1,0 +1,183 @@
+"""kafka_protection_info."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+from .._acls.access import WHY_OPENNESS_IS_UNKNOWN
+from .._acls.read_access import read_standing
+from .._api.configs import read_broker_settings, read_topic_configs
+from .._api.topics import select_topics
+from .._engine.session import Session
+from .._errors import InputError, listed
+from .._journal.claims import CLAIM
+from .._model.acls import ANYONE, WILDCARD
+from .._model.authorizer import Actor
+from .._model.configs import Configs
+from .._model.topics import Topic
+from .._options.names import texts
+from .._options.selection import EVERY_TOPIC, Selection
+from .._plan.retention import POLICY, SIZE, TIME
+from .._protocol import codes
+from .._units import parse_duration, show_duration, show_time
+from .exposure import Exposure, Route
+
+_AUTHORIZER, _DELETION, _AUTO_CREATION = "authorizer.class.name", "delete.topic.enable", "auto.create.topics.enable"
+_KAFKAS_OWN_AUTHORIZERS = (".StandardAuthorizer", ".AclAuthorizer")
+_AGE_UNITS = (86_400_000, 3_600_000, 60_000, 1000)
+
+Described = dict[str, Any]
+
+
+def query_protection(session: Session) -> dict[str, object]:
+    params = session.params
+    selection = Selection.from_params(params, default=EVERY_TOPIC)
+    trusted = texts(params["trusted"], "trusted")
+    if ANYONE in trusted:
+        raise InputError("trusted: User:* would hide every hole. Name the principals")
+    oldest = None if params["max_backup_age"] is None else parse_duration(params["max_backup_age"], "max_backup_age")
+
+    unknown: list[str] = []
+    cluster = _read_cluster(session, unknown)
+    exposure = Exposure(
+        session.acls.acls,
+        is_open=cluster["open"],
+        deletion=cluster["delete_topic_enable"],
+        authorizer=cluster["authorizer"],
+    )
+    topics = select_topics(session.cluster, selection, rights=True)
+    configs = _read_retention(session, topics.values(), unknown)
+    backups = {} if params["storage"] is None else _newest_backups(session, topics, unknown)
+    unfinished = _unfinished(session, topics, unknown)
+    if selection.patterns:
+        unknown.append("Topics that the caller may not describe are not listed")
+    described = [
+        {
+            "name": name,
+            "protected": exposure.is_protected(name),
+            "protected_by": [str(acl) for acl in exposure.protections(name)],
+            "routes": [_route(route, trusted) for route in exposure.routes(name, configs.get(name))],
+            "backup": backups.get(name),
+        }
+        for name in sorted(topics)
+    ]
+    holes = [hole for topic in described for hole in (*_open_routes(topic), *_stale_backup(topic, oldest))]
+    holes += [f"{entry['topic']} has an unfinished {entry['work']}" for entry in unfinished if entry["topic"]]
+    return {"cluster": cluster, "topics": described, "unfinished": unfinished, "unknown": unknown, "holes": holes}
+
+
+def _read_cluster(session: Session, unknown: list[str]) -> Described:
+    authorizer = not session.acls.no_authorizer
+    is_open = read_standing(session).is_open if authorizer else True
+    settings = read_broker_settings(session.cluster, [_AUTHORIZER, _DELETION, _AUTO_CREATION]) or {}
+    values = {key: entry.value for key, entry in settings.items() if entry.value}
+    if authorizer:
+        unknown.append("Super users pass every ACL, and Kafka does not tell who they are")
+    if is_open is None:
+        unknown.append(f"The cluster is taken to be open. {WHY_OPENNESS_IS_UNKNOWN}")
+    if _AUTHORIZER in values and not values[_AUTHORIZER].endswith(_KAFKAS_OWN_AUTHORIZERS):
+        unknown.append(f"The authorizer {values[_AUTHORIZER]} may grant more than the ACLs show")
+    if hidden := [key for key in (_DELETION, _AUTO_CREATION) if key not in values]:
+        unknown.append(f"The brokers do not show {listed(hidden)}. That takes describe_configs on the cluster")
+    flags = {
+        key.replace(".", "_"): values[key].lower() == "true" if key in values else None
+        for key in (_DELETION, _AUTO_CREATION)
+    }
+    return {"id": session.cluster.id, "authorizer": authorizer, "open": is_open, **flags}
+
+
+def _read_retention(session: Session, topics: Collection[Topic], unknown: list[str]) -> Mapping[str, Configs]:
+    """The values in force, borrowed or not: they are what the broker goes by."""
+    if closed := [topic.name for topic in topics if topic.lacks("describe_configs")]:
+        why = codes.missing_right("describe_configs", "topic", closed[0])
+        unknown.append(f"The configs of {listed(closed)} are unknown: {why}")
+    readable = [topic.name for topic in topics if not topic.lacks("describe_configs")]
+    return read_topic_configs(session.cluster, readable, (POLICY, TIME, SIZE)) if readable else {}
+
+
+def _newest_backups(session: Session, topics: Mapping[str, Topic], unknown: list[str]) -> dict[str, Described]:
+    """Only of this very topic: a backup of an earlier one of the same name holds none of its records."""
+    from .._archive.catalog import Catalog
+    from .._backup.storage import storage_of
+
+    listing = Catalog(storage_of(session)).listing
+    unknown += listing.unreadable.values()
+    found = sorted(
+        (saved.taken_at, backup.backup_id, saved.name, not saved.missing_offsets)
+        for backup in listing.backups
+        for saved in backup.topics
+        if saved.name in topics
+        and saved.topic_id in (None, topics[saved.name].id)
+        and backup.cluster_id in (None, session.cluster.id)
+    )
+    return {
+        name: {"backup_id": backup_id, "taken": show_time(taken), **_age(session.now_ms - taken), "complete": complete}
+        for taken, backup_id, name, complete in found
+    }
+
+
+def _age(ms: int) -> Described:
+    ms = max(ms, 0)
+    unit = next((unit for unit in _AGE_UNITS if ms >= 2 * unit), _AGE_UNITS[-1])
+    return {"age": show_duration(ms - ms % unit), "age_seconds": ms // 1000}
+
+
+def _unfinished(session: Session, topics: Mapping[str, Topic], unknown: list[str]) -> list[Described]:
+    """The work on these topics, and on no topic in particular."""
+    journal = session.journal
+    if journal.blind_spot:
+        unknown.append(f"The journal may hold unfinished work: {journal.blind_spot}")
+    identities = {(None, None), *((name, topic.id) for name, topic in topics.items())}
+    since = {
+        (entry.body.get("purpose", kind), entry.body.get("topic")): entry.written_ms
+        for kind in sorted(journal.kinds - {CLAIM})
+        for entry in journal.entries(kind).values()
+        if (entry.body.get("topic"), entry.body.get("topic_id")) in identities and not _has_ended(entry.body)
+    }
+    return [{"work": work, "topic": topic, "since": show_time(ms)} for (work, topic), ms in since.items()]
+
+
+def _has_ended(body: Mapping[str, Any]) -> bool:
+    """A restore's entry outlives it, so that a rerun adds nothing."""
+    if "stage" not in body:
+        return False
+    from .._restore.jobs import ABANDONED, FINISHED
+
+    return body["stage"] in (FINISHED, ABANDONED)
+
+
+def _route(route: Route, trusted: Collection[str]) -> Described:
+    actor, through, excepted = route.holder
+    return {
+        "route": route.name,
+        "principal": actor.principal,
+        "host": actor.host,
+        "through": [str(acl) for acl in through],
+        "except": [_who(each) for each in excepted],
+        "certain": route.certain,
+        "trusted": actor.principal in trusted,
+    }
+
+
+def _who(actor: Actor) -> str:
+    return actor.principal + ("" if actor.host == WILDCARD else f" from {actor.host}")
+
+
+def _open_routes(topic: Described) -> Iterator[str]:
+    by_principal: defaultdict[str, dict[str, None]] = defaultdict(dict)
+    for route in topic["routes"]:
+        if not route["trusted"]:
+            by_principal[route["principal"]][route["route"]] = None
+    for principal, routes in by_principal.items():
+        yield f"{principal} can destroy {topic['name']}: {', '.join(routes)}"
+
+
+def _stale_backup(topic: Described, oldest_ms: int | None) -> Iterator[str]:
+    if oldest_ms is None:
+        return
+    if topic["backup"] is None:
+        yield f"{topic['name']} has no backup"
+    elif topic["backup"]["age_seconds"] >= oldest_ms // 1000:
+        yield f"The newest backup of {topic['name']} is {topic['backup']['age']} old"

@@ -1,0 +1,161 @@
+"""What a change to the brokers' configs costs the topics that inherit it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from .._api.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
+from .._api.configs import describe_topic_configs
+from .._api.inherited import BROKER_KEYS
+from .._api.offsets import DESCRIBE_LOG_DIRS
+from .._api.topics import list_topics
+from .._client.cluster import Cluster
+from .._engine.session import Session
+from .._errors import listed
+from .._journal.borrowing import read_settled
+from .._model.configs import Configs, overrides
+from .._model.topics import KAFKA_STATE_TOPICS, Topic
+from .._plan.plan import Loss
+from .._plan.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_between, expiry_loss
+from .._plan.unclean import UNCLEAN, election_loss
+from .._protocol import codes
+from .._runtime.threads import in_parallel
+from .._topics.expiry import read_logs
+from .._units import whole_number
+from .changes import Configure
+from .keys import RETENTION_KEYS
+
+Layers = Mapping[tuple[str, int], "str | None"]
+"""One broker's retention settings, by key and source. Of one key's sources, the lowest wins."""
+
+
+class Shift(NamedTuple):
+    """One way in which a change can move what a broker hands down."""
+
+    subject: str
+    before: Values
+    after: Values
+
+
+class Exposure(NamedTuple):
+    cuts: Mapping[Topic, tuple[str, Cut]] = {}
+    """For each topic at risk, the change that is charged with it, and the cut."""
+    logs: Logs = Logs()
+    blind_spots: Mapping[str, str] = {}
+
+    def charged(self, change: Configure) -> Configure:
+        cuts = ((topic, cut) for topic, (subject, cut) in self.cuts.items() if subject == change.subject)
+        losses = [loss for topic, cut in cuts if (loss := expiry_loss(topic, cut, self.logs, named=()))]
+        return replace(change, expiring=losses, blind_spot=self.blind_spots.get(change.subject))
+
+
+def layers_of(described: Configs) -> Layers:
+    return {
+        (synonym.name, synonym.source): synonym.value
+        for key in RETENTION_KEYS & described.keys()
+        for synonym in described[key].synonyms
+    }
+
+
+def handed_down(layers: Layers, changes: Iterable[Configure] = ()) -> Values:
+    """By topic key, after `changes`."""
+    edited = dict(layers)
+    for change in changes:
+        source = CLUSTER_SOURCE if change.resource.type == CLUSTER else BROKER_SOURCE
+        edited.update({(key, source): value for key, value in change.edits.items()})
+    in_force = {key: value for (key, _source), value in sorted(edited.items(), reverse=True) if value is not None}
+    values: dict[str, str | None] = dict.fromkeys(BROKER_KEYS)
+    for topic_key, factors in BROKER_KEYS.items():
+        if key := next((key for key in factors if key in in_force), None):
+            number = whole_number(in_force[key])
+            values[topic_key] = in_force[key] if number is None else str(max(number * factors[key], -1))
+    return values
+
+
+def shifts_at(node: int | None, layers: Layers, changes: Sequence[Configure]) -> list[Shift]:
+    """Each change alone and both together, since a run may end between them."""
+    mine = [change for change in changes if change.resource.node in (None, node)]
+    before = handed_down(layers)
+    steps = [[change] for change in mine] + ([mine] if len(mine) > 1 else [])
+    shifts = [Shift(step[0].subject, before, handed_down(layers, step)) for step in steps]
+    return [shift for shift in shifts if shift.after != before]
+
+
+def cut_of(own: Values, shifts: Iterable[Shift]) -> tuple[str, Cut] | None:
+    """The worst that any of the brokers would do to a topic with these overrides."""
+    cuts = [
+        (shift.subject, cut)
+        for shift in shifts
+        if (cut := cut_between({**shift.before, **own}, {**shift.after, **own}))
+    ]
+    if not cuts:
+        return None
+    return cuts[0][0], Cut(
+        time_ms=min((cut.time_ms for _subject, cut in cuts if cut.time_ms is not None), default=None),
+        size=min((cut.size for _subject, cut in cuts if cut.size is not None), default=None),
+        compacts=any(cut.compacts for _subject, cut in cuts),
+        everything=any(cut.everything for _subject, cut in cuts),
+    )
+
+
+def read_exposure(session: Session, brokers: Mapping[int, Configs], changes: Sequence[Configure]) -> Exposure:
+    shifts = {node: shifts_at(node, layers_of(described), changes) for node, described in brokers.items()}
+    # A broker that is down is taken to be like a live one, without that one's own values.
+    typical = {key: value for key, value in layers_of(next(iter(brokers.values()))).items() if key[1] != BROKER_SOURCE}
+    elsewhere = shifts_at(None, typical, changes)
+    every = [shift for some in (*shifts.values(), elsewhere) for shift in some]
+    # A topic may set its own policy, and inherit only the limits.
+    risky = {
+        shift.subject
+        for shift in every
+        if cut_of({}, [shift]) or cut_of({POLICY: "compact,delete"}, [shift]) or _changes_policy(shift)
+    }
+    if not risky:
+        return Exposure()
+    cluster = session.cluster
+    topics = list_topics(cluster, None).topics
+    described = describe_topic_configs(cluster, topics, [POLICY])
+    closed = {name for name, outcome in described.items() if outcome.code in codes.FORBIDDEN}
+    readable = [topic for name, topic in sorted(topics.items()) if not described[name].code]
+    configs = read_settled(session.journal, readable, LOSING_KEYS).configs
+    cuts = {}
+    for topic in readable:
+        nodes = sorted({node for partition in topic.partitions for node in partition.replicas})
+        own = overrides(configs[topic.name])
+        found = cut_of(own, (shift for node in nodes for shift in shifts.get(node, elsewhere)))
+        # Kafka's state and the journal are made to be compacted, sooner or later.
+        internal = topic.name in (*KAFKA_STATE_TOPICS, session.settings.journal_topic) and own.get(POLICY) == "compact"
+        if found and not internal:
+            cuts[topic] = found
+    logs = read_logs(session, {topic: cut for topic, (_subject, cut) in cuts.items()})
+    blind_spot = _blind_spot(cluster, topics, closed)
+    return Exposure(cuts, logs, dict.fromkeys(risky, blind_spot) if blind_spot else {})
+
+
+def read_election_losses(cluster: Cluster) -> list[Loss]:
+    """Of the topics that are offline now, and have no say of their own on unclean elections."""
+    topics = list_topics(cluster, None).topics
+    losses = {name: loss for name, topic in sorted(topics.items()) if (loss := election_loss(topic, by_pattern=True))}
+    described = describe_topic_configs(cluster, losses, [UNCLEAN]) if losses else {}
+    return [loss for name, loss in losses.items() if UNCLEAN not in overrides(described[name].value or {})]
+
+
+def _changes_policy(shift: Shift) -> bool:
+    """Turning `delete` on wakes the limits that a topic sets itself, even where the broker has none."""
+    return "delete" in (shift.after[POLICY] or "") and "delete" not in (shift.before[POLICY] or "")
+
+
+def _blind_spot(cluster: Cluster, seen: Collection[str], closed: Collection[str]) -> str | None:
+    """A listing leaves out, without a word, the topics that the caller may not describe. The log dirs do not."""
+    if closed:
+        return codes.missing_right("describe_configs", "topic", listed(sorted(closed)))
+    if not cluster.supports(DESCRIBE_LOG_DIRS):
+        return "the cluster does not list its log dirs, so some topics may be hidden from the caller"
+    replies = in_parallel(lambda node: cluster.call(node, DESCRIBE_LOG_DIRS, {"topics": None}), list(cluster.brokers))
+    if not all(reply.results for reply in replies):
+        return f"some topics may be hidden, and their log dirs are too: {codes.missing_right('describe', 'cluster')}"
+    stored = {topic.name for reply in replies for log_dir in reply.results for topic in log_dir.topics}
+    hidden = list_topics(cluster, sorted(stored.difference(seen))).hidden
+    return codes.missing_right("describe", "topic", listed(sorted(hidden))) if hidden else None

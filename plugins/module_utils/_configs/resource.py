@@ -1,0 +1,176 @@
+"""kafka_config on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from .._api.config_resources import (
+    BROKER,
+    CLUSTER,
+    TYPES,
+    ConfigResource,
+    alter_resources,
+    describe_at,
+    own_values,
+    read_resources,
+    why_not,
+)
+from .._client.propagation import confirm
+from .._engine.resource import Resource
+from .._engine.session import Session, require_accepted
+from .._errors import listed, raise_all
+from .._model.configs import Configs
+from .._options.selection import Selection
+from .._plan.plan import Loss, Plan
+from .._plan.unclean import may_switch_on
+from .._protocol.codes import Outcome
+from .changes import HIDDEN, Configure, change_for, key_problems
+from .keys import RETENTION_KEYS, is_sensitive
+from .options import Wanted, on_live_brokers, wanted_configs
+
+if TYPE_CHECKING:
+    from .inheritance import Exposure
+
+
+class State(NamedTuple):
+    wanted: Sequence[Wanted]
+    configs: Mapping[ConfigResource, Configs]
+    exposure: Exposure | None = None
+    election_losses: Mapping[str, Sequence[Loss]] = {}
+    """By the subject of the change that is charged with them."""
+
+    @property
+    def brokers(self) -> dict[int, Configs]:
+        return {int(each.name): configs for each, configs in self.configs.items() if each.type == BROKER}
+
+    def known(self, resource: ConfigResource) -> Configs:
+        """The cluster default lists only the keys that it sets, so the broker that sets the fewest speaks for it."""
+        if resource.type != CLUSTER:
+            return self.configs[resource]
+        brokers = [each for each in self.configs if each.type == BROKER]
+        return self.configs[min(brokers, key=lambda each: len(own_values(each, self.configs[each])))]
+
+    def changes(self) -> list[Configure]:
+        found = (change_for(each, self.configs[each.resource], self.known(each.resource)) for each in self.wanted)
+        return [change for change in found if change]
+
+    def charged(self, change: Configure) -> Configure:
+        change = self.exposure.charged(change) if self.exposure else change
+        return replace(change, expiring=[*change.expiring, *self.election_losses.get(change.subject, ())])
+
+
+class ConfigResources(Resource[State]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._wanted = wanted_configs(session.params)
+        self._known: dict[ConfigResource, Configs] = {}
+
+    def read(self) -> State:
+        session, cluster = self.session, self.session.cluster
+        wanted = on_live_brokers(self._wanted, cluster.brokers)
+        resources = {each.resource for each in wanted}
+        if ConfigResource(CLUSTER) in resources:
+            resources.update(ConfigResource(BROKER, str(node)) for node in cluster.brokers)
+        state = State(wanted, read_resources(cluster, resources))
+        self._known = {each.resource: state.known(each.resource) for each in wanted}
+        session.more_secrets += [value for each in wanted for value in self._secrets(each).values()]
+        raise_all(
+            problem
+            for each in wanted
+            for problem in key_problems(each, state.configs[each.resource], self._known[each.resource])
+        )
+        # A loss is charged to one change, which must be one that will be made.
+        approved = session.approved and {entry.get(Configure.noun) for entry in session.approved.entries}
+        handed_down = [
+            change
+            for change in state.changes()
+            if change.resource.type in (BROKER, CLUSTER) and (approved is None or change.subject in approved)
+        ]
+        if cutting := [change for change in handed_down if not RETENTION_KEYS.isdisjoint(change.edits)]:
+            from .inheritance import read_exposure
+
+            state = state._replace(exposure=read_exposure(session, state.brokers, cutting))
+        if electing := [change for change in handed_down if may_switch_on(change.edits)]:
+            from .inheritance import read_election_losses
+
+            state = state._replace(election_losses={electing[0].subject: read_election_losses(cluster)})
+        return state
+
+    def plan(self, state: State) -> Plan:
+        changes = [state.charged(change) for change in state.changes()]
+        of_brokers = [each for each in state.wanted if each.resource.type in (BROKER, CLUSTER)]
+        may_cut = any(each.purge or not RETENTION_KEYS.isdisjoint(each.config) for each in of_brokers)
+        exposed = sorted({key for each in state.wanted for key in self._secrets(each).keys() - each.declared_sensitive})
+        warnings = [f"Move {listed(exposed)} to sensitive_config, or Ansible may log the value"] if exposed else []
+        return Plan(changes, [*warnings, *_shadowed(state)], Selection(patterns=("*", "_*")) if may_cut else None)
+
+    def preflight(self, plan: Plan) -> None:
+        for kind, changes in _by_type(plan):
+            edits = {name: change.edits for name, change in changes.items()}
+            require_accepted(changes, alter_resources(self.session.cluster, kind, edits, validate_only=True), _why_not)
+
+    def apply(self, plan: Plan) -> None:
+        for kind, changes in _by_type(plan):
+            edits = {name: change.edits for name, change in changes.items()}
+            self.session.conclude(changes, alter_resources(self.session.cluster, kind, edits), _why_not)
+
+    def confirm(self, plan: Plan) -> None:
+        cluster = self.session.cluster
+        made = {change.resource: Wanted(change.resource, change.edits) for change in plan.of(Configure)}
+
+        def unseen(node: int) -> list[str]:
+            shown = describe_at(cluster, node, made).items()
+            return [str(each) for each, configs in shown if change_for(made[each], configs, self._known[each])]
+
+        confirm(cluster, "the new configs", unseen)
+
+    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+        changed = {change.resource for change in plan.of(Configure)}
+        return {
+            "records_expiring": sum(loss.records for loss in plan.losses),
+            "topics_losing": sorted(loss.topic for loss in plan.losses),
+            "not_compared": sorted(
+                {
+                    key
+                    for each in state.wanted
+                    if each.resource not in changed
+                    for key, value in own_values(each.resource, state.configs[each.resource]).items()
+                    if value is None and each.config.get(key) is not None
+                }
+            ),
+        }
+
+    def _secrets(self, wanted: Wanted) -> dict[str, str]:
+        return {
+            key: value
+            for key, value in wanted.config.items()
+            if value and (key in wanted.declared_sensitive or is_sensitive(key, self._known[wanted.resource]))
+        }
+
+
+def _shadowed(state: State) -> Iterator[str]:
+    defaults = {key for each in state.wanted if each.resource.type == CLUSTER for key in each.config}
+    managed = {each.resource for each in state.wanted}
+    for resource, configs in sorted(state.configs.items()) if defaults else ():
+        keys = sorted(defaults & own_values(resource, configs).keys())
+        if keys and resource.type == BROKER and resource not in managed:
+            yield f"The cluster default does not reach {resource}, which sets its own {listed(keys)}"
+
+
+def _by_type(plan: Plan) -> Iterator[tuple[str, dict[str, Configure]]]:
+    for kind in TYPES:
+        if changes := {change.resource.name: change for change in plan.of(Configure) if change.resource.type == kind}:
+            yield kind, changes
+
+
+def _why_not(change: Configure, outcome: Outcome[Any]) -> str:
+    cause = why_not(change.resource, outcome, "alter_configs")
+    secrets = [value for key, value in change.edits.items() if value and key in change.sensitive]
+    # Kafka quotes what it refuses: the whole of a value, or the word of a JAAS entry at which it stumbled.
+    if any(key.endswith("jaas.config") for key in change.edits) and "jaas" in cause.lower():
+        return "Kafka refuses the JAAS entry. Its words are withheld, as they may quote it; see the broker's log"
+    for secret in sorted(secrets, key=len, reverse=True):
+        cause = cause.replace(secret, HIDDEN)
+    return cause

@@ -1,0 +1,139 @@
+"""Adding and lifting protection so that everyone reads and writes as before."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from .._acls.access import WHY_OPENNESS_IS_UNKNOWN
+from .._acls.changes import AclChange, acl_changes
+from .._acls.protection import CLUSTER_DELETE_DENIAL
+from .._errors import InputError, listed
+from .._model.acls import Acl
+from .._model.authorizer import WHOLE_CLUSTER, Authorizer, Pattern, Target
+from .._plan.plan import Refusal
+
+HOW_TO_DECLARE_OPENNESS = f"{WHY_OPENNESS_IS_UNKNOWN} (protect_open_cluster in the protect role)"
+
+
+class Wanted(NamedTuple):
+    patterns: tuple[Pattern, ...]
+    present: bool = True
+    configs: bool = False
+    close_cluster_delete: bool = False
+
+
+def companion(pattern: Pattern) -> Acl:
+    """On an open cluster a resource's first ACL shuts everyone out. This one says aloud what held before."""
+    return pattern.rule("allow", "all")
+
+
+def plan_protection(
+    wanted: Wanted, acls: frozenset[Acl], is_open: bool | None, topics: Collection[str]
+) -> list[AclChange]:
+    """`topics` are those that exist under the patterns."""
+    operations = ("delete", "alter_configs") if wanted.configs else ("delete",)
+    denials = {pattern.rule("deny", operation) for pattern in wanted.patterns for operation in operations}
+    if wanted.close_cluster_delete:
+        denials.add(CLUSTER_DELETE_DENIAL)
+    denials -= acls
+    model = Authorizer(acls, is_open=True)
+    bare = [pattern for pattern in sorted(set(map(Pattern.of, denials))) if not model.covering(pattern.example)]
+    if not bare or not _is_open(is_open, bare):
+        return acl_changes(denials, ())
+
+    companions = set()
+    refusals = {}
+    for pattern in bare:
+        if restricted := [each for each in model.within(pattern) if _is_restricted(model, each.example)]:
+            existing = (Target("topic", name) for name in topics)
+            companions |= {
+                companion(Pattern(*each)) for each in existing if pattern.covers(each) and not model.covering(each)
+            }
+            refusals[pattern] = (_no_exact_companion(pattern, restricted),)
+        else:
+            companions.add(companion(pattern))
+    return _refusing(acl_changes(denials | companions, ()), refusals)
+
+
+def _no_exact_companion(pattern: Pattern, restricted: list[Pattern]) -> Refusal:
+    return Refusal(
+        "lockout",
+        None,
+        f"on this open cluster, {pattern} holds both names that anyone may use and names with ACLs of their own "
+        f"({listed(restricted)}). The topics that exist would keep their access, but new ones under the prefix would "
+        "be closed until they get ACLs. Protect the topics by name instead",
+    )
+
+
+def plan_lifting(wanted: Wanted, acls: frozenset[Acl], is_open: bool | None) -> tuple[list[AclChange], list[str]]:
+    """The changes, and warnings about what stays."""
+    patterns = list(wanted.patterns)
+    removed = {pattern.rule("deny", operation) for pattern in patterns for operation in ("delete", "alter_configs")}
+    warnings = []
+    if wanted.close_cluster_delete and any(acl.is_protection for acl in acls - removed):
+        if CLUSTER_DELETE_DENIAL in acls:
+            warnings.append(f'"{CLUSTER_DELETE_DENIAL}" stays, as other topics are still protected')
+    elif wanted.close_cluster_delete:
+        removed.add(CLUSTER_DELETE_DENIAL)
+        patterns.append(WHOLE_CLUSTER)
+    accompanied = [pattern for pattern in patterns if companion(pattern) in acls]
+    if accompanied and _is_open(is_open, accompanied):
+        needed = set(_still_needed(accompanied, acls - removed))
+        removed |= {companion(pattern) for pattern in accompanied if pattern not in needed}
+        warnings += [
+            f'"{companion(pattern)}" stays: with other ACLs there, everyone\'s access rests on it'
+            for pattern in sorted(needed)
+        ]
+    left = Authorizer(acls - removed, is_open=True)
+    warnings += [
+        f'The ACL "{acl}" still protects {pattern}'
+        for pattern in wanted.patterns
+        for acl in left.covering(pattern.example)
+        if acl.is_protection
+    ]
+    removed &= acls
+    held = Authorizer(acls, is_open=True)
+    opened = [
+        pattern
+        for pattern in sorted(set(map(Pattern.of, removed)))
+        if _is_restricted(held, pattern.example) and not left.covering(pattern.example)
+    ]
+    refusals = {pattern: (_last_acl(pattern),) for pattern in opened} if opened and _is_open(is_open, opened) else {}
+    return _refusing(acl_changes((), removed), refusals), warnings
+
+
+def _last_acl(pattern: Pattern) -> Refusal:
+    return Refusal(
+        "lockout",
+        None,
+        f"on this open cluster the protection is all that keeps {pattern} closed, so lifting it would let everyone in. "
+        "Give it an ACL of its own first",
+    )
+
+
+def _refusing(changes: list[AclChange], refusals: Mapping[Pattern, tuple[Refusal]]) -> list[AclChange]:
+    return [replace(change, refusals=refusals.get(Pattern.of(change.acl), ())) for change in changes]
+
+
+def _still_needed(accompanied: list[Pattern], acls: frozenset[Acl]) -> Iterator[Pattern]:
+    without = Authorizer(acls - set(map(companion, accompanied)), is_open=True)
+    for pattern in accompanied:
+        if any(_is_restricted(without, each.example) for each in without.within(pattern)):
+            yield pattern
+
+
+def _is_restricted(model: Authorizer, target: Target) -> bool:
+    """Whether allowing everything to everyone would widen access to it."""
+    acls = model.covering(target)
+    return bool(acls) and not any(acl == companion(Pattern.of(acl)) for acl in acls)
+
+
+def _is_open(is_open: bool | None, at_stake: list[Pattern]) -> bool:
+    if is_open is None:
+        raise InputError(
+            f"Keeping everyone's access to {listed(at_stake)} as it is takes other ACLs on an open cluster than on a "
+            f"closed one. {HOW_TO_DECLARE_OPENNESS}"
+        )
+    return is_open

@@ -1,0 +1,95 @@
+"""`abandon: true`: give up an unfinished restore, and keep its topic as it is."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from .._api.topics import read_topics
+from .._engine.resource import Resource
+from .._engine.session import Session
+from .._errors import ClusterError, raise_all
+from .._journal.borrowed_config import Loan
+from .._journal.borrowing import BORROW, give_back
+from .._model.topics import Topic
+from .._plan.plan import Plan
+from .._plan.retention import Cut, Logs, cut_between, expiry_loss
+from .._protocol import codes
+from .._topics.expiry import read_logs
+from .changes import Abandon
+from .jobs import ABANDONED, FINISHED, RESTORE, read_jobs, write_jobs
+from .options import parse_options
+
+
+class Unfinished(NamedTuple):
+    topics: Mapping[str, Topic]
+    loans: Mapping[str, Loan]
+    cuts: Mapping[Topic, Cut]
+    logs: Logs
+
+
+class AbandonResource(Resource[Unfinished]):
+    """Reads no backup, since a damaged or lost one is the usual reason to give up."""
+
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._options = parse_options(session.params, session.now_ms, session.warn)
+        self._topics: Mapping[str, Topic] = {}
+
+    def read(self) -> Unfinished:
+        session, options = self.session, self._options
+        if session.journal.blind_spot:
+            raise session.journal.unusable(session.journal.blind_spot)
+        jobs = (job for jobs in read_jobs(session.journal).values() for job in jobs)
+        begun = {job.identity: job.topic for job in jobs if job.stage != FINISHED}
+        # A run that was killed between borrowing and its first journal entry left only the loan.
+        lent = session.journal.entries(BORROW).items()
+        begun |= {identity: loan.body["topic"] for identity, loan in lent if loan.body["purpose"] == RESTORE}
+        existing = read_topics(session.cluster, set(filter(options.restores_into, begun.values())), rights=True)
+        self._topics = {name: topic for name, topic in sorted(existing.items()) if topic.identity in begun}
+        loans = session.read_configs(self._topics.values()).loans
+        cuts = {self._topics[name]: cut for name, loan in loans.items() if (cut := self._cut(loan))}
+        return Unfinished(self._topics, loans, cuts, read_logs(session, cuts))
+
+    def _cut(self, loan: Loan) -> Cut:
+        return cut_between(
+            {"cleanup.policy": "delete", **loan.borrowed}, {"cleanup.policy": "delete", **loan.effective}
+        )
+
+    def plan(self, state: Unfinished) -> Plan:
+        changes = []
+        for name, topic in state.topics.items():
+            loan, cut = state.loans.get(name), state.cuts.get(topic)
+            loss = expiry_loss(topic, cut, state.logs, state.topics) if cut else None
+            changes.append(Abandon(name, topic.id, loan.borrowed if loan else {}, loan.original if loan else {}, loss))
+        return Plan(changes)
+
+    def preflight(self, plan: Plan) -> None:
+        self.session.claims.require_rights()
+        raise_all(
+            (
+                f"Cannot {change}: {codes.missing_right('alter_configs', 'topic', change.topic)}"
+                for change in plan.of(Abandon)
+                if change.borrowed and self._topics[change.topic].lacks("alter_configs")
+            ),
+            ClusterError,
+        )
+
+    def apply(self, plan: Plan) -> None:
+        journal, topics = self.session.journal, [self._topics[change.topic] for change in plan.of(Abandon)]
+        partitions = [f"{topic.identity}/{each.id}" for topic in topics for each in topic.partitions]
+        with self.session.claims.hold([*(topic.identity for topic in topics), *partitions]):
+            every_job = read_jobs(journal)
+            jobs = [job for topic in topics for job in every_job[topic.identity] if job.stage != FINISHED]
+            # Once retention is back the log no longer tells the progress, so first make sure that no run goes on.
+            write_jobs(journal, [replace(job, stage=ABANDONED) for job in jobs])
+            give_back(journal, topics)
+            journal.write(RESTORE, {job.subject: None for job in jobs})
+        self.session.record(plan.changes)
+
+    def confirm(self, plan: Plan) -> None:
+        """Giving back has waited for the brokers."""
+
+    def report(self, state: Unfinished, plan: Plan) -> Mapping[str, object]:
+        return {"records_restored": 0, "abandoned": [change.subject for change in plan.changes]}

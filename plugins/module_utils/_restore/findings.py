@@ -1,0 +1,123 @@
+"""What the rehearsal finds: all that would stop a restore, undo it, or surprise its user. Pure."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from .._errors import listed
+from .._plan.plan import Refusal
+from .._plan.retention import SIZE, TIME, in_human_units
+from .._units import LONG_MAX, counted, show_time
+from . import limits
+from .pipeline.source import Window
+from .state import State, Target
+
+
+def problems(target: Target, state: State, replication_factor: int | None) -> Iterator[str]:
+    """`replication_factor` is that of the topic to be created; None for the broker's default."""
+    name, values = target.name, target.values
+    if oversized := max((survey.oversized for survey in target.surveys.values()), default=0):
+        key = (
+            limits.MESSAGE_BYTES if oversized > limits.number(values, limits.MESSAGE_BYTES, 0) else limits.SEGMENT_BYTES
+        )
+        yield (
+            f"{name}: a record of the backup takes {oversized:,} bytes, and {key} would be {values.get(key)}. "
+            f"Set {key} to at least that in config"
+        )
+    needed = limits.number(values, limits.MIN_IN_SYNC, 1)
+    replicas = target.kept.replication_factor if target.kept else replication_factor or state.brokers
+    if replicas > state.brokers and not target.kept:
+        yield (
+            f"{name}: the replication factor would be {replicas}, and the cluster has "
+            f"{counted(state.brokers, 'live broker')}. Set replication_factor to {state.brokers} or less"
+        )
+        replicas = state.brokers
+    existing, chosen = target.kept.partitions if target.kept else (), set(target.partitions)
+    if problem := too_few_replicas(target, replicas):
+        yield problem
+    elif short := [each.id for each in existing if len(each.isr) < needed and each.id in chosen]:
+        yield (
+            f"{name}: partition {listed(short)} has fewer replicas in sync than {limits.MIN_IN_SYNC} ({needed}), "
+            "so Kafka would refuse the records. Bring the brokers back first"
+        )
+
+
+def too_few_replicas(target: Target, replicas: int) -> str | None:
+    needed = limits.number(target.values, limits.MIN_IN_SYNC, 1)
+    if needed <= replicas:
+        return None
+    return (
+        f"{target.name}: {limits.MIN_IN_SYNC} would be {needed}, more than its {counted(replicas, 'replica')} can "
+        f"give. Set {limits.MIN_IN_SYNC} to {replicas} or less in config"
+    )
+
+
+def expiring(target: Target) -> int:
+    """Records that the topic's retention would drop as soon as it is back in force."""
+    kept, total = limits.kept_bytes(target.values), 0
+    for survey in target.surveys.values():
+        beyond_size = survey.source.records * (survey.size - kept) // survey.size if survey.size > kept else 0
+        total += max(survey.expired, beyond_size)
+    return total
+
+
+def _mostly_expiring(target: Target) -> bool:
+    # A restore under way has passed the guard, and must not be left half-done because time has moved on.
+    return not target.job and 2 * expiring(target) > target.records
+
+
+def _expiry_text(target: Target) -> str:
+    retention = [
+        f"{key} {in_human_units(key, target.values.get(key))}"
+        for key in (TIME, SIZE)
+        if limits.number(target.values, key, -1) >= 0
+    ]
+    return (
+        f"{expiring(target):,} of the {counted(target.records, 'record')} for {target.name} would expire at once, "
+        f"under {' and '.join(retention)}. To keep them, set a longer retention in config"
+    )
+
+
+def objections(target: Target, state: State) -> Iterator[Refusal]:
+    name = target.name
+    if live := state.live_groups.get(name):
+        reason = f"{listed(sorted(live))} has live members, and cannot be placed in {name} or kept from its old records"
+        yield Refusal("in_use", name, f"group {reason}. Stop them first; if allowed, the group is left where it is")
+    if _mostly_expiring(target):
+        yield Refusal("expired", name, _expiry_text(target))
+    if target.kept and target.in_the_way and target.records and limits.has_policy(target.values, "compact"):
+        reason = f"{name} is compacted and holds {counted(target.in_the_way, 'record')}"
+        yield Refusal("reorder", name, f"{reason}: the older values appended behind them would win, key by key")
+
+
+def warnings(target: Target, state: State, allow: frozenset[str]) -> Iterator[str]:
+    name, saved = target.name, target.chosen.topic
+    if expiring(target) and (not _mostly_expiring(target) or "expired" in allow):
+        yield _expiry_text(target)
+    if saved.records and not target.records and target.request.window != Window():
+        yield f"No record of {saved.name} lies between from_time and until_time"
+    if target.kept and len(target.kept.partitions) > len(saved.partitions):
+        counts = f"{len(target.kept.partitions)} partitions and the backup {len(saved.partitions)}"
+        yield f"{name} has {counts}, so new records of a key may land on another partition than its restored ones"
+    if target.config.get("cleanup.policy") != saved.config.get("cleanup.policy") or target.kept:
+        was_compacted = limits.has_policy(saved.config, "compact")
+        if target.records and limits.has_policy(target.values, "compact") and not was_compacted:
+            yield f"{name} is compacted, so it will keep only each key's last record, and none without a key"
+    yield from _beyond_timestamp_limits(target, state.now_ms)
+
+
+def _beyond_timestamp_limits(target: Target, now_ms: int) -> Iterator[str]:
+    segments = [part.segment for survey in target.surveys.values() for part in survey.source.parts]
+    window = target.request.window
+    earliest = min((t for each in segments if (t := each.earliest_timestamp) is not None and t >= 0), default=now_ms)
+    latest = max((t for each in segments if (t := each.max_timestamp) is not None), default=now_ms)
+    extremes = {limits.BEFORE: max(earliest, window.from_time), limits.AFTER: min(latest, window.until_time)}
+    for side, time in extremes.items():
+        distance = now_ms - time if side == limits.BEFORE else time - now_ms
+        if key := next(
+            (k for k in (side, limits.EITHER_WAY) if distance > limits.number(target.values, k, LONG_MAX)), None
+        ):
+            yield (
+                f"{target.name} would refuse a record stamped {show_time(time)}, under {key}={target.values[key]}. "
+                "That limit is lifted until the restore ends"
+            )

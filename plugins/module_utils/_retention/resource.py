@@ -1,0 +1,84 @@
+"""kafka_retention on the road."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from .._api.topics import select_topics
+from .._engine.resource import Resource
+from .._engine.revert import preflight_loans
+from .._engine.session import Session
+from .._model.configs import list_items, overrides
+from .._model.topics import Topic
+from .._plan.plan import Plan
+from .._plan.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
+from .._topics import configs
+from .._topics.configs import Configure, Survey
+from .._units import whole_number
+from .options import parse_retention
+from .temporary import ExpireOnce, expire_once, plan_temporary
+
+
+class RetentionResource(Resource[Survey]):
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self._wanted = parse_retention(session.params)
+        self._topics: Mapping[str, Topic] = {}
+
+    def read(self) -> Survey:
+        wanted = self._wanted
+        self._topics = select_topics(self.session.cluster, wanted.selection, rights=wanted.temporary)
+        edits = dict.fromkeys(self._topics, wanted.edits)
+        return configs.survey_configs(self.session, self._topics, edits, also_read=LOSING_KEYS | {SEGMENT_SIZE})
+
+    def plan(self, state: Survey) -> Plan:
+        selection = self._wanted.selection
+        if self._wanted.temporary:
+            return Plan(*plan_temporary(state, set(selection.names)), scope=selection)
+        return Plan(configs.plan_configs(state, set(selection.names)), scope=selection)
+
+    def preflight(self, plan: Plan) -> None:
+        configs.preflight_configs(self.session, plan.of(Configure))
+        preflight_loans(self.session, [(change, change.lowered) for change in plan.of(ExpireOnce)])
+
+    def apply(self, plan: Plan) -> None:
+        if self._wanted.temporary:
+            expire_once(self.session, plan.of(ExpireOnce), self._topics, self._wanted.wait_ms)
+        else:
+            configs.apply_configs(self.session, plan.of(Configure))
+
+    def confirm(self, plan: Plan) -> None:
+        configs.confirm_configs(self.session, plan.of(Configure))
+
+    def report(self, state: Survey, plan: Plan) -> Mapping[str, object]:
+        edits = {change.topic: change.edits for change in plan.of(Configure)}
+        sizes = [loss.size for loss in plan.losses]
+        return {
+            "records_expiring": sum(loss.records for loss in plan.losses),
+            "bytes_expiring": None if None in sizes else sum(filter(None, sizes)),
+            "retention": [_in_force(state, name, edits.get(name, {})) for name in state.topics],
+        }
+
+
+def _in_force(survey: Survey, name: str, edits: Mapping[str, str | None]) -> dict[str, object]:
+    """A topic's retention once the task is done."""
+    values = survey.values_after(name, edits)
+    own = {**overrides(survey.configs[name]), **edits}
+
+    def source(key: str) -> str:
+        if own.get(key) is not None:
+            return "topic"
+        return survey.inherited[key].origin if key in survey.inherited else "broker"
+
+    policy = values.get(POLICY)
+    return {
+        "topic": name,
+        "time": in_human_units(TIME, values.get(TIME)),
+        "time_ms": whole_number(values.get(TIME)),
+        "time_source": source(TIME),
+        "size": in_human_units(SIZE, values.get(SIZE)),
+        "size_bytes": whole_number(values.get(SIZE)),
+        "size_source": source(SIZE),
+        "cleanup_policy": None if policy is None else list_items(policy),
+        "cleanup_policy_source": source(POLICY),
+    }
