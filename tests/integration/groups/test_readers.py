@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils._api.groups import readers
+from ansible_collections.failsafe.kafka.plugins.module_utils._api.groups import readers as groups
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import ClusterError
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.readers import Reader
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
@@ -18,9 +18,9 @@ def test_finds_live_and_idle_groups(kafka, client, kind):
     idle, live = idle_group(client, kind, topic, {0: 1, 1: 4}), client.name()
     client.commit(client.name(), other, {0: 0})
     with live_member(client, kind, topic, live), connect(kafka) as cluster:
-        readers = readers.read_readers(cluster, [topic])
-        described = readers.describe_groups(cluster, [live, client.name("absent")])
-        refused = readers.commit_offsets(
+        readers = groups.read_readers(cluster, [topic])
+        described = groups.describe_groups(cluster, [live, client.name("absent")])
+        refused = groups.commit_offsets(
             cluster, {live: {TopicPartition(topic, 0): 0}}, share_groups=[live] if kind == "share" else []
         )
     found = {reader.group: reader for reader in readers.groups}
@@ -40,14 +40,14 @@ def test_a_short_list_is_a_blind_spot(client, user):
     client.commit(group, topic, {0: 0})
     caller = user().grant("describe", topic)
     with connect(caller) as cluster:
-        readers = readers.read_readers(cluster, [topic])
+        readers = groups.read_readers(cluster, [topic])
         assert readers.groups == ()
         assert "allows describe on group *" in readers.blind_spot
         assert readers.find_groups(cluster, [group])[group].code == 30
         caller.grant("describe", cluster=True)
-        assert "allows describe on group" in readers.read_readers(cluster, [topic]).blind_spot
+        assert "allows describe on group" in groups.read_readers(cluster, [topic]).blind_spot
     with connect(user().grant("describe", topic).grant("describe", group="*")) as cluster:
-        readers = readers.read_readers(cluster, [topic])
+        readers = groups.read_readers(cluster, [topic])
         assert [reader.group for reader in readers.groups] == [group]
         # Other tests' live KIP-848 and share groups are on topics that this caller may not describe.
         assert "group *" not in (readers.blind_spot or "")
@@ -60,7 +60,7 @@ def test_a_share_group_that_gets_no_answer_is_asked_again(client, proxy):
     group = idle_group(client, "share", topic, {0: 2})
     proxy.swallow_reply(90, 1)
     with connect(proxy, timeout=3) as cluster:
-        assert readers.read_group_offsets(cluster, [group])[group].value[topic, 0].offset == 2
+        assert groups.read_group_offsets(cluster, [group])[group].value[topic, 0].offset == 2
     assert proxy.faults_fired == 1
 
 
@@ -68,7 +68,7 @@ def test_leases_are_not_readers(kafka, client):
     topic, journal = client.create_topic(), client.name("journal")
     client.commit(f"{journal}.lease", topic, {0: 0})
     with connect(kafka, journal_topic=journal) as cluster:
-        assert readers.read_readers(cluster, [topic]).groups == ()
+        assert groups.read_readers(cluster, [topic]).groups == ()
 
 
 @pytest.mark.exclusive
@@ -80,4 +80,4 @@ def test_a_silent_broker_is_not_an_empty_list(three_brokers, client_of):
     with connect(three_brokers, timeout=1) as cluster:
         three_brokers.kill(2, 3)
         with pytest.raises(ClusterError, match="Cannot list the groups"):
-            readers.read_readers(cluster, [topic])
+            groups.read_readers(cluster, [topic])

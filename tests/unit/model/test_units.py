@@ -1,7 +1,7 @@
 from datetime import date
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.module_utils import _units
+from ansible_collections.failsafe.kafka.plugins.module_utils import _units as units
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +12,7 @@ NEW_YEAR = 1_767_225_600_000
 
 def parse_time(value):
     warnings = []
-    return _units.parse_time(value, "when", NOW, warnings.append), warnings
+    return units.parse_time(value, "when", NOW, warnings.append), warnings
 
 
 @pytest.mark.parametrize(
@@ -29,7 +29,7 @@ def parse_time(value):
     ],
 )
 def test_durations(text, ms):
-    assert _units.parse_duration(text, "time") == ms
+    assert units.parse_duration(text, "time") == ms
 
 
 @pytest.mark.parametrize(
@@ -47,7 +47,7 @@ def test_durations(text, ms):
 )
 def test_bad_durations(value, cause):
     with pytest.raises(InputError, match=cause):
-        _units.parse_duration(value, "time")
+        units.parse_duration(value, "time")
 
 
 @pytest.mark.parametrize(
@@ -55,13 +55,13 @@ def test_bad_durations(value, cause):
     [("500MB", 500_000_000), ("10 gib", 10 << 30), ("1.5KiB", 1536), (42, 42), (42.0, 42), ("42B", 42)],
 )
 def test_sizes(value, size):
-    assert _units.parse_size(value, "size") == size
+    assert units.parse_size(value, "size") == size
 
 
 @pytest.mark.parametrize("value", ["10G", "1.5", "1,5MB", -5, True, "MB"])
 def test_bad_sizes(value):
     with pytest.raises(InputError, match="size: "):
-        _units.parse_size(value, "size")
+        units.parse_size(value, "size")
 
 
 @pytest.mark.parametrize(
@@ -107,22 +107,22 @@ def test_ambiguous_times(value, cause):
         parse_time(value)
 
 
-@given(st.integers(0, _units.LONG_MAX))
+@given(st.integers(0, units.LONG_MAX))
 def test_a_shown_duration_reads_back(ms):
-    assert _units.parse_duration(_units.show_duration(ms), "time") == ms
+    assert units.parse_duration(units.show_duration(ms), "time") == ms
 
 
 @given(st.integers(0, 253_402_300_799_999))
 def test_a_shown_time_reads_back(ms):
-    assert parse_time(_units.show_time(ms)) == (ms, [])
+    assert parse_time(units.show_time(ms)) == (ms, [])
 
 
 @given(st.text("0123456789.-+:/ TZdhmsMBiK\u0663\u00b2", max_size=30) | st.floats() | st.integers())
 def test_any_input_gives_a_number_or_a_clear_error(value):
-    for parse in (_units.parse_duration, _units.parse_size, _units.parse_count, lambda v, _: parse_time(v)[0]):
+    for parse in (units.parse_duration, units.parse_size, units.parse_count, lambda v, _: parse_time(v)[0]):
         try:
             number = parse(value, "when")
         except InputError as error:
             assert str(error).startswith("when")
         else:
-            assert 0 <= number <= _units.LONG_MAX
+            assert 0 <= number <= units.LONG_MAX
