@@ -42,7 +42,7 @@ options:
     default: false
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road.info
+  - failsafe.kafka._attributes.info
 """
 
 EXAMPLES = r"""

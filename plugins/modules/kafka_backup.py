@@ -17,7 +17,8 @@ description:
 author: The failsafe.kafka maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
   - failsafe.kafka._selection
   - failsafe.kafka._storage
   - failsafe.kafka._guards.allow

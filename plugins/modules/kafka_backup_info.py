@@ -15,7 +15,7 @@ description:
 author: The failsafe.kafka maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road.info
+  - failsafe.kafka._attributes.info
   - failsafe.kafka._selection
   - failsafe.kafka._storage
 options:

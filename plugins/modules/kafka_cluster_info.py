@@ -21,7 +21,7 @@ options:
     choices: [api_versions, features, quorum, log_dirs, reassignments, client_instance_id]
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road.info
+  - failsafe.kafka._attributes.info
 """
 
 EXAMPLES = r"""

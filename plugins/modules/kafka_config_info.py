@@ -31,7 +31,7 @@ options:
     default: true
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road.info
+  - failsafe.kafka._attributes.info
 """
 
 EXAMPLES = r"""

@@ -89,7 +89,8 @@ options:
     type: raw
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
   - failsafe.kafka._selection
 """
 

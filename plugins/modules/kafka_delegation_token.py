@@ -75,7 +75,8 @@ options:
         choices: [present, absent]
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
 """
 
 EXAMPLES = r"""

@@ -42,7 +42,8 @@ options:
     default: false
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
   - failsafe.kafka._guards.allow
   - failsafe.kafka._open_cluster
 seealso:

@@ -25,7 +25,7 @@ options:
     type: raw
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road.info
+  - failsafe.kafka._attributes.info
   - failsafe.kafka._selection
   - failsafe.kafka._open_cluster
   - failsafe.kafka._guards.storage_options

@@ -66,7 +66,8 @@ options:
         type: dict
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
 """
 
 EXAMPLES = r"""

@@ -63,7 +63,7 @@ options:
     default: 400KB
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road.info
+  - failsafe.kafka._attributes.info
   - failsafe.kafka._selection
 """
 

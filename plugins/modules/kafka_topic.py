@@ -79,7 +79,8 @@ options:
     type: bool
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
   - failsafe.kafka._guards.storage_options

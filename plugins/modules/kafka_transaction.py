@@ -45,7 +45,8 @@ options:
     default: 25
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
   - failsafe.kafka._selection
   - failsafe.kafka._guards.allow
 """

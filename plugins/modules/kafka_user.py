@@ -71,7 +71,8 @@ options:
         choices: [present, absent, updated]
 extends_documentation_fragment:
   - failsafe.kafka._connection
-  - failsafe.kafka._road
+  - failsafe.kafka._attributes
+  - failsafe.kafka._approved_plan
   - failsafe.kafka._guards.allow
 """
 

@@ -1,4 +1,4 @@
-"""kafka_acl on the road."""
+"""kafka_acl: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

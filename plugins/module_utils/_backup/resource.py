@@ -1,4 +1,4 @@
-"""kafka_backup on the road."""
+"""kafka_backup: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""`backup_to`, as the road sees it."""
+"""`backup_to`, as the engine sees it."""
 
 from __future__ import annotations
 

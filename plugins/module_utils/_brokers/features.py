@@ -1,4 +1,4 @@
-"""kafka_feature on the road."""
+"""kafka_feature: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""kafka_broker on the road."""
+"""kafka_broker: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""kafka_config on the road."""
+"""kafka_config: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

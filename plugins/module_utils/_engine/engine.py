@@ -1,4 +1,4 @@
-"""The road that every changing module takes: read, plan, guard, preflight, apply, confirm."""
+"""The engine that every changing module takes: read, plan, guard, preflight, apply, confirm."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from .revert import pending_repayments, preflight_loans, repay
 from .session import Session
 
 
-class Road:
+class Engine:
     def __init__(self, session: Session, module: str) -> None:
         self._session = session
         self._module = module
@@ -27,7 +27,7 @@ class Road:
         self.result: dict[str, Any] = {}
         """Filled as the task goes, so that a failure still shows the plan and the undo."""
 
-    def travel(self, make_resource: Callable[[Session], Resource[Any]], *, check_mode: bool) -> None:
+    def run(self, make_resource: Callable[[Session], Resource[Any]], *, check_mode: bool) -> None:
         session = self._session
         policy = read_policy(session)
         if session.params.get("approved_plan") is not None:

@@ -1,4 +1,4 @@
-"""What a changing module hands to the road."""
+"""What a changing module hands to the engine."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ State = TypeVar("State")
 
 
 class Resource(ABC, Generic[State]):
-    """The constructor checks the options, without connecting. The road calls the methods in this order."""
+    """The constructor checks the options, without connecting. The engine calls the methods in this order."""
 
     def __init__(self, session: Session) -> None:
         self.session = session

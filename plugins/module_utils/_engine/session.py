@@ -107,7 +107,7 @@ class Session:
         return read()
 
     def read_configs(self, topics: Collection[Topic], keys: Collection[str] | None = None) -> Settled:
-        """The real configs of topics that the task may change. The road gives back what a killed run borrowed."""
+        """The real configs of topics that the task may change. The engine gives back what a killed run borrowed."""
         if not topics:
             return Settled({}, {})
         settled = read_settled(self.journal, topics, keys)

@@ -1,4 +1,4 @@
-"""kafka_protection on the road."""
+"""kafka_protection: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

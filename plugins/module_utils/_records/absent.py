@@ -1,4 +1,4 @@
-"""kafka_records with `state: absent` on the road."""
+"""kafka_records with `state: absent`: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

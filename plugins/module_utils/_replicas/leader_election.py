@@ -1,4 +1,4 @@
-"""kafka_leader_election on the road."""
+"""kafka_leader_election: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""kafka_reassignment on the road."""
+"""kafka_reassignment: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

@@ -79,7 +79,7 @@ class Restore(TopicChange):
             "backup_id": request.backup_id,
             "records": self.target.records,
             "into": self.into,
-            # Not `topic_id`, which the road holds a plan to: replacing gives the topic a new one.
+            # Not `topic_id`, which the engine holds a plan to: replacing gives the topic a new one.
             "target_id": self.topic_id,
             "partition_ids": request.partitions and list(request.partitions),
             "from_time": request.from_time.time,

@@ -1,4 +1,4 @@
-"""kafka_restore on the road."""
+"""kafka_restore: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

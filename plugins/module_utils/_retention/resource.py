@@ -1,4 +1,4 @@
-"""kafka_retention on the road."""
+"""kafka_retention: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

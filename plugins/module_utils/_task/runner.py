@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 
 from ansible.module_utils.basic import AnsibleModule
 
-from .._engine.engine import Road
+from .._engine.engine import Engine
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import Cancelled, MissingLibraryError, TaskError
@@ -27,9 +27,9 @@ _MOST_WARNINGS = 20
 def run_change(name: str, resource: Callable[[Session], Resource[Any]], options: Spec, **rules: Any) -> NoReturn:
     """Run a module that changes things. `rules` are AnsibleModule's, such as mutually_exclusive."""
     module, session = _start({**APPROVAL_OPTIONS, **options}, rules)
-    road = Road(session, name)
-    failure = _attempt(lambda: road.travel(resource, check_mode=module.check_mode))
-    _end(module, session, {**road.after_failure(), **failure} if failure else road.result)
+    engine = Engine(session, name)
+    failure = _attempt(lambda: engine.run(resource, check_mode=module.check_mode))
+    _end(module, session, {**engine.after_failure(), **failure} if failure else engine.result)
 
 
 def run_query(query: Callable[[Session], Mapping[str, object]], options: Spec, **rules: Any) -> NoReturn:

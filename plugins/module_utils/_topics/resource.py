@@ -1,4 +1,4 @@
-"""kafka_topic on the road."""
+"""kafka_topic: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

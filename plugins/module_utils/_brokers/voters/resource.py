@@ -1,4 +1,4 @@
-"""kafka_quorum_voter on the road."""
+"""kafka_quorum_voter: its read, plan, validation and apply."""
 
 from __future__ import annotations
 

@@ -13,23 +13,4 @@ options:
       - Another cluster, or a topic that was created anew since, is refused as C(drift).
         An empty, null, edited or damaged plan is an error.
     type: raw
-attributes:
-  check_mode:
-    description: Makes the same plan, passes the same guards and asks the broker's opinion, but writes nothing.
-    support: full
-  diff_mode:
-    description: Shows each change key by key, with what it would lose.
-    support: full
-"""
-
-    INFO = r"""
-options: {}
-attributes:
-  check_mode:
-    description: Only reads, so check mode makes no difference.
-    support: full
-  diff_mode:
-    description: Changes nothing, so there is no diff.
-    support: N/A
-    details: This module only reads.
 """
