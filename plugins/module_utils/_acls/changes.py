@@ -71,7 +71,7 @@ def acl_changes(added: Iterable[Acl], removed: Iterable[Acl]) -> list[AclChange]
     return [*map(AddAcl, sorted(added)), *map(RemoveAcl, sorted(removed))]
 
 
-def preflight_acls(session: Session, plan: Plan) -> None:
+def validate_acls(session: Session, plan: Plan) -> None:
     """ACL requests have no validate_only, and need one right."""
     rights = read_cluster_rights(session.cluster) if plan.of(AclChange) else None
     if rights is not None and "alter" not in rights:

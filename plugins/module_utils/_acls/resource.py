@@ -14,7 +14,7 @@ from .._model.authorizer import Pattern
 from .._plan.plan import Plan, Refusal
 from .._plan.saved_plan import ApprovedPlan
 from .access import Standing
-from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, preflight_acls, report_acls
+from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .mistakes import mistakes_in
 from .options import Wanted, parse_wanted
 from .protection import protecting
@@ -76,8 +76,8 @@ class AclResource(Resource[AclState]):
     def plan(self, state: AclState) -> Plan:
         return plan_acls(self._wanted, state, self.session.approved)
 
-    def preflight(self, plan: Plan) -> None:
-        preflight_acls(self.session, plan)
+    def validate(self, plan: Plan) -> None:
+        validate_acls(self.session, plan)
 
     def apply(self, plan: Plan) -> None:
         apply_acls(self.session, plan)

@@ -42,7 +42,7 @@ class BackupResource(Resource[State]):
     def plan(self, state: State) -> Plan:
         return plan_backup(self._options, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         self._archive.storage.check_writable()
 
     def apply(self, plan: Plan) -> None:

@@ -19,8 +19,8 @@ class Undo:
             session.journal, self._storage, plan.losses, plan.scope, aim_of(params), session.progress, session.warn
         )
 
-    def rehearse(self) -> dict[str, Any] | None:
-        backup_id = self._backup.rehearse()
+    def check(self) -> dict[str, Any] | None:
+        backup_id = self._backup.check()
         return None if backup_id is None else self._pointer(backup_id)
 
     def secure(self) -> dict[str, Any]:

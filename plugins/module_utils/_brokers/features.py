@@ -100,7 +100,7 @@ class FeatureResource(Resource[Levels]):
         ]
         return Plan([change for change in changes if change.new != change.old])
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         require_accepted(_by_name(plan), self._update(plan, validate_only=True), _cause)
 
     def apply(self, plan: Plan) -> None:

@@ -87,7 +87,7 @@ class BrokerResource(Resource[Roster]):
     def plan(self, state: Roster) -> Plan:
         return plan_unregistering(self._ids, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         require_cluster_right(self.session.cluster, "alter", plan.changes[0])
 
     def apply(self, plan: Plan) -> None:

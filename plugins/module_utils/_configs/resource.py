@@ -106,7 +106,7 @@ class ConfigResources(Resource[State]):
         warnings = [f"Move {listed(exposed)} to sensitive_config, or Ansible may log the value"] if exposed else []
         return Plan(changes, [*warnings, *_shadowed(state)], Selection(patterns=("*", "_*")) if may_cut else None)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         for kind, changes in _by_type(plan):
             edits = {name: change.edits for name, change in changes.items()}
             require_accepted(changes, alter_resources(self.session.cluster, kind, edits, validate_only=True), _why_not)

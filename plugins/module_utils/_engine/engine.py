@@ -14,7 +14,7 @@ from .._plan.guards import Evidence, Policy, Refused, judge
 from .._plan.plan import Change, LossKind, Plan, Refusal
 from .policy import read_policy
 from .resource import Resource
-from .revert import pending_repayments, preflight_loans, repay
+from .revert import pending_repayments, repay, validate_borrowing
 from .session import Session
 
 
@@ -33,7 +33,7 @@ class Engine:
         if session.params.get("approved_plan") is not None:
             session.approved = saved_plan.ApprovedPlan.parse(session.params["approved_plan"], self._module)
         resource = make_resource(session)
-        check_mode = check_mode or session.rehearse_only
+        check_mode = check_mode or session.force_check_mode
         self._require_approved_cluster()
 
         state = session.read_whole(resource.read)
@@ -43,12 +43,12 @@ class Engine:
         if refusals := refusals + self._guard(plan, policy):
             raise Refused(refusals)
 
-        preflight_loans(session, [(change, change.loan.original) for change in repayments])
+        validate_borrowing(session, [(change, change.loan.original) for change in repayments])
         if plan.changes:
-            resource.preflight(plan)
+            resource.validate(plan)
             if check_mode:
-                resource.rehearse(plan)
-        secure_undo = self._rehearse_undo(plan) if policy.backed_up else None
+                resource.check(plan)
+        secure_undo = self._check_undo(plan) if policy.backed_up else None
 
         if not check_mode:
             self._applying = True
@@ -122,12 +122,12 @@ class Engine:
         policy = policy._replace(protected_topics=settings.protected_topics, journal_topic=settings.journal_topic)
         return judge(plan, policy, gather_evidence(self._session, losses, policy))
 
-    def _rehearse_undo(self, plan: Plan) -> Callable[[], dict[str, Any]] | None:
+    def _check_undo(self, plan: Plan) -> Callable[[], dict[str, Any]] | None:
         """Returns the step that takes the backup, if there is anything to lose."""
         from .._backup.undo import Undo
 
         undo = Undo(self._session, plan)
-        if pointer := undo.rehearse():
+        if pointer := undo.check():
             self.result["undo"] = pointer
         return undo.secure if plan.losses else None
 

@@ -27,10 +27,10 @@ class Resource(ABC, Generic[State]):
         """Pure: no I/O and no clock."""
 
     @abstractmethod
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         """Ask the broker whether it would accept the plan. Write nothing. Only called when there are changes."""
 
-    def rehearse(self, plan: Plan) -> None:
+    def check(self, plan: Plan) -> None:
         """In check mode only: the checks that `apply` makes as it goes. Write nothing."""
         return
 

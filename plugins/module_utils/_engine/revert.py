@@ -37,7 +37,7 @@ def pending_repayments(session: Session) -> list[GiveBack]:
     return [GiveBack(topic.name, topic.id, loan) for topic, loan in session.loans.items() if not loan.resumable]
 
 
-def preflight_loans(session: Session, loans: Sequence[tuple[TopicChange, Edits]]) -> None:
+def validate_borrowing(session: Session, loans: Sequence[tuple[TopicChange, Edits]]) -> None:
     """For changes that borrow these values, or give them back: the journal's rights, and the broker's opinion."""
     if not loans:
         return

@@ -49,7 +49,7 @@ class Session:
         self.partly_made: list[Change] = []
         self.more_secrets: list[str] = []
         """For scrubbing messages: those that a resource finds in its own options and files."""
-        self.rehearse_only = False
+        self.force_check_mode = False
         """A resource's constructor sets this when its input, such as a file, asks for a dry run."""
         self.configured: set[Topic] = set()
         self.loans: dict[Topic, Loan] = {}

@@ -115,7 +115,7 @@ class ConsumerGroups(Resource[State]):
     def plan(self, state: State) -> Plan:
         return plan_groups(self._wanted, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         changes = group_changes(plan)
         rights = read_group_rights(self.session.cluster, {change.subject for change in changes})
         held = held_up(changes, {change.subject: change.group for change in changes})

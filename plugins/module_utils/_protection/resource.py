@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from .._acls.access import Standing
 from .._acls.caller import PROBE_ACL, acls_bind_the_caller
-from .._acls.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, preflight_acls, report_acls
+from .._acls.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .._acls.protection import cluster_deleters
 from .._acls.read_access import read_standing
 from .._api.configs import read_broker_settings
@@ -130,9 +130,9 @@ class ProtectionResource(Resource[ProtectionState]):
         changes: list[Change] = [*configs.plan_configs(state.pins, state.topics), *acl_changes]
         return Plan(changes, [_ASSUMPTION] if assumed and _opens(Plan(changes)) else [])
 
-    def preflight(self, plan: Plan) -> None:
-        preflight_acls(self.session, plan)
-        configs.preflight_configs(self.session, plan.of(Configure))
+    def validate(self, plan: Plan) -> None:
+        validate_acls(self.session, plan)
+        configs.validate_configs(self.session, plan.of(Configure))
 
     def apply(self, plan: Plan) -> None:
         if _ASSUMPTION in plan.warnings and _opens(plan) and not acls_bind_the_caller(self.session.cluster):

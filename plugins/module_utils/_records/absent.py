@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from .._api.offsets import delete_records, read_ranges, read_sizes
 from .._api.topics import select_topics
 from .._engine.resource import Resource
-from .._engine.revert import preflight_loans
+from .._engine.revert import validate_borrowing
 from .._engine.session import Session, needing, require_accepted
 from .._journal.borrowing import borrowed
 from .._model.topics import Topic
@@ -38,7 +38,7 @@ class TruncateRecords(Resource[RecordsState]):
     def plan(self, state: RecordsState) -> Plan:
         return plan_truncation(self._bound.selection, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         changes = {change.topic: change for change in plan.of(Truncate)}
         # DeleteRecords has no validate_only, but the caller's rights on a topic predict it.
         predicted: dict[str, Outcome[None]] = {
@@ -46,7 +46,9 @@ class TruncateRecords(Resource[RecordsState]):
             for name in changes
         }
         require_accepted(changes, predicted, needing("delete"))
-        preflight_loans(self.session, [(change, change.to_borrow) for change in changes.values() if change.to_borrow])
+        validate_borrowing(
+            self.session, [(change, change.to_borrow) for change in changes.values() if change.to_borrow]
+        )
 
     def apply(self, plan: Plan) -> None:
         changes = plan.of(Truncate)

@@ -101,7 +101,7 @@ class SeedRecords(Resource[Sequence[Target]]):
     def plan(self, state: Sequence[Target]) -> Plan:
         return plan_writes(state, self.session.settings.journal_topic)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         raise_all(
             (
                 f"Cannot {change}: {codes.missing_right('write', 'topic', change.topic)}"

@@ -111,7 +111,7 @@ class ElectionResource(Resource[Leadership]):
     def plan(self, state: Leadership) -> Plan:
         return plan_elections(state, self._selection, self._ids, unclean=self._election == "unclean")
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         require_cluster_right(self.session.cluster, "alter", plan.changes[0])
 
     def apply(self, plan: Plan) -> None:

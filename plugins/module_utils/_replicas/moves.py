@@ -21,7 +21,7 @@ from .wait import confirm_replicas
 _MIN_IN_SYNC = "min.insync.replicas"
 
 
-def preflight_moves(session: Session, changes: Sequence[Reassign]) -> None:
+def validate_moves(session: Session, changes: Sequence[Reassign]) -> None:
     """Kafka cannot validate a reassignment, so this asks what it would."""
     if not changes:
         return

@@ -15,11 +15,11 @@ from .._errors import ClusterError, TaskError
 from .._plan.plan import Plan
 from .assignments import as_document
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Steps, Throttle, steps_of
-from .moves import cancel_moves, confirm_moves, preflight_moves, start_moves
+from .moves import cancel_moves, confirm_moves, start_moves, validate_moves
 from .options import EVERYTHING, parse_wanted
 from .plan import Situation, plan_reassignment, removals
 from .throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
-from .throttling import preflight_throttles, rates_for, remove_spent, throttles_for
+from .throttling import rates_for, remove_spent, throttles_for, validate_throttles
 from .wait import await_arrival
 
 
@@ -47,16 +47,16 @@ class ReassignmentResource(Resource[Situation]):
     def plan(self, state: Situation) -> Plan:
         return plan_reassignment(self._wanted, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         session = self.session
-        preflight_moves(session, plan.of(Reassign))
+        validate_moves(session, plan.of(Reassign))
         if plan.of(Cancel):
             require_cluster_right(session.cluster, "alter", plan.of(Cancel)[0])
         wanted = throttles_for(_paced(plan), session.cluster.brokers)
         if wanted or plan.of(RemoveThrottle):
             owners = {change.owner for change in plan.of(RemoveThrottle)}
             spent = [item for item in journalled(session.journal).topics.values() if f"topic {item.topic}" in owners]
-            preflight_throttles(session, [*spent, *wanted.values()])
+            validate_throttles(session, [*spent, *wanted.values()])
 
     def apply(self, plan: Plan) -> None:
         try:

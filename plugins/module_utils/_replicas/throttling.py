@@ -56,7 +56,7 @@ def throttles_for(changes: Sequence[Steps], live: Collection[int]) -> dict[str, 
     return throttles
 
 
-def preflight_throttles(session: Session, throttles: Iterable[TopicThrottle]) -> None:
+def validate_throttles(session: Session, throttles: Iterable[TopicThrottle]) -> None:
     """Setting a throttle and removing one take the same rights."""
     require_cluster_right(session.cluster, "alter_configs", "change throttles")
     session.claims.require_rights()

@@ -65,7 +65,7 @@ class AbandonResource(Resource[Unfinished]):
             changes.append(Abandon(name, topic.id, loan.borrowed if loan else {}, loan.original if loan else {}, loss))
         return Plan(changes)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         self.session.claims.require_rights()
         raise_all(
             (

@@ -23,7 +23,7 @@ from .pipeline.scan import Survey, check_every_byte
 from .plan import plan_restores
 from .read import read_state
 from .state import State
-from .validate import preflight_restores
+from .validate import validate_restores
 
 if TYPE_CHECKING:
     from .run import Run
@@ -65,10 +65,10 @@ class RestoreResource(Resource[State]):
     def plan(self, state: State) -> Plan:
         return plan_restores(self._options, state, self.session.settings.journal_topic)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         changes = plan.of(Restore)
         self._require_steady_choice(changes)
-        preflight_restores(self.session, changes, racing=self._options.shard.total > 1)
+        validate_restores(self.session, changes, racing=self._options.shard.total > 1)
         if _touches_records(changes):
             check_every_byte(_surveys(changes), self.session.progress)
 
@@ -85,7 +85,7 @@ class RestoreResource(Resource[State]):
                 f"backup. Name the backup (now {listed(sorted(ids))}), pass an approved_plan, or use another backup_to"
             )
 
-    def rehearse(self, plan: Plan) -> None:
+    def check(self, plan: Plan) -> None:
         """Apply checks each segment as it sends it, so only the dry run must read them for that."""
         changes = plan.of(Restore)
         if not _touches_records(changes):

@@ -19,27 +19,27 @@ from .._protocol.codes import Outcome
 from .._topics import configs, creation
 from .._topics.config_keys import explain_config_refusal
 from .._topics.creation import CreateTopic
-from .._topics.deletion import preflight_deletions
+from .._topics.deletion import validate_deletions
 from .changes import Restore
 from .findings import too_few_replicas
 
 
-def preflight_restores(session: Session, changes: Sequence[Restore], *, racing: bool) -> None:
+def validate_restores(session: Session, changes: Sequence[Restore], *, racing: bool) -> None:
     """`racing` says that other shares may be shaping the same topics now."""
     session.claims.require_rights()
     raise_all(_missing_rights(session, changes), ClusterError)
     if deletions := [change.delete for change in changes if change.delete]:
-        preflight_deletions(session, deletions)
-    _preflight_creations(session, changes)
+        validate_deletions(session, deletions)
+    _validate_creations(session, changes)
     growth = [change.grow for change in changes if change.grow]
     try:
-        creation.preflight_growth(session, growth)
+        creation.validate_growth(session, growth)
     except ClusterError:
         counts = {change.topic: change.wanted for change in growth}
         outcomes = add_partitions(session.cluster, counts, validate_only=True).values()
         if not racing or any(outcome.code not in (0, codes.INVALID_PARTITIONS) for outcome in outcomes):
             raise
-    configs.preflight_configs(session, [change.configure for change in changes if change.configure])
+    configs.validate_configs(session, [change.configure for change in changes if change.configure])
 
 
 def _missing_rights(session: Session, changes: Sequence[Restore]) -> Iterator[str]:
@@ -71,7 +71,7 @@ def _topic_rights(cluster: Cluster, names: Sequence[str]) -> dict[str, frozenset
     return {topic.name: operations_in(topic.topic_authorized_operations) for topic in reply.topics}
 
 
-def _preflight_creations(session: Session, changes: Sequence[Restore]) -> None:
+def _validate_creations(session: Session, changes: Sequence[Restore]) -> None:
     wanted = {change.topic: change.create for change in changes if change.create}
     validated = create_topics(session.cluster, [change.new for change in wanted.values()], validate_only=True)
     # The name is taken until it is replaced, or another share has just created it. Rights are checked before that.

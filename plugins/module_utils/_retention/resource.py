@@ -6,7 +6,7 @@ from collections.abc import Mapping
 
 from .._api.topics import select_topics
 from .._engine.resource import Resource
-from .._engine.revert import preflight_loans
+from .._engine.revert import validate_borrowing
 from .._engine.session import Session
 from .._model.configs import list_items, overrides
 from .._model.topics import Topic
@@ -37,9 +37,9 @@ class RetentionResource(Resource[Survey]):
             return Plan(*plan_temporary(state, set(selection.names)), scope=selection)
         return Plan(configs.plan_configs(state, set(selection.names)), scope=selection)
 
-    def preflight(self, plan: Plan) -> None:
-        configs.preflight_configs(self.session, plan.of(Configure))
-        preflight_loans(self.session, [(change, change.lowered) for change in plan.of(ExpireOnce)])
+    def validate(self, plan: Plan) -> None:
+        configs.validate_configs(self.session, plan.of(Configure))
+        validate_borrowing(self.session, [(change, change.lowered) for change in plan.of(ExpireOnce)])
 
     def apply(self, plan: Plan) -> None:
         if self._wanted.temporary:

@@ -181,7 +181,7 @@ def _why_not(change: Configure, outcome: Outcome[Any]) -> str:
     return explain_config_refusal(outcome, change.edits)
 
 
-def preflight_configs(session: Session, changes: Sequence[Configure]) -> None:
+def validate_configs(session: Session, changes: Sequence[Configure]) -> None:
     outcomes = alter_configs(session.cluster, {change.topic: change.edits for change in changes}, validate_only=True)
     require_accepted({change.topic: change for change in changes}, outcomes, _why_not)
 

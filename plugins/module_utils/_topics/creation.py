@@ -72,7 +72,7 @@ def _why_not_created(change: CreateTopic, outcome: Outcome[Any]) -> str:
     return explain_config_refusal(outcome, change.new.config)
 
 
-def preflight_creations(session: Session, changes: Sequence[CreateTopic]) -> None:
+def validate_creations(session: Session, changes: Sequence[CreateTopic]) -> None:
     outcomes = create_topics(session.cluster, [change.new for change in changes], validate_only=True)
     require_accepted({change.topic: change for change in changes}, outcomes, _why_not_created)
 
@@ -109,7 +109,7 @@ def _other_than_wanted(session: Session, wanted: Sequence[NewTopic]) -> list[str
     ]
 
 
-def preflight_growth(session: Session, changes: Sequence[AddPartitions]) -> None:
+def validate_growth(session: Session, changes: Sequence[AddPartitions]) -> None:
     outcomes = add_partitions(session.cluster, {change.topic: change.wanted for change in changes}, validate_only=True)
     require_accepted({change.topic: change for change in changes}, outcomes, needing("alter"))
 

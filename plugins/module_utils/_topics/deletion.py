@@ -73,7 +73,7 @@ def _why_not(change: DeleteTopic, outcome: Outcome[Any]) -> str:
     return _DISABLED if outcome.code == codes.TOPIC_DELETION_DISABLED else outcome.explanation
 
 
-def preflight_deletions(session: Session, changes: Sequence[DeleteTopic]) -> None:
+def validate_deletions(session: Session, changes: Sequence[DeleteTopic]) -> None:
     """DeleteTopics has no validate_only, so this works out the broker's answer as far as the cluster lets us know."""
     enabled = (read_broker_settings(session.cluster, ["delete.topic.enable"]) or {}).get("delete.topic.enable")
     if enabled is not None and enabled.equals("false"):

@@ -124,19 +124,19 @@ class TopicResource(Resource[TopicState]):
     def plan(self, state: TopicState) -> Plan:
         return plan_topics(self._wanted, state)
 
-    def preflight(self, plan: Plan) -> None:
-        creation.preflight_creations(self.session, plan.of(CreateTopic))
-        creation.preflight_growth(self.session, plan.of(AddPartitions))
-        configs.preflight_configs(self.session, plan.of(Configure))
+    def validate(self, plan: Plan) -> None:
+        creation.validate_creations(self.session, plan.of(CreateTopic))
+        creation.validate_growth(self.session, plan.of(AddPartitions))
+        configs.validate_configs(self.session, plan.of(Configure))
         if _subjects(plan, "replicate"):
-            from .._replicas.moves import preflight_moves
+            from .._replicas.moves import validate_moves
             from .replication import ChangeFactor
 
-            preflight_moves(self.session, plan.of(ChangeFactor))
+            validate_moves(self.session, plan.of(ChangeFactor))
         if _subjects(plan, "delete"):
-            from .deletion import DeleteTopic, preflight_deletions
+            from .deletion import DeleteTopic, validate_deletions
 
-            preflight_deletions(self.session, plan.of(DeleteTopic))
+            validate_deletions(self.session, plan.of(DeleteTopic))
 
     def apply(self, plan: Plan) -> None:
         # Deletions go first, to follow their backup as closely as can be.

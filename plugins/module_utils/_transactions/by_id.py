@@ -64,7 +64,7 @@ class TransactionsById(Resource[State]):
             return self._cutoff is None or transaction.started_ms <= self._cutoff
         return self._fence_idle and not transaction.fenced
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         changes = {change.subject: change for change in plan.of(FenceProducer)}
         forbidden = ids_that_cannot_be_fenced(self.session.cluster, changes)
         raise_all((f"Cannot {changes[name]}: {_missing_write(name)}" for name in forbidden), ClusterError)

@@ -77,7 +77,7 @@ class HangingTransactions(Resource[State]):
         ]
         return Plan(changes, warnings)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         rights = read_cluster_rights(self.session.cluster)
         # Without Describe the list is empty whatever else the caller has, and ClusterAction does not imply it.
         if rights and not rights & {"alter", "cluster_action"}:

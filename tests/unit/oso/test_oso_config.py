@@ -48,7 +48,7 @@ def test_a_silent_file_gets_osos_defaults(adopt):
     assert (options.create_topics, options.on_conflict, options.groups) == (False, "append", False)
     assert (options.replication_factor, options.existing_configs) == (-1, "validate_only")
     assert options.selection.patterns == ("nothing", "orders", "plain")
-    assert (session.rehearse_only, session.warnings) == (False, [])
+    assert (session.force_check_mode, session.warnings) == (False, [])
     assert (session.settings.login.mechanism, session.settings.login.username) == ("SCRAM-SHA-256", "010")
     assert PASSWORD in session.more_secrets
 
@@ -61,7 +61,7 @@ def test_keys_become_options_and_the_task_wins(adopt):
 """
     session, options = adopt(FILE + restore, topics="orders", max_rate="2KB")
     assert (options.from_time.time, options.partitions, options.max_rate) == (1700000000000, {0, 2}, 2000)
-    assert (options.rename, options.groups, session.rehearse_only) == ({"orders": "o2"}, True, True)
+    assert (options.rename, options.groups, session.force_check_mode) == ({"orders": "o2"}, True, True)
     assert options.topic_configs == {"o2": {"retention.ms": "-1"}}
     assert "names gone" in session.warnings[0]
 

@@ -69,7 +69,7 @@ class QuotaResource(Resource[State]):
                 changes.append(change if change.new else RemoveQuotas(entity, old, edits))
         return Plan(changes)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         outcomes = alter_quotas(self.session.cluster, _edits(plan), validate_only=True)
         require_accepted(_by_entity(plan), outcomes, _why_not)
 

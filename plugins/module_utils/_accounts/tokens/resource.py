@@ -44,7 +44,7 @@ class TokenResource(Resource[State]):
     def plan(self, state: State) -> Plan:
         return plan_tokens(self._wanted, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         """Kafka validates no token request, so this goes by its rules."""
         creations = plan.of(CreateToken)
         for path in [*(each.wanted.hmac_file for each in creations), *(each.path for each in plan.of(WriteHmac))]:

@@ -53,7 +53,7 @@ class UserResource(Resource[State]):
     def plan(self, state: State) -> Plan:
         return plan_users(self._wanted, self._prune, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         rights = read_cluster_rights(self.session.cluster)
         if rights is not None and "alter" not in rights:
             changes = {change.credential: change for change in plan.of(UserChange)}

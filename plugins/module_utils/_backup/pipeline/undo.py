@@ -64,7 +64,7 @@ class UndoBackup:
         self._id = ""
         self._read_at = 0.0
 
-    def rehearse(self) -> str | None:
+    def check(self) -> str | None:
         """The id that `secure` will use. With nothing to lose: this task's last undo backup, if there is one."""
         listing = self._archive.listing()
         if not self._losses:

@@ -41,7 +41,7 @@ class VoterResource(Resource[Quorum]):
     def plan(self, state: Quorum) -> Plan:
         return plan_voters(self._wanted, state)
 
-    def preflight(self, plan: Plan) -> None:
+    def validate(self, plan: Plan) -> None:
         # Here and not in the plan, since an approval may have left out the step that made a later one safe.
         voters_after(plan.of(VoterChange), self._quorum)
         require_cluster_right(self.session.cluster, "alter", plan.changes[0])

@@ -50,7 +50,7 @@ def adopt_config_file(session: Session) -> None:
         adopted = options_of(file, session.params, session.warn)
         connection, unproven = connection_params(session, file.section("target"))
         include, exclude = topic_filters(file)
-        session.rehearse_only = file.section("restore").flag("dry_run")
+        session.force_check_mode = file.section("restore").flag("dry_run")
         raise_all([*_not_honoured(file.section("restore"), session.params), *map(_unknown, file.unasked())])
     except InputError as error:
         raise InputError(f"config_file {path}: {error}") from None
@@ -59,7 +59,7 @@ def adopt_config_file(session: Session) -> None:
     if unproven:
         require_own_cluster(session, unproven)
     session.params = {**session.params, **_topics(session, include, exclude, own_rename="rename" in own)}
-    if session.rehearse_only:
+    if session.force_check_mode:
         session.warn("config_file has dry_run: true, so this is a rehearsal and nothing is restored")
 
 
