@@ -247,7 +247,7 @@ class World:
         eventually(lambda: not self.client.committed(self.group, name))
         self.add_topic(name)
 
-    def leave_loan(self, name):
+    def leave_borrowed_config(self, name):
         """Kill a truncation just after it has borrowed."""
         topic = self.settled_view().topics[name]
         if setting(topic.overrides, "cleanup.policy") != "compact" or not topic.records:
@@ -267,7 +267,7 @@ class World:
         if len(existing) < 2:
             return self.add_topic()
         name = chance.choice([each for each in names if each in existing] or existing)
-        events = {self.write: 8, self.commit: 2, self.recreate: 2, self.leave_loan: 5, self._reconfigure: 1}
+        events = {self.write: 8, self.commit: 2, self.recreate: 2, self.leave_borrowed_config: 5, self._reconfigure: 1}
         events[lambda name: self.add_topic()] = 3 if len(existing) < MOST_TOPICS else 0
         events[lambda name: self._end_transaction(name, chance.choice(["commit", "abort"]))] = 6 * (name in self._open)
         return chance.choices(list(events), list(events.values()))[0](name)

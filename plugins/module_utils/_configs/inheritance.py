@@ -14,7 +14,7 @@ from .._api.topics import list_topics
 from .._client.cluster import Cluster
 from .._engine.session import Session
 from .._errors import listed
-from .._journal.borrowing import read_settled
+from .._journal.borrowing import read_original_configs
 from .._model.configs import Configs, overrides
 from .._model.topics import KAFKA_STATE_TOPICS, Topic
 from .._plan.plan import Loss
@@ -119,7 +119,7 @@ def read_exposure(session: Session, brokers: Mapping[int, Configs], changes: Seq
     described = describe_topic_configs(cluster, topics, [POLICY])
     closed = {name for name, outcome in described.items() if outcome.code in codes.FORBIDDEN}
     readable = [topic for name, topic in sorted(topics.items()) if not described[name].code]
-    configs = read_settled(session.journal, readable, LOSING_KEYS).configs
+    configs = read_original_configs(session.journal, readable, LOSING_KEYS).configs
     cuts = {}
     for topic in readable:
         nodes = sorted({node for partition in topic.partitions for node in partition.replicas})

@@ -14,7 +14,7 @@ from .._plan.guards import Evidence, Policy, Refused, judge
 from .._plan.plan import Change, LossKind, Plan, Refusal
 from .policy import read_policy
 from .resource import Resource
-from .revert import pending_repayments, repay, validate_borrowing
+from .revert import pending_reverts, revert_unfinished, validate_borrowing
 from .session import Session
 
 
@@ -38,12 +38,12 @@ class Engine:
 
         state = session.read_whole(resource.read)
         plan, refusals = self._within_approval(resource.plan(state))
-        repayments = pending_repayments(session)
-        self._show(replace(plan, changes=[*repayments, *plan.changes]))
+        reverts = pending_reverts(session)
+        self._show(replace(plan, changes=[*reverts, *plan.changes]))
         if refusals := refusals + self._guard(plan, policy):
             raise Refused(refusals)
 
-        validate_borrowing(session, [(change, change.loan.original) for change in repayments])
+        validate_borrowing(session, [(change, change.borrowed_config.original) for change in reverts])
         if plan.changes:
             resource.validate(plan)
             if check_mode:
@@ -52,15 +52,15 @@ class Engine:
 
         if not check_mode:
             self._applying = True
-            if repayments:
-                repay(session)
-                session.record(repayments)
+            if reverts:
+                revert_unfinished(session)
+                session.record(reverts)
             if secure_undo:
                 # If the backup fails, the result must not name it.
                 self.result.pop("undo", None)
                 self.result["undo"] = secure_undo()
             if plan.changes:
-                repay(session)
+                revert_unfinished(session)
                 self._require_same_topics(plan)
                 resource.apply(plan)
                 resource.confirm(plan)

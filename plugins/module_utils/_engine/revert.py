@@ -7,52 +7,69 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._api.configs import alter_configs
-from .._journal.borrowed_config import Loan
-from .._journal.borrowing import give_back, loans_on
+from .._journal.borrowed_config import BorrowedConfig
+from .._journal.borrowing import borrowed_on, revert_borrowed
 from .._model.configs import Edits
 from .._plan.plan import TopicChange
 from .session import Session, needing, require_accepted
 
 
 @dataclass(frozen=True)
-class GiveBack(TopicChange):
+class RevertConfig(TopicChange):
     action = "repair"
     needs_approval = False
-    loan: Loan
+    borrowed_config: BorrowedConfig
 
     def before(self) -> Mapping[str, object]:
-        return {key: f"{value} (borrowed for a {self.loan.purpose})" for key, value in self.loan.borrowed.items()}
+        return {
+            key: f"{value} (borrowed for a {self.borrowed_config.purpose})"
+            for key, value in self.borrowed_config.borrowed.items()
+        }
 
     def after(self) -> Mapping[str, object]:
-        return {key: value for key, value in self.loan.original.items() if value is not None}
+        return {key: value for key, value in self.borrowed_config.original.items() if value is not None}
 
     def terms(self) -> Mapping[str, Any]:
-        return {"config": dict(self.loan.original)}
+        return {"config": dict(self.borrowed_config.original)}
 
     def warnings(self) -> Sequence[str]:
-        return [f"An unfinished {self.loan.purpose} left configs of {self.topic} borrowed. They are given back first"]
+        return [
+            f"An unfinished {self.borrowed_config.purpose} left configs of {self.topic} borrowed. They are given back first"
+        ]
 
 
-def pending_repayments(session: Session) -> list[GiveBack]:
-    return [GiveBack(topic.name, topic.id, loan) for topic, loan in session.loans.items() if not loan.resumable]
+def pending_reverts(session: Session) -> list[RevertConfig]:
+    return [
+        RevertConfig(topic.name, topic.id, borrowed_config)
+        for topic, borrowed_config in session.borrowed_configs.items()
+        if not borrowed_config.resumable
+    ]
 
 
-def validate_borrowing(session: Session, loans: Sequence[tuple[TopicChange, Edits]]) -> None:
+def validate_borrowing(session: Session, borrowed_configs: Sequence[tuple[TopicChange, Edits]]) -> None:
     """For changes that borrow these values, or give them back: the journal's rights, and the broker's opinion."""
-    if not loans:
+    if not borrowed_configs:
         return
     session.claims.require_rights()
-    outcomes = alter_configs(session.cluster, {change.topic: edits for change, edits in loans}, validate_only=True)
-    require_accepted({change.topic: change for change, edits in loans if edits}, outcomes, needing("alter_configs"))
+    outcomes = alter_configs(
+        session.cluster, {change.topic: edits for change, edits in borrowed_configs}, validate_only=True
+    )
+    require_accepted(
+        {change.topic: change for change, edits in borrowed_configs if edits}, outcomes, needing("alter_configs")
+    )
 
 
-def repay(session: Session) -> None:
+def revert_unfinished(session: Session) -> None:
     """Give back what is borrowed now. If a live run has borrowed it, perhaps since we read, that run goes first."""
     if not session.configured:
         return
     session.journal.refresh()
-    loans = loans_on(session.journal, session.configured)
-    owing = [topic for topic in session.configured if topic.name in loans and not loans[topic.name].resumable]
+    borrowed_configs = borrowed_on(session.journal, session.configured)
+    owing = [
+        topic
+        for topic in session.configured
+        if topic.name in borrowed_configs and not borrowed_configs[topic.name].resumable
+    ]
     if owing:
         with session.claims.hold([topic.identity for topic in owing]):
-            give_back(session.journal, owing, resumable_too=False)
+            revert_borrowed(session.journal, owing, resumable_too=False)

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from .._client.cluster import Cluster
 from .._client.settings import Settings, resolve_settings
 from .._errors import ClusterError, TopicGoneError, raise_all
-from .._journal.borrowed_config import Loan
-from .._journal.borrowing import Settled, read_settled
+from .._journal.borrowed_config import BorrowedConfig
+from .._journal.borrowing import OriginalConfigs, read_original_configs
 from .._journal.journal import Journal
 from .._model.topics import Topic
 from .._plan.guards import Refused
@@ -52,7 +52,7 @@ class Session:
         self.force_check_mode = False
         """A resource's constructor sets this when its input, such as a file, asks for a dry run."""
         self.configured: set[Topic] = set()
-        self.loans: dict[Topic, Loan] = {}
+        self.borrowed_configs: dict[Topic, BorrowedConfig] = {}
 
     def warn(self, warning: str) -> None:
         self.warnings.append(warning)
@@ -103,17 +103,23 @@ class Session:
                 return read()
             except TopicGoneError:
                 self.configured.clear()
-                self.loans.clear()
+                self.borrowed_configs.clear()
         return read()
 
-    def read_configs(self, topics: Collection[Topic], keys: Collection[str] | None = None) -> Settled:
+    def read_configs(self, topics: Collection[Topic], keys: Collection[str] | None = None) -> OriginalConfigs:
         """The real configs of topics that the task may change. The engine gives back what a killed run borrowed."""
         if not topics:
-            return Settled({}, {})
-        settled = read_settled(self.journal, topics, keys)
+            return OriginalConfigs({}, {})
+        originals = read_original_configs(self.journal, topics, keys)
         self.configured.update(topics)
-        self.loans.update({topic: settled.loans[topic.name] for topic in topics if topic.name in settled.loans})
-        return settled
+        self.borrowed_configs.update(
+            {
+                topic: originals.borrowed_configs[topic.name]
+                for topic in topics
+                if topic.name in originals.borrowed_configs
+            }
+        )
+        return originals
 
     def record(self, changes: Iterable[Change]) -> None:
         """Note changes as made, so that a later failure reports them."""

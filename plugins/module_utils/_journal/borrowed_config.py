@@ -9,7 +9,7 @@ from .._model.configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds, lis
 from .._plan.retention import POLICY, SIZE, TIME
 
 
-class Loan(NamedTuple):
+class BorrowedConfig(NamedTuple):
     topic: str
     topic_id: str | None
     purpose: str
@@ -22,7 +22,7 @@ class Loan(NamedTuple):
     resumable: bool = False
     """Only the task that took it may give it back, since its unfinished work depends on it."""
 
-    def outstanding(self, configs: Configs) -> Loan:
+    def outstanding(self, configs: Configs) -> BorrowedConfig:
         """Without the keys that are no longer ours to give back. One that someone has set since is theirs."""
         keys = [
             key
@@ -38,13 +38,13 @@ class Loan(NamedTuple):
             borrowed={key: self.borrowed[key] for key in keys}, original={key: self.original[key] for key in keys}
         )
 
-    def settled(self, configs: Configs) -> Configs:
-        """The configs as they will be after repayment."""
-        repaid = {
+    def reverted(self, configs: Configs) -> Configs:
+        """The configs as they will be once they are reverted."""
+        reverted = {
             key: configs[key]._replace(
                 value=self.effective[key], source=DEFAULT_SOURCE if original is None else TOPIC_OVERRIDE, synonyms=()
             )
             for key, original in self.outstanding(configs).original.items()
             if holds(configs, key, self.borrowed[key])
         }
-        return {**configs, **repaid}
+        return {**configs, **reverted}

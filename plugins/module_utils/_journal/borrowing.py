@@ -12,37 +12,48 @@ from .._errors import ClusterError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
 from .._model.topics import Topic
 from .._protocol import codes
-from .borrowed_config import Loan
+from .borrowed_config import BorrowedConfig
 from .journal import Journal
 
 BORROW = "borrow"
 
 
-class Settled(NamedTuple):
+class OriginalConfigs(NamedTuple):
     configs: dict[str, Configs]
     """By topic name, as they are once every loan is given back."""
-    loans: dict[str, Loan]
+    borrowed_configs: dict[str, BorrowedConfig]
 
 
-def loans_on(journal: Journal, topics: Collection[Topic]) -> dict[str, Loan]:
+def borrowed_on(journal: Journal, topics: Collection[Topic]) -> dict[str, BorrowedConfig]:
     bodies = {topic.name: journal.get(BORROW, topic.identity) for topic in topics}
-    return {name: Loan(**{field: body[field] for field in Loan._fields}) for name, body in bodies.items() if body}
+    return {
+        name: BorrowedConfig(**{field: body[field] for field in BorrowedConfig._fields})
+        for name, body in bodies.items()
+        if body
+    }
 
 
-def read_settled(journal: Journal, topics: Collection[Topic], keys: Collection[str] | None = None) -> Settled:
+def read_original_configs(
+    journal: Journal, topics: Collection[Topic], keys: Collection[str] | None = None
+) -> OriginalConfigs:
     """The topics' real configs, seen through any borrowed values. Mind `journal.blind_spot`."""
     subjects = {(BORROW, topic.identity) for topic in topics}
     for _attempt in journal.cluster.patience():
-        lent = {key for loan in loans_on(journal, topics).values() for key in loan.borrowed}
+        lent = {key for borrowed_config in borrowed_on(journal, topics).values() for key in borrowed_config.borrowed}
         wanted = None if keys is None else {*keys, *lent}
         configs = read_topic_configs(journal.cluster, [topic.name for topic in topics], wanted)
         # A loan taken or repaid while we read could make borrowed values look real.
         if not topics or subjects.isdisjoint(journal.refresh()):
-            loans = loans_on(journal, topics)
-            settled = {name: loan.settled(configs[name]) for name, loan in loans.items()}
+            borrowed_configs = borrowed_on(journal, topics)
+            originals = {
+                name: borrowed_config.reverted(configs[name]) for name, borrowed_config in borrowed_configs.items()
+            }
             # The task that resumes a loan borrows all of it again.
-            loans = {name: loan if loan.resumable else loan.outstanding(configs[name]) for name, loan in loans.items()}
-            return Settled(configs | settled, loans)
+            borrowed_configs = {
+                name: borrowed_config if borrowed_config.resumable else borrowed_config.outstanding(configs[name])
+                for name, borrowed_config in borrowed_configs.items()
+            }
+            return OriginalConfigs(configs | originals, borrowed_configs)
     raise ClusterError("Other runs keep borrowing these topics' configs. Let them end, and run this task again")
 
 
@@ -57,43 +68,73 @@ def borrow(
     """Set `values`, by topic name, until `give_back`. Hold the topics first. Taking a resumable loan again is fine."""
     cluster = journal.cluster
     forget_deleted(journal)
-    earlier = loans_on(journal, topics)
-    unfinished = [loan for loan in earlier.values() if loan.resumable and loan.purpose != purpose]
+    earlier = borrowed_on(journal, topics)
+    unfinished = [
+        borrowed_config
+        for borrowed_config in earlier.values()
+        if borrowed_config.resumable and borrowed_config.purpose != purpose
+    ]
     raise_all(
-        (f"{loan.topic} has an unfinished {loan.purpose}. Run that again first" for loan in unfinished), ClusterError
+        (
+            f"{borrowed_config.topic} has an unfinished {borrowed_config.purpose}. Run that again first"
+            for borrowed_config in unfinished
+        ),
+        ClusterError,
     )
-    give_back(journal, topics, resumable_too=False)
+    revert_borrowed(journal, topics, resumable_too=False)
     keys = {key for topic in topics for key in values[topic.name]}
-    keys.update(key for loan in earlier.values() for key in loan.borrowed)
-    settled = read_settled(journal, topics, keys)
-    loans = {}
+    keys.update(key for borrowed_config in earlier.values() for key in borrowed_config.borrowed)
+    originals = read_original_configs(journal, topics, keys)
+    borrowed_configs = {}
     for topic in topics:
-        configs = settled.configs[topic.name]
-        kept = settled.loans[topic.name].borrowed if topic.name in settled.loans else {}
+        configs = originals.configs[topic.name]
+        kept = originals.borrowed_configs[topic.name].borrowed if topic.name in originals.borrowed_configs else {}
         borrowed = {**kept, **values[topic.name]}
         original = {key: overrides(configs).get(key) for key in borrowed}
         effective = {key: configs[key].value if key in configs else None for key in borrowed}
-        loans[topic.identity] = Loan(topic.name, topic.id, purpose, borrowed, original, effective, resumable)
+        borrowed_configs[topic.identity] = BorrowedConfig(
+            topic.name, topic.id, purpose, borrowed, original, effective, resumable
+        )
     # A cancel waits, or its undoing could overtake the request that it undoes.
     with cluster.cancellation.shield():
-        journal.write(BORROW, {identity: loan._asdict() for identity, loan in loans.items()})
-        _alter(journal, {loan.topic: loan.borrowed for loan in loans.values()}, f"borrow for the {purpose}")
+        journal.write(
+            BORROW, {identity: borrowed_config._asdict() for identity, borrowed_config in borrowed_configs.items()}
+        )
+        _alter(
+            journal,
+            {borrowed_config.topic: borrowed_config.borrowed for borrowed_config in borrowed_configs.values()},
+            f"borrow for the {purpose}",
+        )
 
 
-def give_back(journal: Journal, topics: Collection[Topic], *, resumable_too: bool = True) -> None:
+def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_too: bool = True) -> None:
     """Repay whatever loans these topics have, each in one request. Hold the topics first."""
-    loans = {name: loan for name, loan in loans_on(journal, topics).items() if resumable_too or not loan.resumable}
-    if not loans:
+    borrowed_configs = {
+        name: borrowed_config
+        for name, borrowed_config in borrowed_on(journal, topics).items()
+        if resumable_too or not borrowed_config.resumable
+    }
+    if not borrowed_configs:
         return
     cluster = journal.cluster
     with cluster.cancellation.shield():
         # Configs are altered by name, and a namesake made since owes nothing.
-        existing = list_topics(cluster, list(loans)).topics
-        owing = {name: loan for name, loan in loans.items() if name in existing and existing[name].id == loan.topic_id}
-        configs = read_topic_configs(cluster, owing, {key for loan in owing.values() for key in loan.borrowed})
+        existing = list_topics(cluster, list(borrowed_configs)).topics
+        owing = {
+            name: borrowed_config
+            for name, borrowed_config in borrowed_configs.items()
+            if name in existing and existing[name].id == borrowed_config.topic_id
+        }
+        configs = read_topic_configs(
+            cluster, owing, {key for borrowed_config in owing.values() for key in borrowed_config.borrowed}
+        )
         # A key that still shows its original is sent too: the broker that answered may not have heard of the loan yet.
-        _alter(journal, {name: loan.outstanding(configs[name]).original for name, loan in owing.items()}, "give back")
-        journal.write(BORROW, {topic.identity: None for topic in topics if topic.name in loans})
+        _alter(
+            journal,
+            {name: borrowed_config.outstanding(configs[name]).original for name, borrowed_config in owing.items()},
+            "give back",
+        )
+        journal.write(BORROW, {topic.identity: None for topic in topics if topic.name in borrowed_configs})
 
 
 @contextmanager
@@ -106,7 +147,7 @@ def borrowed(
             borrow(journal, topics, values, purpose)
         yield
     finally:
-        give_back(journal, topics, resumable_too=False)
+        revert_borrowed(journal, topics, resumable_too=False)
 
 
 def forget_deleted(journal: Journal, kind: str = BORROW) -> None:

@@ -95,7 +95,7 @@ class ProtectionResource(Resource[ProtectionState]):
 
     def _read_pins(self, topics: Mapping[str, Topic], acls: frozenset[Acl]) -> Survey:
         """Each topic takes as its own the retention that it has now, so no cluster default can cut it."""
-        configs, loans = self.session.read_configs(topics.values(), LOSING_KEYS)
+        configs, borrowed_configs = self.session.read_configs(topics.values(), LOSING_KEYS)
         pins = {
             name: {key: configs[name][key].value for key in (POLICY, TIME, SIZE) if key not in overrides(configs[name])}
             for name in topics
@@ -114,7 +114,7 @@ class ProtectionResource(Resource[ProtectionState]):
                 "Run this as a super user, or lift the protection and add it again"
             )
         pinnable = {name: topic for name, topic in topics.items() if name not in sealed}
-        return Survey(pinnable, pins, (), configs, loans, journal_blind_spot=self.session.journal.blind_spot)
+        return Survey(pinnable, pins, (), configs, borrowed_configs, journal_blind_spot=self.session.journal.blind_spot)
 
     def plan(self, state: ProtectionState) -> Plan:
         if not self._wanted.present:

@@ -29,11 +29,11 @@ class TruncateRecords(Resource[RecordsState]):
         session = self.session
         self._topics = select_topics(session.cluster, self._bound.selection, rights=True)
         partitions = self._bound.choose(self._topics.values())
-        configs, loans = session.read_configs(self._topics.values(), [POLICY, TIME, SIZE, SEGMENT_SIZE])
+        configs, borrowed_configs = session.read_configs(self._topics.values(), [POLICY, TIME, SIZE, SEGMENT_SIZE])
         ranges = read_ranges(session.cluster, partitions)
         wanted = self._bound.find(session, ranges)
         sizes = read_sizes(session.cluster, [key for key, offset in wanted.items() if offset > ranges[key].start])
-        return RecordsState(self._topics, configs, loans, Logs(ranges, sizes), wanted)
+        return RecordsState(self._topics, configs, borrowed_configs, Logs(ranges, sizes), wanted)
 
     def plan(self, state: RecordsState) -> Plan:
         return plan_truncation(self._bound.selection, state)
@@ -52,14 +52,14 @@ class TruncateRecords(Resource[RecordsState]):
 
     def apply(self, plan: Plan) -> None:
         changes = plan.of(Truncate)
-        loans = {change.topic: change.to_borrow for change in changes if change.to_borrow}
-        if not loans:
+        borrowed_configs = {change.topic: change.to_borrow for change in changes if change.to_borrow}
+        if not borrowed_configs:
             self._delete(changes, codes.PASSING)
             return
-        topics = [self._topics[name] for name in loans]
+        topics = [self._topics[name] for name in borrowed_configs]
         with (
             self.session.claims.hold([topic.identity for topic in topics]),
-            borrowed(self.session.journal, topics, loans, "truncation"),
+            borrowed(self.session.journal, topics, borrowed_configs, "truncation"),
         ):
             # A leader shows the new policy a moment before its log obeys it.
             self._delete(changes, codes.PASSING | {codes.POLICY_VIOLATION})

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from .._errors import ClusterError, listed, raise_all
-from .._journal.borrowed_config import Loan
+from .._journal.borrowed_config import BorrowedConfig
 from .._model.configs import Configs, list_items
 from .._model.topics import Topic, TopicPartition
 from .._options.selection import Selection
@@ -19,7 +19,7 @@ from .._units import whole_number
 class RecordsState(NamedTuple):
     topics: Mapping[str, Topic]
     configs: Mapping[str, Configs]
-    loans: Mapping[str, Loan]
+    borrowed_configs: Mapping[str, BorrowedConfig]
     logs: Logs
     wanted: Mapping[TopicPartition, int]
 
@@ -101,9 +101,9 @@ def plan_truncation(selection: Selection, state: RecordsState) -> Plan:
             changes.append(Truncate(name, topic.id, spans, state.logs, policy, segment_size, name not in named))
     raise_all(
         (
-            f"{change.topic} has an unfinished {loan.purpose}. Run that again to finish it first, or delete the topic"
+            f"{change.topic} has an unfinished {borrowed_config.purpose}. Run that again to finish it first, or delete the topic"
             for change in changes
-            if (loan := state.loans.get(change.topic)) and loan.resumable
+            if (borrowed_config := state.borrowed_configs.get(change.topic)) and borrowed_config.resumable
         ),
         ClusterError,
     )

@@ -166,8 +166,8 @@ def removals(spent: Throttles) -> list[RemoveThrottle]:
     return [
         *(RemoveThrottle(f"topic {item.topic}", tuple(sorted(item.replicas))) for item in spent.topics.values()),
         *(
-            RemoveThrottle(f"broker {node}", tuple(sorted(loan.borrowed)))
-            for node, loan in sorted(spent.brokers.items())
+            RemoveThrottle(f"broker {node}", tuple(sorted(borrowed_config.borrowed)))
+            for node, borrowed_config in sorted(spent.brokers.items())
         ),
     ]
 

@@ -112,12 +112,14 @@ def set_throttles(
     lists = read_lists(cluster, [throttle.topic for throttle in topics.values()])
     added = {identity: item._replace(replicas=unlisted(item, lists[item.topic])) for identity, item in topics.items()}
     own_rates = read_rates(cluster, rates)
-    loans = {node: _borrowing(rates[node], own_rates[node], earlier.brokers.get(node)) for node in rates}
+    borrowed_configs = {node: _borrowing(rates[node], own_rates[node], earlier.brokers.get(node)) for node in rates}
     with cluster.cancellation.shield():
         journal.write(
             TOPIC_KIND, {key: _merged(item, earlier.topics.get(key))._asdict() for key, item in added.items()}
         )
-        journal.write(BROKER_KIND, {str(node): loan._asdict() for node, loan in loans.items()})
+        journal.write(
+            BROKER_KIND, {str(node): borrowed_config._asdict() for node, borrowed_config in borrowed_configs.items()}
+        )
         _alter_rates(cluster, rates)
         edits = {
             item.topic: {key: ",".join(lists[item.topic][key] + items) for key, items in item.replicas.items()}
@@ -158,11 +160,15 @@ def remove_throttles(journal: Journal, spent: Throttles) -> None:
     own_rates = read_rates(cluster, spent.brokers)
     with cluster.cancellation.shield():
         _alter_lists(cluster, {item.topic: _less(lists[item.topic], item) for item in owing})
-        repaid = {
-            node: {key: loan.original[key] for key, ours in loan.borrowed.items() if own_rates[node].get(key) in ours}
-            for node, loan in spent.brokers.items()
+        reverted = {
+            node: {
+                key: borrowed_config.original[key]
+                for key, ours in borrowed_config.borrowed.items()
+                if own_rates[node].get(key) in ours
+            }
+            for node, borrowed_config in spent.brokers.items()
         }
-        _alter_rates(cluster, repaid)
+        _alter_rates(cluster, reverted)
         journal.write(BROKER_KIND, dict.fromkeys(map(str, spent.brokers)))
         journal.write(TOPIC_KIND, dict.fromkeys(spent.topics))
 

@@ -10,8 +10,8 @@ from .._api.topics import read_topics
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import ClusterError, raise_all
-from .._journal.borrowed_config import Loan
-from .._journal.borrowing import BORROW, give_back
+from .._journal.borrowed_config import BorrowedConfig
+from .._journal.borrowing import BORROW, revert_borrowed
 from .._model.topics import Topic
 from .._plan.plan import Plan
 from .._plan.retention import Cut, Logs, cut_between, expiry_loss
@@ -24,7 +24,7 @@ from .options import parse_options
 
 class Unfinished(NamedTuple):
     topics: Mapping[str, Topic]
-    loans: Mapping[str, Loan]
+    borrowed_configs: Mapping[str, BorrowedConfig]
     cuts: Mapping[Topic, Cut]
     logs: Logs
 
@@ -45,24 +45,41 @@ class AbandonResource(Resource[Unfinished]):
         begun = {job.identity: job.topic for job in jobs if job.stage != FINISHED}
         # A run that was killed between borrowing and its first journal entry left only the loan.
         lent = session.journal.entries(BORROW).items()
-        begun |= {identity: loan.body["topic"] for identity, loan in lent if loan.body["purpose"] == RESTORE}
+        begun |= {
+            identity: borrowed_config.body["topic"]
+            for identity, borrowed_config in lent
+            if borrowed_config.body["purpose"] == RESTORE
+        }
         existing = read_topics(session.cluster, set(filter(options.restores_into, begun.values())), rights=True)
         self._topics = {name: topic for name, topic in sorted(existing.items()) if topic.identity in begun}
-        loans = session.read_configs(self._topics.values()).loans
-        cuts = {self._topics[name]: cut for name, loan in loans.items() if (cut := self._cut(loan))}
-        return Unfinished(self._topics, loans, cuts, read_logs(session, cuts))
+        borrowed_configs = session.read_configs(self._topics.values()).borrowed_configs
+        cuts = {
+            self._topics[name]: cut
+            for name, borrowed_config in borrowed_configs.items()
+            if (cut := self._cut(borrowed_config))
+        }
+        return Unfinished(self._topics, borrowed_configs, cuts, read_logs(session, cuts))
 
-    def _cut(self, loan: Loan) -> Cut:
+    def _cut(self, borrowed_config: BorrowedConfig) -> Cut:
         return cut_between(
-            {"cleanup.policy": "delete", **loan.borrowed}, {"cleanup.policy": "delete", **loan.effective}
+            {"cleanup.policy": "delete", **borrowed_config.borrowed},
+            {"cleanup.policy": "delete", **borrowed_config.effective},
         )
 
     def plan(self, state: Unfinished) -> Plan:
         changes = []
         for name, topic in state.topics.items():
-            loan, cut = state.loans.get(name), state.cuts.get(topic)
+            borrowed_config, cut = state.borrowed_configs.get(name), state.cuts.get(topic)
             loss = expiry_loss(topic, cut, state.logs, state.topics) if cut else None
-            changes.append(Abandon(name, topic.id, loan.borrowed if loan else {}, loan.original if loan else {}, loss))
+            changes.append(
+                Abandon(
+                    name,
+                    topic.id,
+                    borrowed_config.borrowed if borrowed_config else {},
+                    borrowed_config.original if borrowed_config else {},
+                    loss,
+                )
+            )
         return Plan(changes)
 
     def validate(self, plan: Plan) -> None:
@@ -84,7 +101,7 @@ class AbandonResource(Resource[Unfinished]):
             jobs = [job for topic in topics for job in every_job[topic.identity] if job.stage != FINISHED]
             # Once retention is back the log no longer tells the progress, so first make sure that no run goes on.
             write_jobs(journal, [replace(job, stage=ABANDONED) for job in jobs])
-            give_back(journal, topics)
+            revert_borrowed(journal, topics)
             journal.write(RESTORE, {job.subject: None for job in jobs})
         self.session.record(plan.changes)
 

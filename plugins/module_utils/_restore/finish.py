@@ -11,7 +11,7 @@ from .._api.groups.readers import HAS_MEMBERS, commit_offsets, group_problem, re
 from .._api.offsets import read_ranges
 from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
-from .._journal.borrowing import give_back
+from .._journal.borrowing import revert_borrowed
 from .._model.groups import SHARE, Position
 from .._model.topics import Topic, TopicPartition
 from .._protocol import codes
@@ -36,7 +36,7 @@ def end_jobs(
     written = {change.topic: _written(session, change, jobs[change.topic], layouts) for change in writing}
     write_jobs(session.journal, written.values())
     unfinished = {name: job for name, job in {**jobs, **written}.items() if job.stage != FINISHED}
-    give_back(session.journal, [topics[name] for name in unfinished])
+    revert_borrowed(session.journal, [topics[name] for name in unfinished])
     _add_acls(session, [change for change in changes if change.topic in unfinished])
     finished = {name: replace(job, stage=FINISHED) for name, job in unfinished.items()}
     write_jobs(session.journal, finished.values())

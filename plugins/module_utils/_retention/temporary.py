@@ -58,9 +58,9 @@ def plan_temporary(survey: Survey, named: Container[str]) -> tuple[list[ExpireOn
     """The changes, and warnings for the topics where lowering would drop nothing."""
     raise_all(
         (
-            f"{name} has an unfinished {loan.purpose}. Run that again to finish it first"
-            for name, loan in survey.loans.items()
-            if loan.resumable
+            f"{name} has an unfinished {borrowed_config.purpose}. Run that again to finish it first"
+            for name, borrowed_config in survey.borrowed_configs.items()
+            if borrowed_config.resumable
         ),
         ClusterError,
     )
@@ -96,10 +96,10 @@ def _without_slight_excess(survey: Survey, topic: Topic, cut: Cut) -> Logs:
 
 def expire_once(session: Session, changes: Sequence[ExpireOnce], topics: Mapping[str, Topic], wait_ms: int) -> None:
     chosen = [topics[change.topic] for change in changes]
-    loans = {change.topic: change.lowered for change in changes}
+    borrowed_configs = {change.topic: change.lowered for change in changes}
     with (
         session.claims.hold([topic.identity for topic in chosen]),
-        borrowed(session.journal, chosen, loans, "temporary retention"),
+        borrowed(session.journal, chosen, borrowed_configs, "temporary retention"),
     ):
         session.record_partly(changes)
         _await_a_retention_check(session, changes, wait_ms)

@@ -10,7 +10,7 @@ from .._api.configs import alter_configs, confirm_topic_configs
 from .._api.inherited import read_inherited
 from .._engine.session import Session, require_accepted
 from .._errors import ClusterError, listed, raise_all
-from .._journal.borrowed_config import Loan
+from .._journal.borrowed_config import BorrowedConfig
 from .._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides
 from .._model.topics import Topic
 from .._plan.plan import Drift, Loss, LossKind, Refusal, TopicChange
@@ -89,7 +89,7 @@ class Survey(NamedTuple):
     wanted: Mapping[str, Edits] = {}
     purged: Container[str] = ()
     configs: Mapping[str, Configs] = {}
-    loans: Mapping[str, Loan] = {}
+    borrowed_configs: Mapping[str, BorrowedConfig] = {}
     inherited: Mapping[str, Inherited] = {}
     logs: Logs = Logs()
     journal_blind_spot: str | None = None
@@ -128,8 +128,8 @@ def survey_configs(
     keys = (
         None if any(name in purged for name in topics) else {key for name in topics for key in wanted[name]} | also_read
     )
-    configs, loans = session.read_configs(topics.values(), keys)
-    survey = Survey(topics, wanted, purged, configs, loans, journal_blind_spot=session.journal.blind_spot)
+    configs, borrowed_configs = session.read_configs(topics.values(), keys)
+    survey = Survey(topics, wanted, purged, configs, borrowed_configs, journal_blind_spot=session.journal.blind_spot)
     at_stake = [topic for name, topic in topics.items() if not LOSING_KEYS.isdisjoint(survey.edits(name))]
     if keys is not None and not keys >= LOSING_KEYS:
         configs.update(session.read_configs(at_stake, keys | LOSING_KEYS).configs)
@@ -154,10 +154,10 @@ def plan_configs(survey: Survey, named: Container[str]) -> list[Configure]:
             )
     raise_all(
         (
-            f"An unfinished {loan.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
+            f"An unfinished {borrowed_config.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
             for change in changes
-            if (loan := survey.loans.get(change.topic)) and loan.resumable
-            if (clash := sorted(loan.borrowed.keys() & change.edits.keys()))
+            if (borrowed_config := survey.borrowed_configs.get(change.topic)) and borrowed_config.resumable
+            if (clash := sorted(borrowed_config.borrowed.keys() & change.edits.keys()))
         ),
         ClusterError,
     )

@@ -8,7 +8,7 @@ from typing import Any
 from .._api.topics import select_topics
 from .._engine.session import Session
 from .._errors import listed
-from .._journal.borrowing import Settled, read_settled
+from .._journal.borrowing import OriginalConfigs, read_original_configs
 from .._model.configs import overrides
 from .._model.moves import Moves, may_be_moving, settled_replicas
 from .._model.topics import KAFKA_STATE_TOPICS, Topic
@@ -29,13 +29,13 @@ def describe_topics(session: Session) -> dict[str, Any]:
         include.add("partition_details")
 
     topics = select_topics(session.cluster, selection, must_exist=False, rights=True)
-    settled = _read_configs(session, topics.values())
+    originals = _read_configs(session, topics.values())
     moves = _read_moves(session, topics.values())
-    described = {name: _shape(session, topic, settled, moves) for name, topic in topics.items()}
+    described = {name: _shape(session, topic, originals, moves) for name, topic in topics.items()}
     if include and topics:
         from .info_details import read_details
 
-        for name, details in read_details(session, topics, settled, moves, include, at_ms).items():
+        for name, details in read_details(session, topics, originals, moves, include, at_ms).items():
             described[name].update(details)
     return {
         "topics": list(described.values()),
@@ -43,9 +43,9 @@ def describe_topics(session: Session) -> dict[str, Any]:
     }
 
 
-def _shape(session: Session, topic: Topic, settled: Settled, moves: Moves | None) -> dict[str, Any]:
+def _shape(session: Session, topic: Topic, originals: OriginalConfigs, moves: Moves | None) -> dict[str, Any]:
     counts = {len(settled_replicas(topic.name, partition, moves or {})) for partition in topic.partitions}
-    configs = settled.configs.get(topic.name)
+    configs = originals.configs.get(topic.name)
     return {
         "name": topic.name,
         "id": topic.id,
@@ -57,24 +57,24 @@ def _shape(session: Session, topic: Topic, settled: Settled, moves: Moves | None
     }
 
 
-def _read_configs(session: Session, topics: Collection[Topic]) -> Settled:
+def _read_configs(session: Session, topics: Collection[Topic]) -> OriginalConfigs:
     if closed := [topic.name for topic in topics if topic.lacks("describe_configs")]:
         why = codes.missing_right("describe_configs", "topic", closed[0])
         session.warn(f"The configs of {listed(closed)} are unknown: {why}")
     readable = [topic for topic in topics if not topic.lacks("describe_configs")]
     if not readable:
-        return Settled({}, {})
-    settled = read_settled(session.journal, readable)
-    for name, loan in settled.loans.items():
+        return OriginalConfigs({}, {})
+    originals = read_original_configs(session.journal, readable)
+    for name, borrowed_config in originals.borrowed_configs.items():
         session.warn(
-            f"A {loan.purpose} has borrowed {listed(loan.borrowed)} of {name}. The topic's own values are shown"
+            f"A {borrowed_config.purpose} has borrowed {listed(borrowed_config.borrowed)} of {name}. The topic's own values are shown"
         )
-    if session.journal.blind_spot and (doubtful := _look_borrowed(settled.configs)):
+    if session.journal.blind_spot and (doubtful := _look_borrowed(originals.configs)):
         session.warn(
             f"Cannot tell whether a task has borrowed the retention of {listed(doubtful)}, "
             f"as the journal is closed: {session.journal.blind_spot}"
         )
-    return settled
+    return originals
 
 
 def _look_borrowed(configs: Mapping[str, Any]) -> list[str]:

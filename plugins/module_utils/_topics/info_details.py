@@ -9,7 +9,7 @@ from .._api.configs import read_topic_configs
 from .._api.offsets import list_offsets, read_ranges, read_sizes
 from .._engine.session import Session
 from .._errors import listed
-from .._journal.borrowing import Settled
+from .._journal.borrowing import OriginalConfigs
 from .._model.configs import SOURCES, ConfigValue
 from .._model.moves import Move, Moves, Replica
 from .._model.topics import NO_LEADER, LogRanges, Topic, TopicPartition
@@ -21,7 +21,7 @@ ByPartition = dict[TopicPartition, dict[str, Any]]
 def read_details(
     session: Session,
     topics: Mapping[str, Topic],
-    settled: Settled,
+    originals: OriginalConfigs,
     moves: Moves | None,
     include: Collection[str],
     at_ms: int | None,
@@ -52,7 +52,7 @@ def read_details(
         for name, topic in topics.items():
             details[name]["partition_details"] = [rows[key] for key in topic.topic_partitions]
     if "config_details" in include:
-        explained = _config_details(session, settled)
+        explained = _config_details(session, originals)
         for name in topics:
             details[name]["config_details"] = explained.get(name)
     return details
@@ -123,10 +123,10 @@ def _producers(session: Session, partitions: Sequence[TopicPartition]) -> dict[T
     return producers
 
 
-def _config_details(session: Session, settled: Settled) -> dict[str, dict[str, Any]]:
+def _config_details(session: Session, originals: OriginalConfigs) -> dict[str, dict[str, Any]]:
     explained = {}
-    for name, configs in read_topic_configs(session.cluster, settled.configs, synonyms=True).items():
-        own = settled.loans[name].settled(configs) if name in settled.loans else configs
+    for name, configs in read_topic_configs(session.cluster, originals.configs, synonyms=True).items():
+        own = originals.borrowed_configs[name].reverted(configs) if name in originals.borrowed_configs else configs
         explained[name] = {key: _explained(key, entry) for key, entry in sorted(own.items())}
     return explained
 

@@ -15,7 +15,7 @@ from ..._api.offsets import read_ranges
 from ..._archive.manifest import GroupOffset, PartitionBackup, TopicBackup
 from ..._client.cluster import Cluster
 from ..._errors import ClusterError, listed, raise_all
-from ..._journal.borrowing import read_settled
+from ..._journal.borrowing import read_original_configs
 from ..._journal.journal import Journal
 from ..._model.acls import Acl
 from ..._model.configs import THROTTLE_KEYS, Configs, list_items, overrides
@@ -34,11 +34,11 @@ def read_source(journal: Journal, topics: Collection[Topic]) -> Source:
     """`topics` must have been read with their rights."""
     cluster = journal.cluster
     raise_all(_obstacles(topics), ClusterError)
-    settled = read_settled(journal, topics)
+    originals = read_original_configs(journal, topics)
     warnings = [
-        f"{name} is in the middle of a {loan.purpose}, so its backup may hold only a part of it"
-        for name, loan in settled.loans.items()
-        if loan.resumable
+        f"{name} is in the middle of a {borrowed_config.purpose}, so its backup may hold only a part of it"
+        for name, borrowed_config in originals.borrowed_configs.items()
+        if borrowed_config.resumable
     ]
     if journal.blind_spot:
         warnings.append(f"Configs that a killed task left borrowed would be saved as real: {journal.blind_spot}")
@@ -55,13 +55,15 @@ def read_source(journal: Journal, topics: Collection[Topic]) -> Source:
             replication_factor=topic.replication_factor,
             partitions=tuple(PartitionBackup(key.partition, *ranges[key]) for key in topic.topic_partitions),
             # A throttle names this cluster's brokers, and belongs to a move that will have ended.
-            config={k: v for k, v in sorted(overrides(settled.configs[topic.name]).items()) if k not in THROTTLE_KEYS},
+            config={
+                k: v for k, v in sorted(overrides(originals.configs[topic.name]).items()) if k not in THROTTLE_KEYS
+            },
             acls=None if acls is None else tuple(sorted(acls.get(topic.name, ()))),
             groups=tuple(sorted(groups.get(topic.name, ()))),
         )
         for topic in topics
     )
-    tombstone_ms = {name: kept for name, each in settled.configs.items() if (kept := _tombstone_ms(each)) is not None}
+    tombstone_ms = {name: kept for name, each in originals.configs.items() if (kept := _tombstone_ms(each)) is not None}
     return Source(saved, tombstone_ms, tuple(warnings))
 
 
