@@ -16,7 +16,7 @@ WHY_OPENNESS_IS_UNKNOWN = (
 )
 
 
-class Clues(NamedTuple):
+class AccessHints(NamedTuple):
     principal: str | None = None
     rights: Mapping[Target, frozenset[str]] = {}
     """What Kafka reports of the caller's own rights. Empty where it may not describe the resource."""
@@ -24,16 +24,16 @@ class Clues(NamedTuple):
     may_have_super_users: bool = True
 
 
-class Case(NamedTuple):
+class AccessCandidate(NamedTuple):
     is_open: bool
     actor: Actor | None
     """None for a super user."""
 
 
-class Standing(NamedTuple):
+class CallerAccess(NamedTuple):
     """Every case that fits what was seen."""
 
-    cases: tuple[Case, ...] = (Case(False, None),)
+    cases: tuple[AccessCandidate, ...] = (AccessCandidate(False, None),)
     principal: str | None = None
 
     @property
@@ -51,22 +51,22 @@ class Standing(NamedTuple):
         return self.is_open is None and {case.is_open for case in self.cases if case.actor} == {True}
 
 
-def infer_standing(acls: Collection[Acl], clues: Clues, declared_open: bool | None = None) -> Standing:
+def infer_access(acls: Collection[Acl], hints: AccessHints, declared_open: bool | None = None) -> CallerAccess:
     models = {is_open: Authorizer(acls, is_open=is_open) for is_open in (False, True)}
 
-    def cases_of(principal: str | None) -> list[Case]:
-        actors = models[False].actors(CLUSTER, *clues.rights, principal=principal)
-        return [Case(is_open, actor) for is_open in models for actor in (None, *actors)]
+    def cases_of(principal: str | None) -> list[AccessCandidate]:
+        actors = models[False].actors(CLUSTER, *hints.rights, principal=principal)
+        return [AccessCandidate(is_open, actor) for is_open in models for actor in (None, *actors)]
 
-    def fitting(principal: str | None) -> list[Case]:
-        return [case for case in cases_of(principal) if _fits(models[case.is_open], case.actor, clues)]
+    def fitting(principal: str | None) -> list[AccessCandidate]:
+        return [case for case in cases_of(principal) if _fits(models[case.is_open], case.actor, hints)]
 
     # A principal builder may have renamed the caller; and another authorizer may fit no case at all.
-    named = fitting(clues.principal)
-    cases = named or fitting(None) or cases_of(clues.principal)
+    named = fitting(hints.principal)
+    cases = named or fitting(None) or cases_of(hints.principal)
     # Settings only break ties, since a hosted service may list fewer than it has.
-    cases = [case for case in cases if clues.may_be_open or not case.is_open] or cases
-    cases = [case for case in cases if clues.may_have_super_users or case.actor] or cases
+    cases = [case for case in cases if hints.may_be_open or not case.is_open] or cases
+    cases = [case for case in cases if hints.may_have_super_users or case.actor] or cases
     if declared_open is not None:
         cases = [case for case in cases if case.is_open == declared_open]
         if not cases:
@@ -74,11 +74,11 @@ def infer_standing(acls: Collection[Acl], clues: Clues, declared_open: bool | No
                 f"open_cluster is {str(declared_open).lower()}, but this cluster has "
                 f"{OPEN_SETTING}={str(not declared_open).lower()}. Check the cluster, or leave open_cluster out"
             )
-    return Standing(tuple(cases), clues.principal if named else None)
+    return CallerAccess(tuple(cases), hints.principal if named else None)
 
 
-def _fits(model: Authorizer, actor: Actor | None, clues: Clues) -> bool:
-    for target, seen in clues.rights.items():
+def _fits(model: Authorizer, actor: Actor | None, hints: AccessHints) -> bool:
+    for target, seen in hints.rights.items():
         rights = frozenset(OPERATIONS_ON[target.type]) if actor is None else model.rights(actor, target)
         reported = rights - {"delete"} if target == CLUSTER else rights
         if (reported if "describe" in rights else frozenset()) != seen.intersection(OPERATIONS_ON[target.type]):

@@ -13,7 +13,7 @@ from .._model.acls import ANYONE, Acl, operations_in
 from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
 from .._options.names import topic_name_problems
 from .._protocol import codes
-from .access import OPEN_SETTING, Clues
+from .access import OPEN_SETTING, AccessHints
 
 _PROBE = "failsafe-kafka-probe"
 # Each refused question is a line in the broker's authorizer log.
@@ -41,7 +41,7 @@ def may_delete_through_cluster(cluster: Cluster, listing: AclListing) -> bool:
     return any(model.allows(actor, "delete", CLUSTER) for actor in actors)
 
 
-def read_clues(cluster: Cluster, acls: Collection[Acl]) -> Clues:
+def read_hints(cluster: Cluster, acls: Collection[Acl]) -> AccessHints:
     rights = _topic_rights(cluster, _telling_names(acls))
     if (on_cluster := read_cluster_rights(cluster)) is not None:
         rights[CLUSTER] = on_cluster
@@ -49,7 +49,7 @@ def read_clues(cluster: Cluster, acls: Collection[Acl]) -> Clues:
     settings = read_broker_settings(cluster, ["authorizer.class.name", OPEN_SETTING, "super.users"]) or {}
     authorizer = settings.get("authorizer.class.name")
     complete = authorizer is not None and (authorizer.value or "").endswith((".StandardAuthorizer", ".AclAuthorizer"))
-    return Clues(
+    return AccessHints(
         caller_principal(cluster.settings),
         rights,
         may_be_open=OPEN_SETTING in settings or not complete,

@@ -8,7 +8,7 @@ from dataclasses import replace
 from .._model.acls import ANYONE, Acl
 from .._model.authorizer import CLUSTER, STRANGER, Authorizer, Pattern
 from .._plan.plan import Refusal
-from .access import OPEN_SETTING, WHY_OPENNESS_IS_UNKNOWN, Standing
+from .access import OPEN_SETTING, WHY_OPENNESS_IS_UNKNOWN, CallerAccess
 from .changes import AclChange, AddAcl, acls_after
 
 # What clients, and brokers that are not super users, cannot work without.
@@ -20,9 +20,9 @@ _DAILY_USE = {
 }
 
 
-def guard_lockout(changes: Sequence[AclChange], acls: frozenset[Acl], standing: Standing) -> list[AclChange]:
+def guard_lockout(changes: Sequence[AclChange], acls: frozenset[Acl], access: CallerAccess) -> list[AclChange]:
     """The changes, with the refusals and warnings that they earn together."""
-    outlook = _Outlook(changes, acls, standing)
+    outlook = _Outlook(changes, acls, access)
     judged: set[Pattern] = set()
     guarded = []
     for change in changes:
@@ -40,13 +40,13 @@ def guard_lockout(changes: Sequence[AclChange], acls: frozenset[Acl], standing: 
 
 
 class _Outlook:
-    def __init__(self, changes: Sequence[AclChange], acls: frozenset[Acl], standing: Standing) -> None:
-        self._standing = standing
+    def __init__(self, changes: Sequence[AclChange], acls: frozenset[Acl], access: CallerAccess) -> None:
+        self._access = access
         self._changed = {change.acl for change in changes}
         after = acls_after(acls, changes)
         self._models = {
             is_open: (Authorizer(acls, is_open=is_open), Authorizer(after, is_open=is_open))
-            for is_open in {case.is_open for case in standing.cases}
+            for is_open in {case.is_open for case in access.cases}
         }
 
     def disarms_the_caller(self, pattern: Pattern) -> Iterator[str]:
@@ -64,21 +64,21 @@ class _Outlook:
 
     def _caller_losing(self, operation: str, pattern: Pattern) -> str | None:
         target = pattern.example
-        for is_open, actor in self._standing.cases:
+        for is_open, actor in self._access.cases:
             if actor is None:
                 continue
             before, after = self._models[is_open]
             # A caller that no ACL names so far may be one that a new ACL names.
-            principal = self._standing.principal or (None if actor.principal == ANYONE else actor.principal)
+            principal = self._access.principal or (None if actor.principal == ANYONE else actor.principal)
             for each in {actor, *after.actors(target, principal=principal)}:
                 plausible = before.rights(each, CLUSTER) == before.rights(actor, CLUSTER)
                 if plausible and before.allows(each, operation, target) and not after.allows(each, operation, target):
-                    known = self._standing.principal
+                    known = self._access.principal
                     return f"the caller ({known})" if known else f"{each.principal}, who may be the caller,"
         return None
 
     def shuts_out_everyone(self, pattern: Pattern) -> Iterator[str]:
-        if not self._standing.may_be_open:
+        if not self._access.may_be_open:
             return
         before, after = self._models[True]
         meant = {
@@ -95,13 +95,13 @@ class _Outlook:
         ]
         if lost:
             loss = f"everyone whom no ACL allows would lose {' and '.join(lost)} on {pattern}"
-            if self._standing.is_open:
+            if self._access.is_open:
                 yield f"this cluster has {OPEN_SETTING}=true, so {loss}. Allow that for User:* too"
             else:
                 yield f"if this cluster is open, {loss}. {WHY_OPENNESS_IS_UNKNOWN}"
 
     def opens_to_everyone(self, pattern: Pattern) -> Iterator[str]:
-        if self._standing.may_be_open:
+        if self._access.may_be_open:
             before, after = self._models[True]
             target = pattern.example
             daily = _DAILY_USE.get(pattern.resource_type, ())

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 from .._engine.session import Session
 from .._errors import InputError
-from .access import Standing, infer_standing
-from .caller import read_clues
+from .access import CallerAccess, infer_access
+from .caller import read_hints
 
 _VARIABLE = "KAFKA_OPEN_CLUSTER"
 
 
-def read_standing(session: Session) -> Standing:
+def read_access(session: Session) -> CallerAccess:
     acls = session.acls.required()
-    return infer_standing(acls, read_clues(session.cluster, acls), _declared_open(session))
+    return infer_access(acls, read_hints(session.cluster, acls), _declared_open(session))
 
 
 def _declared_open(session: Session) -> bool | None:

@@ -13,7 +13,7 @@ from .._model.acls import Acl
 from .._model.authorizer import Pattern
 from .._plan.plan import Plan, Refusal
 from .._plan.saved_plan import ApprovedPlan
-from .access import Standing
+from .access import CallerAccess
 from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .mistakes import mistakes_in
 from .options import Wanted, parse_wanted
@@ -22,7 +22,7 @@ from .protection import protecting
 
 class AclState(NamedTuple):
     acls: frozenset[Acl]
-    standing: Standing = Standing()
+    access: CallerAccess = CallerAccess()
 
 
 def differences(wanted: Wanted, acls: frozenset[Acl]) -> list[AclChange]:
@@ -51,7 +51,7 @@ def guarded(changes: Sequence[AclChange], state: AclState, approved: ApprovedPla
     agreed = {(entry.get("action"), str(entry.get("acl"))) for entry in approved.entries} if approved else None
     left_out = [change for change in changes if agreed is not None and (change.action, change.subject) not in agreed]
     kept = [change for change in changes if agreed is None or (change.action, change.subject) in agreed]
-    return [*guard_lockout(kept, state.acls, state.standing), *left_out]
+    return [*guard_lockout(kept, state.acls, state.access), *left_out]
 
 
 def _unprotecting(acl: Acl) -> Refusal:
@@ -69,9 +69,9 @@ class AclResource(Resource[AclState]):
         acls = self.session.acls.required()
         if not differences(self._wanted, acls):
             return AclState(acls)
-        from .read_access import read_standing
+        from .read_access import read_access
 
-        return AclState(acls, read_standing(self.session))
+        return AclState(acls, read_access(self.session))
 
     def plan(self, state: AclState) -> Plan:
         return plan_acls(self._wanted, state, self.session.approved)

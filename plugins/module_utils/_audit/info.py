@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from .._acls.access import WHY_OPENNESS_IS_UNKNOWN
-from .._acls.read_access import read_standing
+from .._acls.read_access import read_access
 from .._api.configs import read_broker_settings, read_topic_configs
 from .._api.topics import select_topics
 from .._engine.session import Session
@@ -70,7 +70,7 @@ def query_protection(session: Session) -> dict[str, object]:
 
 def _read_cluster(session: Session, unknown: list[str]) -> Described:
     authorizer = not session.acls.no_authorizer
-    is_open = read_standing(session).is_open if authorizer else True
+    is_open = read_access(session).is_open if authorizer else True
     settings = read_broker_settings(session.cluster, [_AUTHORIZER, _DELETION, _AUTO_CREATION]) or {}
     values = {key: entry.value for key, entry in settings.items() if entry.value}
     if authorizer:

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .._acls.access import Standing
+from .._acls.access import CallerAccess
 from .._acls.caller import PROBE_ACL, acls_bind_the_caller
 from .._acls.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .._acls.protection import cluster_deleters
-from .._acls.read_access import read_standing
+from .._acls.read_access import read_access
 from .._api.configs import read_broker_settings
 from .._api.topics import list_topics
 from .._engine.resource import Resource
@@ -35,7 +35,7 @@ _ASSUMPTION = (
 
 class ProtectionState(NamedTuple):
     acls: frozenset[Acl]
-    standing: Standing
+    access: CallerAccess
     topics: Mapping[str, Topic] = {}
     pins: Survey = Survey()
     deletion_enabled: bool = True
@@ -61,7 +61,7 @@ class ProtectionResource(Resource[ProtectionState]):
         self._wanted = parse_wanted(session.params)
 
     def read(self) -> ProtectionState:
-        state = ProtectionState(self.session.acls.required(), read_standing(self.session))
+        state = ProtectionState(self.session.acls.required(), read_access(self.session))
         if not self._wanted.present:
             return state
         topics = self._read_topics()
@@ -118,15 +118,15 @@ class ProtectionResource(Resource[ProtectionState]):
 
     def plan(self, state: ProtectionState) -> Plan:
         if not self._wanted.present:
-            return Plan(*plan_lifting(self._wanted, state.acls, state.standing.is_open))
-        assumed = state.standing.hinges_on_the_caller
-        acl_changes = plan_protection(self._wanted, state.acls, assumed or state.standing.is_open, state.topics)
+            return Plan(*plan_lifting(self._wanted, state.acls, state.access.is_open))
+        assumed = state.access.hinges_on_the_caller
+        acl_changes = plan_protection(self._wanted, state.acls, assumed or state.access.is_open, state.topics)
         if PROBE_ACL in state.acls:  # A killed run left it.
             acl_changes.append(RemoveAcl(PROBE_ACL))
         if self.session.approved:
             from .._acls.resource import AclState, guarded
 
-            acl_changes = guarded(acl_changes, AclState(state.acls, state.standing), self.session.approved)
+            acl_changes = guarded(acl_changes, AclState(state.acls, state.access), self.session.approved)
         changes: list[Change] = [*configs.plan_configs(state.pins, state.topics), *acl_changes]
         return Plan(changes, [_ASSUMPTION] if assumed and _opens(Plan(changes)) else [])
 
@@ -164,14 +164,12 @@ def _opens(plan: Plan) -> bool:
 
 
 def _holes(acls: frozenset[Acl], state: ProtectionState) -> Sequence[str]:
-    deleters = cluster_deleters(Authorizer(acls, is_open=state.standing.may_be_open))
+    deleters = cluster_deleters(Authorizer(acls, is_open=state.access.may_be_open))
     if not deleters or not state.deletion_enabled:
         return []
     principals = sorted({actor.principal for actor in deleters})
     who = "everyone" if ANYONE in principals else listed(principals)
-    doubt = (
-        "" if cluster_deleters(Authorizer(acls, is_open=bool(state.standing.is_open))) else "if the cluster is open, "
-    )
+    doubt = "" if cluster_deleters(Authorizer(acls, is_open=bool(state.access.is_open))) else "if the cluster is open, "
     return [
         f"Not protected yet: {doubt}{who} can still delete the topics, as Delete on the cluster passes a topic's Deny. "
         "Set close_cluster_delete: true (protect_close_cluster_delete in the protect role) to deny it"

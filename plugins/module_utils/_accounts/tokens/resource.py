@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from ..._acls.caller import caller_principal, read_clues
+from ..._acls.caller import caller_principal, read_hints
 from ..._api import tokens
 from ..._api.configs import read_broker_settings
 from ..._api.tokens import Token
@@ -66,11 +66,11 @@ class TokenResource(Resource[State]):
         """Those that the ACLs refuse, whichever of the possible callers this is."""
         if not creations or self.session.acls.code:
             return []
-        from ..._acls.access import infer_standing
+        from ..._acls.access import infer_access
         from ..._model.authorizer import Authorizer, Target
 
         acls = self.session.acls.acls
-        cases = infer_standing(acls, read_clues(self.session.cluster, acls)).cases
+        cases = infer_access(acls, read_hints(self.session.cluster, acls)).cases
         return [
             change
             for change in creations
