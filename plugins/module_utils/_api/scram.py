@@ -13,7 +13,7 @@ from .._client.connection import Connection
 from .._client.propagation import agreed
 from .._client.routing import scatter, to_controller
 from .._errors import ClusterError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .._protocol import codes
 from .._protocol.codes import Outcome
 from .._protocol.failures import LoginRefused, Unreachable
@@ -98,7 +98,7 @@ def accepts_password(cluster: Cluster, node: int, credential: Credential, passwo
     if cluster.settings.login is None:
         return None
     broker = cluster.brokers.get(node) or cluster.brokers[next(iter(cluster.responsive_brokers() or cluster.brokers))]
-    given = Given()
+    given = OptionSources()
     given.put("sasl_username", credential.user, "name")
     given.put("sasl_password", password, "password")
     settings = cluster.settings._replace(login=Password(credential.mechanism, given, delegated=False))

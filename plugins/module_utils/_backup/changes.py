@@ -97,7 +97,7 @@ class Remove(_BackupChange):
 
 
 @dataclass(frozen=True)
-class Sweep(Change):
+class Prune(Change):
     """Files that no backup needs, left by a run that was killed or by a removal that met a running backup."""
 
     action = "sweep"

@@ -18,7 +18,7 @@ _TELLING = re.compile(
 _LISTS = ("topics", "resources")
 
 
-def aim_of(params: Mapping[str, Any]) -> str:
+def task_fingerprint(params: Mapping[str, Any]) -> str:
     entries = [entry for name in _LISTS for entry in params.get(name) or () if isinstance(entry, Mapping)]
     terms = sorted({_terms(each) for each in (params, *entries)})
     return hashlib.sha256(repr(terms).encode()).hexdigest()[:8]

@@ -11,7 +11,7 @@ from .._archive.removal import Litter
 from .._archive.retention import last_copies, surplus
 from .._errors import listed
 from .._plan.plan import Change, Plan
-from .changes import BackUp, Complete, Remove, Sweep
+from .changes import BackUp, Complete, Prune, Remove
 from .options import Options
 from .pipeline.draft import Draft
 
@@ -45,7 +45,7 @@ def plan_backup(options: Options, state: State) -> Plan:
     removals, warnings = plan_removals(options, state)
     changes += removals
     if state.litter.files and not removals:
-        changes.append(Sweep(state.location, len(state.litter.files)))
+        changes.append(Prune(state.location, len(state.litter.files)))
     return Plan(changes, warnings)
 
 

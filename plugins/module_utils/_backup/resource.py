@@ -15,7 +15,7 @@ from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import StorageError, raise_all
 from .._plan.plan import Plan
-from .changes import BackUp, Complete, Remove, Sweep
+from .changes import BackUp, Complete, Prune, Remove
 from .options import parse_options
 from .pipeline.draft import Draft, new_offsets, partitions_of, read_back, without_damage
 from .pipeline.publishing import drop_notes, gaps_in, publish, shortfalls
@@ -50,7 +50,7 @@ class BackupResource(Resource[State]):
             with Lock(self._archive.storage, BACKUP) as lock:
                 self._save(lock)
             self.session.record(saving)
-        removing = [*plan.of(Remove), *plan.of(Sweep)]
+        removing = [*plan.of(Remove), *plan.of(Prune)]
         if removing or self._options.keep.is_set:
             ids = [change.backup_id for change in plan.of(Remove)]
             litter = remove_backups(self._archive, ids, even_last_copies=self._options.even_last_copies)

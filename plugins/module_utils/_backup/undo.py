@@ -7,7 +7,7 @@ from typing import Any
 from .._engine.session import Session
 from .._plan.plan import Plan
 from .._storage.locations import open_storage
-from .fingerprint import aim_of
+from .fingerprint import task_fingerprint
 from .pipeline.undo import UndoBackup
 
 
@@ -16,7 +16,13 @@ class Undo:
         params = session.params
         self._storage = open_storage(params["backup_to"], params.get("storage_options"), session.settings.timeout)
         self._backup = UndoBackup(
-            session.journal, self._storage, plan.losses, plan.scope, aim_of(params), session.progress, session.warn
+            session.journal,
+            self._storage,
+            plan.losses,
+            plan.scope,
+            task_fingerprint(params),
+            session.progress,
+            session.warn,
         )
 
     def check(self) -> dict[str, Any] | None:

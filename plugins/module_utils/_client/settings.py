@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from .._errors import InputError
 from .._options.names import texts, topic_names
 from .._options.selection import globs
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .._units import parse_count, parse_duration
 
 if TYPE_CHECKING:
@@ -108,9 +108,9 @@ def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn
     )
 
 
-def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> Given:
+def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> OptionSources:
     """Rank the three sources. No store or key is opened yet."""
-    given = Given()
+    given = OptionSources()
     for option in _OPTIONS:
         variable = f"KAFKA_{option.upper()}"
         # An empty server list is a template gone wrong, and must not lead to the environment's cluster.
@@ -131,7 +131,7 @@ def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable
     return given
 
 
-def _protocol(given: Given, warn: Callable[[str], None]) -> str:
+def _protocol(given: OptionSources, warn: Callable[[str], None]) -> str:
     protocol = given.choice("security_protocol", _PROTOCOLS)
     for_tls = [given.origin(option) for option in _TLS_FILES if given.raw(option)]
     for_sasl = [given.origin(option) for option in _CREDENTIALS if given.raw(option)]
@@ -159,7 +159,7 @@ def _cluster_id(params: Mapping[str, Any], environ: Mapping[str, str]) -> str | 
     return next(iter(ids), None)
 
 
-def _timeout(given: Given) -> float:
+def _timeout(given: OptionSources) -> float:
     value, origin = given.text("timeout"), given.origin("timeout")
     if value is None and given.raw("request_timeout_ms") is not None:
         origin = given.origin("request_timeout_ms")
@@ -175,7 +175,7 @@ def _timeout(given: Given) -> float:
     return seconds
 
 
-def _servers(given: Given) -> tuple[Address, ...]:
+def _servers(given: OptionSources) -> tuple[Address, ...]:
     origin = given.origin("bootstrap_servers")
     servers = _split(given.raw("bootstrap_servers") or None, origin)
     if not servers:

@@ -12,7 +12,7 @@ _TRUE = ("true", "yes", "on", "1", "y", "t")
 _FALSE = ("false", "no", "off", "0", "n", "f")
 
 
-class Given:
+class OptionSources:
     def __init__(self) -> None:
         self._values: dict[str, Any] = {}
         self.origins: dict[str, str] = {}

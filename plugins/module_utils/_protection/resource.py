@@ -24,7 +24,7 @@ from .._plan.plan import Change, Plan
 from .._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from .._protocol.codes import missing_right
 from .._topics import configs
-from .._topics.configs import Configure, Survey
+from .._topics.configs import ConfigState, Configure
 from .plan import HOW_TO_DECLARE_OPENNESS, Wanted, plan_lifting, plan_protection
 
 _ASSUMPTION = (
@@ -37,7 +37,7 @@ class ProtectionState(NamedTuple):
     acls: frozenset[Acl]
     access: CallerAccess
     topics: Mapping[str, Topic] = {}
-    pins: Survey = Survey()
+    pins: ConfigState = ConfigState()
     deletion_enabled: bool = True
 
 
@@ -70,7 +70,7 @@ class ProtectionResource(Resource[ProtectionState]):
         )
         return state._replace(
             topics=topics,
-            pins=self._read_pins(topics, state.acls) if self._wanted.configs else Survey(),
+            pins=self._read_pins(topics, state.acls) if self._wanted.configs else ConfigState(),
             deletion_enabled=deletion is None or not deletion.equals("false"),
         )
 
@@ -93,7 +93,7 @@ class ProtectionResource(Resource[ProtectionState]):
         visible = list_topics(cluster, None, rights=rights).topics if prefixes else {}
         return {**topics, **{name: topic for name, topic in sorted(visible.items()) if name.startswith(prefixes)}}
 
-    def _read_pins(self, topics: Mapping[str, Topic], acls: frozenset[Acl]) -> Survey:
+    def _read_pins(self, topics: Mapping[str, Topic], acls: frozenset[Acl]) -> ConfigState:
         """Each topic takes as its own the retention that it has now, so no cluster default can cut it."""
         configs, borrowed_configs = self.session.read_configs(topics.values(), LOSING_KEYS)
         pins = {
@@ -114,7 +114,9 @@ class ProtectionResource(Resource[ProtectionState]):
                 "Run this as a super user, or lift the protection and add it again"
             )
         pinnable = {name: topic for name, topic in topics.items() if name not in sealed}
-        return Survey(pinnable, pins, (), configs, borrowed_configs, journal_blind_spot=self.session.journal.blind_spot)
+        return ConfigState(
+            pinnable, pins, (), configs, borrowed_configs, journal_blind_spot=self.session.journal.blind_spot
+        )
 
     def plan(self, state: ProtectionState) -> Plan:
         if not self._wanted.present:

@@ -20,7 +20,7 @@ from .options import EVERYTHING, parse_wanted
 from .plan import Situation, plan_reassignment, removals
 from .throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
 from .throttling import rates_for, remove_spent, throttles_for, validate_throttles
-from .wait import await_arrival
+from .wait import wait_for_reassignment
 
 
 class ReassignmentResource(Resource[Situation]):
@@ -86,7 +86,7 @@ class ReassignmentResource(Resource[Situation]):
         awaited = [*plan.of(Reassign), *plan.of(Finish)]
         if self._wanted.wait and awaited:
             targets = {key: step.target for key, step in steps_of(awaited).items()}
-            await_arrival(session.cluster, targets, session.progress, self._wanted.limit_ms)
+            wait_for_reassignment(session.cluster, targets, session.progress, self._wanted.limit_ms)
         session.record(awaited)
 
     def _tidy(self, plan: Plan) -> None:

@@ -17,7 +17,7 @@ from .._runtime.progress import Meter, Progress
 from .._units import counted, show_duration, show_size
 
 
-def await_arrival(
+def wait_for_reassignment(
     cluster: Cluster, targets: Mapping[TopicPartition, Target], progress: Progress, limit_ms: int | None = None
 ) -> None:
     """Return once none of these partitions moves. Gives up after `timeout` without progress, or after `limit_ms`."""

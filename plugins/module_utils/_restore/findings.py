@@ -16,7 +16,7 @@ from .state import State, Target
 def problems(target: Target, state: State, replication_factor: int | None) -> Iterator[str]:
     """`replication_factor` is that of the topic to be created; None for the broker's default."""
     name, values = target.name, target.values
-    if oversized := max((survey.oversized for survey in target.surveys.values()), default=0):
+    if oversized := max((scan.oversized for scan in target.scans.values()), default=0):
         key = (
             limits.MESSAGE_BYTES if oversized > limits.number(values, limits.MESSAGE_BYTES, 0) else limits.SEGMENT_BYTES
         )
@@ -55,9 +55,9 @@ def too_few_replicas(target: Target, replicas: int) -> str | None:
 def expiring(target: Target) -> int:
     """Records that the topic's retention would drop as soon as it is back in force."""
     kept, total = limits.kept_bytes(target.values), 0
-    for survey in target.surveys.values():
-        beyond_size = survey.source.records * (survey.size - kept) // survey.size if survey.size > kept else 0
-        total += max(survey.expired, beyond_size)
+    for scan in target.scans.values():
+        beyond_size = scan.source.records * (scan.size - kept) // scan.size if scan.size > kept else 0
+        total += max(scan.expired, beyond_size)
     return total
 
 
@@ -107,7 +107,7 @@ def warnings(target: Target, state: State, allow: frozenset[str]) -> Iterator[st
 
 
 def _beyond_timestamp_limits(target: Target, now_ms: int) -> Iterator[str]:
-    segments = [part.segment for survey in target.surveys.values() for part in survey.source.parts]
+    segments = [part.segment for scan in target.scans.values() for part in scan.source.parts]
     window = target.request.window
     earliest = min((t for each in segments if (t := each.earliest_timestamp) is not None and t >= 0), default=now_ms)
     latest = max((t for each in segments if (t := each.max_timestamp) is not None), default=now_ms)

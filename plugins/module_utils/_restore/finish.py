@@ -71,7 +71,7 @@ def _place_groups(
     wanted: defaultdict[str, dict[TopicPartition, Position]] = defaultdict(dict)
     passed_over = set()
     for key, entry, change in entries:
-        layout, index = layouts[key], change.target.surveys[key].indexes[entry.offset]
+        layout, index = layouts[key], change.target.scans[key].indexes[entry.offset]
         # Where nothing was restored, there is nothing to skip.
         offset = layout.offset_of(index) if layout.records else ranges[key].start
         now = (current[entry.group].value or {}).get(key)

@@ -80,7 +80,7 @@ def plan_restores(options: Options, state: State, journal_topic: str) -> Plan:
         changes.append(_restore(options, state, target, acls, refusals, configures, named))
     raise_all(problems)
     # A share that is back has nothing to do until the others are.
-    waiting = any(target.remaining(key) for target in state.targets for key in target.surveys)
+    waiting = any(target.remaining(key) for target in state.targets for key in target.scans)
     idle = waiting and all(change.target.job and not change.remaining and not change.configure for change in changes)
     return Plan(
         [] if idle else changes,
@@ -122,10 +122,10 @@ def _restore(
         name,
         topic.id if topic else None,
         target,
-        remaining=sum(target.remaining(key) for key in target.surveys if options.shard.owns(*key)),
+        remaining=sum(target.remaining(key) for key in target.scans if options.shard.owns(*key)),
         groups=tuple(sorted({entry.group for entry in target.groups if entry.group not in live})),
         acls=acls,
-        delete=plan_deletions([topic], state.doomed_logs, named)[0] if topic and target.replaced else None,
+        delete=plan_deletions([topic], state.logs_to_delete, named)[0] if topic and target.replaced else None,
         create=None if kept else CreateTopic(name, None, new),
         grow=AddPartitions(name, kept.id, len(kept.partitions), count)
         if kept and len(kept.partitions) < count

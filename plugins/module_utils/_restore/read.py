@@ -16,10 +16,10 @@ from .._model.topics import TopicPartition
 from .._plan.retention import Values
 from .._protocol import codes
 from .._topics import configs
-from .._topics.deletion import read_doomed
+from .._topics.deletion import read_logs_to_delete
 from . import limits
 from .options import APPLY, FAIL, Options
-from .pipeline.scan import Question, survey
+from .pipeline.scan import ScanRequest, scan_partitions
 from .pipeline.target import Position, find_positions
 from .plan import conflicts
 from .select import find_targets
@@ -39,13 +39,15 @@ def read_state(session: Session, options: Options, catalog: Catalog) -> State:
     _require_named_groups(options, targets, finished=bool(finished))
     configs = _read_configs(session, options, writing, warnings)
     live_groups = _read_live_groups(session, writing)
-    _survey(session, writing)
+    _scan(session, writing)
     _read_progress(session, writing)
     state = State(
         targets=targets,
         finished=finished,
         configs=configs,
-        doomed_logs=read_doomed(session, [target.topic for target in targets if target.replaced and target.topic]),
+        logs_to_delete=read_logs_to_delete(
+            session, [target.topic for target in targets if target.replaced and target.topic]
+        ),
         live_groups=live_groups,
         brokers=len(session.cluster.brokers),
         now_ms=session.now_ms,
@@ -78,11 +80,13 @@ def _require_named_groups(options: Options, targets: Sequence[Target], *, finish
     )
 
 
-def _read_configs(session: Session, options: Options, targets: Sequence[Target], warnings: list[str]) -> configs.Survey:
+def _read_configs(
+    session: Session, options: Options, targets: Sequence[Target], warnings: list[str]
+) -> configs.ConfigState:
     for target in targets:
         target.config = {**_saved_config(options, target), **options.config}
     kept = {target.name: target.kept for target in targets if target.kept}
-    found = configs.survey_configs(session, kept, {t.name: t.config for t in targets}, also_read=limits.KEYS)
+    found = configs.read_config_state(session, kept, {t.name: t.config for t in targets}, also_read=limits.KEYS)
     defaults = _new_topic_defaults(session, [target for target in targets if not target.kept])
     unknown: set[str] = set()
     for target in targets:
@@ -114,7 +118,7 @@ def _saved_config(options: Options, target: Target) -> Edits:
 
 
 def _leave_existing_configs(
-    options: Options, targets: Sequence[Target], found: configs.Survey, warnings: list[str]
+    options: Options, targets: Sequence[Target], found: configs.ConfigState, warnings: list[str]
 ) -> None:
     differences = []
     for target in targets:
@@ -172,8 +176,8 @@ def _read_live_groups(session: Session, targets: Sequence[Target]) -> Mapping[st
     return {name: frozenset(groups) for name, groups in live.items()}
 
 
-def _survey(session: Session, targets: Sequence[Target]) -> None:
-    questions = {}
+def _scan(session: Session, targets: Sequence[Target]) -> None:
+    requests = {}
     for target in targets:
         offsets: dict[int, set[int]] = {number: set() for number in target.partitions}
         for entry in target.groups:
@@ -181,12 +185,12 @@ def _survey(session: Session, targets: Sequence[Target]) -> None:
         expiry, size_limit = limits.expiry(target.values, session.now_ms), limits.largest_batch(target.values)
         for number, asked in offsets.items():
             partition, window = target.chosen.topic.partitions[number], target.request.window
-            questions[TopicPartition(target.name, number)] = Question(
+            requests[TopicPartition(target.name, number)] = ScanRequest(
                 target.chosen, partition, window, sorted(asked), expiry, size_limit
             )
     by_name = {target.name: target for target in targets}
-    for key, found in survey(questions, session.progress).items():
-        by_name[key.topic].surveys[key] = found
+    for key, found in scan_partitions(requests, session.progress).items():
+        by_name[key.topic].scans[key] = found
 
 
 def _read_progress(session: Session, targets: Sequence[Target]) -> None:

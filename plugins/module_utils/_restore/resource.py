@@ -19,7 +19,7 @@ from .._storage.locations import open_storage
 from .changes import Restore
 from .jobs import FINISHED, Job, Request
 from .options import parse_options
-from .pipeline.scan import Survey, check_every_byte
+from .pipeline.scan import PartitionScan, check_every_byte
 from .plan import plan_restores
 from .read import read_state
 from .state import State
@@ -70,7 +70,7 @@ class RestoreResource(Resource[State]):
         self._require_steady_choice(changes)
         validate_restores(self.session, changes, racing=self._options.shard.total > 1)
         if _touches_records(changes):
-            check_every_byte(_surveys(changes), self.session.progress)
+            check_every_byte(_scans(changes), self.session.progress)
 
     def _require_steady_choice(self, changes: Sequence[Restore]) -> None:
         """Until the journal pins it, `latest` would come to mean the undo backup of what is being replaced."""
@@ -89,7 +89,7 @@ class RestoreResource(Resource[State]):
         """Apply checks each segment as it sends it, so only the dry run must read them for that."""
         changes = plan.of(Restore)
         if not _touches_records(changes):
-            own = {key: each for key, each in _surveys(changes).items() if self._options.shard.owns(*key)}
+            own = {key: each for key, each in _scans(changes).items() if self._options.shard.owns(*key)}
             check_every_byte(own, self.session.progress)
 
     def apply(self, plan: Plan) -> None:
@@ -127,7 +127,7 @@ class RestoreResource(Resource[State]):
         }
         topics |= {name: _entry(name, job.request, job.records, job.created) for name, job in jobs.items()}
         remaining = sum(change.remaining for change in changes)
-        outstanding = sum(target.remaining(key) for target in state.targets for key in target.surveys)
+        outstanding = sum(target.remaining(key) for target in state.targets for key in target.scans)
         return {
             "records_restored": run.records_written if run else remaining,
             "records_verified": run.records_verified if run else 0,
@@ -139,8 +139,8 @@ class RestoreResource(Resource[State]):
         }
 
 
-def _surveys(changes: Sequence[Restore]) -> dict[TopicPartition, Survey]:
-    return {key: survey for change in changes for key, survey in change.target.surveys.items()}
+def _scans(changes: Sequence[Restore]) -> dict[TopicPartition, PartitionScan]:
+    return {key: scan for change in changes for key, scan in change.target.scans.items()}
 
 
 def _touches_records(changes: Sequence[Restore]) -> bool:

@@ -39,7 +39,7 @@ class Run:
         self._topics: Mapping[str, Topic] = {}
         self._backed_up: Mapping[TopicPartition, int] = {}
         self._sources: dict[TopicPartition, Source] = {
-            key: survey.source for change in changes for key, survey in change.target.surveys.items()
+            key: scan.source for change in changes for key, scan in change.target.scans.items()
         }
 
     def carry_out(self) -> None:

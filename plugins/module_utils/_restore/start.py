@@ -49,8 +49,10 @@ def begun_jobs(session: Session, changes: Sequence[Restore], topics: Mapping[str
 
 def backed_up_ends(session: Session, changes: Sequence[Restore]) -> dict[TopicPartition, int]:
     """The ends of the topics to be replaced, which `backup_to` has just caught up with."""
-    doomed = [change.target.topic for change in changes if change.delete and session.params["backup_to"] is not None]
-    return read_offsets(session.cluster, [key for topic in doomed if topic for key in topic.topic_partitions], LATEST)
+    to_delete = [change.target.topic for change in changes if change.delete and session.params["backup_to"] is not None]
+    return read_offsets(
+        session.cluster, [key for topic in to_delete if topic for key in topic.topic_partitions], LATEST
+    )
 
 
 def require_nothing_new(session: Session, changes: Sequence[Restore], backed_up: Mapping[TopicPartition, int]) -> None:
@@ -130,7 +132,7 @@ def begin_jobs(
     creations.withdraw_unfulfilled(session.journal, session.now_ms)
     session.journal.write(RESTORE, {subject: None for change in changes for subject in change.target.stale_jobs})
     producer_id = new_producer_id(session.cluster).id
-    ends = read_offsets(session.cluster, [key for change in changes for key in change.target.surveys], LATEST)
+    ends = read_offsets(session.cluster, [key for change in changes for key in change.target.scans], LATEST)
     jobs = {
         change.topic: Job(
             topic=change.topic,

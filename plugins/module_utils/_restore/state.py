@@ -12,10 +12,10 @@ from .._archive.manifest import GroupOffset
 from .._model.configs import Edits
 from .._model.topics import Topic, TopicPartition
 from .._plan.retention import Logs, Values
-from .._topics.configs import Survey as ConfigSurvey
+from .._topics.configs import ConfigState
 from . import limits
 from .jobs import WRITING, Job, Request
-from .pipeline.scan import Survey
+from .pipeline.scan import ConfigState
 
 
 @dataclass
@@ -43,7 +43,7 @@ class Target:
     values: Values = field(default_factory=dict)
     """The configs that will be in force at the end."""
     groups: Sequence[GroupOffset] = ()
-    surveys: dict[TopicPartition, Survey] = field(default_factory=dict)
+    scans: dict[TopicPartition, ConfigState] = field(default_factory=dict)
     written: dict[TopicPartition, int] = field(default_factory=dict)
 
     @property
@@ -67,22 +67,22 @@ class Target:
 
     @property
     def records(self) -> int:
-        return self.job.records if self.job else sum(survey.source.records for survey in self.surveys.values())
+        return self.job.records if self.job else sum(scan.source.records for scan in self.scans.values())
 
     def to_borrow(self, now_ms: int) -> dict[str, str]:
-        times = [part.segment.max_timestamp for survey in self.surveys.values() for part in survey.source.parts]
+        times = [part.segment.max_timestamp for scan in self.scans.values() for part in scan.source.parts]
         known = [time for time in times if time is not None]
         return limits.to_borrow(self.values, max(known, default=0) if len(known) == len(times) else None, now_ms)
 
     def remaining(self, key: TopicPartition) -> int:
-        return self.surveys[key].source.records - self.written.get(key, 0)
+        return self.scans[key].source.records - self.written.get(key, 0)
 
 
 class State(NamedTuple):
     targets: Sequence[Target] = ()
     finished: Sequence[Job] = ()
-    configs: ConfigSurvey = ConfigSurvey()
-    doomed_logs: Logs = Logs()
+    configs: ConfigState = ConfigState()
+    logs_to_delete: Logs = Logs()
     acls: AclListing = AclListing(frozenset())
     live_groups: Mapping[str, frozenset[str]] = {}
     """By target: those that read it now, and those to be placed in it that have members."""

@@ -13,25 +13,25 @@ from .._model.topics import Topic
 from .._plan.plan import Plan
 from .._plan.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
 from .._topics import configs
-from .._topics.configs import Configure, Survey
+from .._topics.configs import ConfigState, Configure
 from .._units import whole_number
 from .options import parse_retention
 from .temporary import ExpireOnce, expire_once, plan_temporary
 
 
-class RetentionResource(Resource[Survey]):
+class RetentionResource(Resource[ConfigState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._wanted = parse_retention(session.params)
         self._topics: Mapping[str, Topic] = {}
 
-    def read(self) -> Survey:
+    def read(self) -> ConfigState:
         wanted = self._wanted
         self._topics = select_topics(self.session.cluster, wanted.selection, rights=wanted.temporary)
         edits = dict.fromkeys(self._topics, wanted.edits)
-        return configs.survey_configs(self.session, self._topics, edits, also_read=LOSING_KEYS | {SEGMENT_SIZE})
+        return configs.read_config_state(self.session, self._topics, edits, also_read=LOSING_KEYS | {SEGMENT_SIZE})
 
-    def plan(self, state: Survey) -> Plan:
+    def plan(self, state: ConfigState) -> Plan:
         selection = self._wanted.selection
         if self._wanted.temporary:
             return Plan(*plan_temporary(state, set(selection.names)), scope=selection)
@@ -50,7 +50,7 @@ class RetentionResource(Resource[Survey]):
     def confirm(self, plan: Plan) -> None:
         configs.confirm_configs(self.session, plan.of(Configure))
 
-    def report(self, state: Survey, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: ConfigState, plan: Plan) -> Mapping[str, object]:
         edits = {change.topic: change.edits for change in plan.of(Configure)}
         sizes = [loss.size for loss in plan.losses]
         return {
@@ -60,15 +60,15 @@ class RetentionResource(Resource[Survey]):
         }
 
 
-def _in_force(survey: Survey, name: str, edits: Mapping[str, str | None]) -> dict[str, object]:
+def _in_force(config_state: ConfigState, name: str, edits: Mapping[str, str | None]) -> dict[str, object]:
     """A topic's retention once the task is done."""
-    values = survey.values_after(name, edits)
-    own = {**overrides(survey.configs[name]), **edits}
+    values = config_state.values_after(name, edits)
+    own = {**overrides(config_state.configs[name]), **edits}
 
     def source(key: str) -> str:
         if own.get(key) is not None:
             return "topic"
-        return survey.inherited[key].origin if key in survey.inherited else "broker"
+        return config_state.inherited[key].origin if key in config_state.inherited else "broker"
 
     policy = values.get(POLICY)
     return {

@@ -17,7 +17,7 @@ from .._plan.plan import Loss, TopicChange, offset_list
 from .._plan.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
 from .._runtime.backoff import Patience
 from .._topics.config_keys import shown_value
-from .._topics.configs import Survey
+from .._topics.configs import ConfigState
 from .._units import show_duration, whole_number
 
 _CHECK_INTERVAL = "log.retention.check.interval.ms"
@@ -54,42 +54,42 @@ class ExpireOnce(TopicChange):
         ]
 
 
-def plan_temporary(survey: Survey, named: Container[str]) -> tuple[list[ExpireOnce], list[str]]:
+def plan_temporary(config_state: ConfigState, named: Container[str]) -> tuple[list[ExpireOnce], list[str]]:
     """The changes, and warnings for the topics where lowering would drop nothing."""
     raise_all(
         (
             f"{name} has an unfinished {borrowed_config.purpose}. Run that again to finish it first"
-            for name, borrowed_config in survey.borrowed_configs.items()
+            for name, borrowed_config in config_state.borrowed_configs.items()
             if borrowed_config.resumable
         ),
         ClusterError,
     )
     changes = []
-    for name, topic in survey.topics.items():
-        cut = survey.cut(name)
-        loss = expiry_loss(topic, cut, _without_slight_excess(survey, topic, cut), named) if cut else None
+    for name, topic in config_state.topics.items():
+        cut = config_state.cut(name)
+        loss = expiry_loss(topic, cut, _without_slight_excess(config_state, topic, cut), named) if cut else None
         if loss is not None:
-            lowered = {key: value for key, value in cut.limits.items() if key in survey.wanted[name]}
-            by_age = expiry_loss(topic, Cut(time_ms=cut.time_ms), survey.logs, named)
+            lowered = {key: value for key, value in cut.limits.items() if key in config_state.wanted[name]}
+            by_age = expiry_loss(topic, Cut(time_ms=cut.time_ms), config_state.logs, named)
             aged_until = {
-                key: min(by_age.spans[key.partition].stop, survey.logs.ranges[key].stable)
+                key: min(by_age.spans[key.partition].stop, config_state.logs.ranges[key].stable)
                 for key in topic.topic_partitions
                 if by_age and key.partition in by_age.spans
             }
-            usual = survey.values_after(name, {})
+            usual = config_state.values_after(name, {})
             changes.append(ExpireOnce(name, topic.id, lowered, usual, loss._replace(open_ended=True), aged_until))
-    idle = [name for name in survey.topics if not survey.cut(name)]
+    idle = [name for name in config_state.topics if not config_state.cut(name)]
     reason = "the limit is no lower than its own, or its cleanup.policy lacks delete"
     return changes, [f"Nothing would expire in {listed(idle)}: {reason}"] if idle else []
 
 
-def _without_slight_excess(survey: Survey, topic: Topic, cut: Cut) -> Logs:
+def _without_slight_excess(config_state: ConfigState, topic: Topic, cut: Cut) -> Logs:
     """A partition less than a segment over the size limit would stay over it, and no run would be the last."""
-    entry = survey.configs[topic.name].get(SEGMENT_SIZE)
+    entry = config_state.configs[topic.name].get(SEGMENT_SIZE)
     segment = (whole_number(entry.value) if entry else None) or 0
-    sizes = {key: survey.logs.sizes[key] for key in topic.topic_partitions if key in survey.logs.sizes}
+    sizes = {key: config_state.logs.sizes[key] for key in topic.topic_partitions if key in config_state.logs.sizes}
     limit = cut.size or 0
-    return survey.logs._replace(
+    return config_state.logs._replace(
         sizes={key: 0 if limit and size < limit + segment else size for key, size in sizes.items()}
     )
 

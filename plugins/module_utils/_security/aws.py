@@ -7,14 +7,14 @@ import time
 from collections.abc import Sequence
 
 from .._errors import InputError, MissingLibraryError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .bearer import Bearer, Token, TokenOutage
 
 _REGION = r"[a-z]{2,4}(?:-[a-z]+)+-[0-9]+"
 _ADVICE = "Check aws_region, and that the identity's IAM policy allows kafka-cluster:Connect on this cluster"
 
 
-def resolve_aws(given: Given, hosts: Sequence[str], timeout: float) -> Bearer:
+def resolve_aws(given: OptionSources, hosts: Sequence[str], timeout: float) -> Bearer:
     region = _region(given, hosts)
     profile, role = given.text("aws_profile"), given.text("aws_role_arn")
     session = given.text("aws_role_session") or "failsafe.kafka"
@@ -49,7 +49,7 @@ def resolve_aws(given: Given, hosts: Sequence[str], timeout: float) -> Bearer:
     return Bearer(fetch, who, _ADVICE, timeout, {})
 
 
-def _region(given: Given, hosts: Sequence[str]) -> str:
+def _region(given: OptionSources, hosts: Sequence[str]) -> str:
     named = (re.search(rf"\.({_REGION})\.(?:amazonaws\.com|api\.aws|on\.aws)", host.lower()) for host in hosts)
     region = given.text("aws_region") or next((found[1] for found in named if found), None)
     if region is None:

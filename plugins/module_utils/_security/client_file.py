@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from .._errors import InputError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .client_keys import HARMLESS_KEYS, HARMLESS_VALUES, JAAS_OPTIONS, JAVA_KEYS, LIBRDKAFKA_KEYS, PATHS
 from .jaas import parse_jaas
 from .properties import Entry, java_entries, librdkafka_entries, read_text
@@ -26,13 +26,15 @@ _REPLACED_WITH = {
 }
 
 
-def add_client_file(given: Given, path: str, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
+def add_client_file(given: OptionSources, path: str, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
     """Add what the file says beneath what `given` holds."""
     _ClientFile(given, path, environ, warn).read()
 
 
 class _ClientFile:
-    def __init__(self, given: Given, path: str, environ: Mapping[str, str], warn: Callable[[str], None]) -> None:
+    def __init__(
+        self, given: OptionSources, path: str, environ: Mapping[str, str], warn: Callable[[str], None]
+    ) -> None:
         self._given, self._path, self._warn = given, path, warn
         self._entries = _entries(path)
         self._providers = Providers({key: entry.value for key, entry in self._entries.items()}, environ, self._locate)

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import MissingLibraryError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .._protocol.failures import LoginRefused
 from .files import read_file
 from .sasl import Exchange, Login
@@ -22,7 +22,7 @@ class Kerberos(Login):
     mechanism = "GSSAPI"
     advice = "Check sasl_kerberos_service_name, and that the broker's principal has the host name that we connect to"
 
-    def __init__(self, given: Given) -> None:
+    def __init__(self, given: OptionSources) -> None:
         self.service = given.text("sasl_kerberos_service_name") or "kafka"
         self.principal = given.text("sasl_kerberos_principal")
         self.who = self.principal or "the default Kerberos principal"

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from .._errors import InputError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .sasl import Login
 
 _MECHANISMS = ("PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "GSSAPI", "AWS_MSK_IAM")
@@ -28,7 +28,7 @@ _MECHANISM_OF_OPTION = {
 }
 
 
-def resolve_login(given: Given, hosts: Sequence[str], timeout: float, warn: Callable[[str], None]) -> Login:
+def resolve_login(given: OptionSources, hosts: Sequence[str], timeout: float, warn: Callable[[str], None]) -> Login:
     mechanism = chosen_mechanism(given)
     delegated = given.flag("sasl_token_auth", False)
     if delegated and not mechanism.startswith("SCRAM"):
@@ -50,7 +50,7 @@ def resolve_login(given: Given, hosts: Sequence[str], timeout: float, warn: Call
     return Password(mechanism, given, delegated=delegated)
 
 
-def chosen_mechanism(given: Given) -> str:
+def chosen_mechanism(given: OptionSources) -> str:
     mechanism = given.choice("sasl_mechanism", _MECHANISMS)
     module = given.text("sasl_login_module")
     # Amazon documents its login under both names.

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import quote_plus, unquote, urlencode, urlsplit
 
 from .._errors import ClusterError, InputError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .._units import whole_number
 from . import stores
 from .bearer import Bearer, Token, TokenOutage
@@ -26,7 +26,7 @@ _TOKEN = r"[!-~]+"
 _ADVICE = "Check that the broker expects this token's issuer, audience and scope (oauth_scope)"
 
 
-def resolve_oauth(given: Given, timeout: float, warn: Callable[[str], None]) -> Bearer:
+def resolve_oauth(given: OptionSources, timeout: float, warn: Callable[[str], None]) -> Bearer:
     extensions = _extensions(given)
     if fixed := given.text("oauth_token"):
         return Bearer(lambda: Token(fixed), "the token in client_properties", _ADVICE, timeout, extensions)
@@ -41,7 +41,7 @@ def resolve_oauth(given: Given, timeout: float, warn: Callable[[str], None]) -> 
 
 
 class TokenEndpoint:
-    def __init__(self, url: str, given: Given, timeout: float) -> None:
+    def __init__(self, url: str, given: OptionSources, timeout: float) -> None:
         if not re.fullmatch(r"(?i)https?://(\[[0-9a-f:.]+\]|[a-z0-9_.-]+)(:[0-9]{1,5})?([/?][!-~]*)?", url):
             raise InputError(f"{given.origin('oauth_token_url')} must be a URL like https://login.example.com/token")
         self.host = urlsplit(url).hostname or ""
@@ -95,7 +95,7 @@ class TokenEndpoint:
         return status, reply if isinstance(reply, dict) else {}
 
 
-def _context(given: Given) -> ssl.SSLContext:
+def _context(given: OptionSources) -> ssl.SSLContext:
     """Login services often have a public certificate where the brokers have a private one, so both are trusted."""
     own = stores.authorities(given, "oauth_ca_path", "oauth_ca_password")
     trusted = own or stores.authorities(given, "ca_path", "ca_password")
@@ -109,7 +109,7 @@ def _token_in(path: str) -> Token:
     return Token(token)
 
 
-def _extensions(given: Given) -> dict[str, str]:
+def _extensions(given: OptionSources) -> dict[str, str]:
     listed = given.raw("oauth_extensions") or []
     pairs = [pair.strip().partition("=") for pair in (listed.split(",") if isinstance(listed, str) else listed)]
     for name, _sign, value in pairs:

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from .._errors import ClusterError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from .._protocol.messages import kafka_python
 from .sasl import Exchange, Login
 
 
 class Password(Login):
-    def __init__(self, mechanism: str, given: Given, *, delegated: bool) -> None:
+    def __init__(self, mechanism: str, given: OptionSources, *, delegated: bool) -> None:
         self.mechanism, self.delegated = mechanism, delegated
         self.username = given.required("sasl_username", mechanism)
         self.password = given.required("sasl_password", mechanism)

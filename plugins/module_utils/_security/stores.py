@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._errors import InputError, MissingLibraryError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from . import jks
 from .files import read_file, without_byte_order_mark
 
@@ -56,7 +56,7 @@ class _Source(NamedTuple):
         return f"-----BEGIN {name}-----\n{headers + chr(10) if headers else ''}{lines}\n-----END {name}-----\n"
 
 
-def authorities(given: Given, option: str, password_option: str) -> str | None:
+def authorities(given: OptionSources, option: str, password_option: str) -> str | None:
     """The certificates to trust, in PEM."""
     if given.raw(option) is None:
         return None
@@ -73,7 +73,7 @@ def authorities(given: Given, option: str, password_option: str) -> str | None:
     return "".join(found)
 
 
-def revocation_lists(given: Given) -> str | None:
+def revocation_lists(given: OptionSources) -> str | None:
     if given.raw("ssl_crlfile") is None:
         return None
     source = _source(given, "ssl_crlfile")
@@ -82,7 +82,7 @@ def revocation_lists(given: Given) -> str | None:
     return "".join(lists)
 
 
-def identity(given: Given) -> Identity | None:
+def identity(given: OptionSources) -> Identity | None:
     if given.raw("client_cert") is None:
         if given.raw("client_key") is not None:
             raise InputError(f"{given.origin('client_key')} is set, but not its certificate. Set client_cert")
@@ -103,7 +103,7 @@ def identity(given: Given) -> Identity | None:
     return _sealed(key, chain, source.label)
 
 
-def _source(given: Given, option: str) -> _Source:
+def _source(given: OptionSources, option: str) -> _Source:
     value, origin = str(given.text(option)), given.origin(option)
     if "-----BEGIN" in value:
         if "PRIVATE KEY" in value:

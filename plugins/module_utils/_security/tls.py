@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 
 from .._client.settings import Address
 from .._errors import ClusterError, InputError
-from .._options.sources import Given
+from .._options.sources import OptionSources
 from . import stores
 
 _VERSIONS = {"tlsv1.2": ssl.TLSVersion.TLSv1_2, "tlsv1.3": ssl.TLSVersion.TLSv1_3}
@@ -87,7 +87,7 @@ class Tls:
         return f"does not accept the client certificate {self.identity.description}. Check its dates and its issuer"
 
 
-def resolve_tls(given: Given) -> Tls:
+def resolve_tls(given: OptionSources) -> Tls:
     ciphers, suites, versions = given.text("ssl_ciphers") or "", [], _versions(given)
     if ciphers.startswith(("TLS_", "SSL_")) and ":" not in ciphers:
         names = given.words("ssl_ciphers")
@@ -153,7 +153,7 @@ def speaks_tls(plain: socket.socket, host: str) -> bool:
     return True
 
 
-def _versions(given: Given) -> list[ssl.TLSVersion]:
+def _versions(given: OptionSources) -> list[ssl.TLSVersion]:
     names = [name.lower() for name in given.words("ssl_supported_protocols")] or list(_VERSIONS)
     newest = (given.text("ssl_newest_protocol") or "").lower()
     if newest.startswith("tlsv"):

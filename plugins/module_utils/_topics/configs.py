@@ -82,7 +82,7 @@ class Configure(TopicChange):
         ]
 
 
-class Survey(NamedTuple):
+class ConfigState(NamedTuple):
     """All that a plan of config changes rests on."""
 
     topics: Mapping[str, Topic] = {}
@@ -114,49 +114,57 @@ class Survey(NamedTuple):
         return cut_between(self.values_after(name, {}), self.values_after(name, edits))
 
 
-def survey_configs(
+def read_config_state(
     session: Session,
     topics: Mapping[str, Topic],
     wanted: Mapping[str, Edits],
     purged: Container[str] = (),
     *,
     also_read: frozenset[str] = frozenset(),
-) -> Survey:
+) -> ConfigState:
     """An unchanged topic costs one read of just the keys named. `also_read` brings the broker's defaults too."""
     if not topics:
-        return Survey()
+        return ConfigState()
     keys = (
         None if any(name in purged for name in topics) else {key for name in topics for key in wanted[name]} | also_read
     )
     configs, borrowed_configs = session.read_configs(topics.values(), keys)
-    survey = Survey(topics, wanted, purged, configs, borrowed_configs, journal_blind_spot=session.journal.blind_spot)
-    at_stake = [topic for name, topic in topics.items() if not LOSING_KEYS.isdisjoint(survey.edits(name))]
+    config_state = ConfigState(
+        topics, wanted, purged, configs, borrowed_configs, journal_blind_spot=session.journal.blind_spot
+    )
+    at_stake = [topic for name, topic in topics.items() if not LOSING_KEYS.isdisjoint(config_state.edits(name))]
     if keys is not None and not keys >= LOSING_KEYS:
         configs.update(session.read_configs(at_stake, keys | LOSING_KEYS).configs)
     if at_stake or also_read:
-        survey = survey._replace(inherited=read_inherited(session.cluster))
-    cuts = {topic: cut for topic in at_stake if (cut := survey.cut(topic.name))}
-    return survey._replace(logs=read_logs(session, cuts))
+        config_state = config_state._replace(inherited=read_inherited(session.cluster))
+    cuts = {topic: cut for topic in at_stake if (cut := config_state.cut(topic.name))}
+    return config_state._replace(logs=read_logs(session, cuts))
 
 
-def plan_configs(survey: Survey, named: Container[str]) -> list[Configure]:
+def plan_configs(config_state: ConfigState, named: Container[str]) -> list[Configure]:
     changes = []
-    for name, topic in survey.topics.items():
-        if edits := survey.edits(name):
-            cut = survey.cut(name)
-            loss = expiry_loss(topic, cut, survey.logs, named) if cut else None
+    for name, topic in config_state.topics.items():
+        if edits := config_state.edits(name):
+            cut = config_state.cut(name)
+            loss = expiry_loss(topic, cut, config_state.logs, named) if cut else None
             if may_switch_on(edits):
                 loss = election_loss(topic, by_pattern=name not in named) or loss
             changes.append(
                 Configure(
-                    name, topic.id, edits, survey.configs[name], survey.inherited, loss, survey.journal_blind_spot
+                    name,
+                    topic.id,
+                    edits,
+                    config_state.configs[name],
+                    config_state.inherited,
+                    loss,
+                    config_state.journal_blind_spot,
                 )
             )
     raise_all(
         (
             f"An unfinished {borrowed_config.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
             for change in changes
-            if (borrowed_config := survey.borrowed_configs.get(change.topic)) and borrowed_config.resumable
+            if (borrowed_config := config_state.borrowed_configs.get(change.topic)) and borrowed_config.resumable
             if (clash := sorted(borrowed_config.borrowed.keys() & change.edits.keys()))
         ),
         ClusterError,
@@ -164,13 +172,13 @@ def plan_configs(survey: Survey, named: Container[str]) -> list[Configure]:
     return changes
 
 
-def unknown_removals(survey: Survey) -> list[str]:
+def unknown_removals(config_state: ConfigState) -> list[str]:
     """Kafka accepts the removal of a key that it does not know, which would hide a misspelling."""
     keys = {
         key
-        for name in survey.topics
-        for key, value in survey.wanted[name].items()
-        if value is None and key not in survey.configs[name]
+        for name in config_state.topics
+        for key, value in config_state.wanted[name].items()
+        if value is None and key not in config_state.configs[name]
     }
     return [f"config: {key} is no topic config on this cluster, so there is nothing to remove" for key in sorted(keys)]
 

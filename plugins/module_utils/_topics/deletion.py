@@ -52,7 +52,7 @@ class DeleteTopic(TopicChange):
         return [self.loss]
 
 
-def read_doomed(session: Session, topics: Collection[Topic]) -> Logs:
+def read_logs_to_delete(session: Session, topics: Collection[Topic]) -> Logs:
     return read_logs(session, dict.fromkeys(topics, Cut()))
 
 

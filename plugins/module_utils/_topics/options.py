@@ -33,7 +33,7 @@ class WantedTopic(NamedTuple):
 
 class Wanted(NamedTuple):
     topics: dict[str, WantedTopic]
-    sweep: Selection
+    prune: Selection
     """The unlisted topics to delete, by `pattern` or `prune`."""
 
 
@@ -66,9 +66,9 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
     problems += topic_name_problems(topics, "topics")
     raise_all(problems + collision_problems(name for name, topic in topics.items() if topic.present))
 
-    doomed = Selection(tuple(name for name, topic in topics.items() if not topic.present), patterns + prune, exclude)
-    spared = set(doomed.names) - set(doomed.wanted_names)
-    return Wanted({name: topics[name] for name in sorted(topics.keys() - spared)}, doomed._replace(names=()))
+    to_delete = Selection(tuple(name for name, topic in topics.items() if not topic.present), patterns + prune, exclude)
+    spared = set(to_delete.names) - set(to_delete.wanted_names)
+    return Wanted({name: topics[name] for name in sorted(topics.keys() - spared)}, to_delete._replace(names=()))
 
 
 def _entries(params: Mapping[str, Any]) -> list[object]:

@@ -14,7 +14,7 @@ from .._model.topics import Topic
 from .._replicas.changes import Reassign, steps_of
 from .._replicas.moves import confirm_moves, start_moves
 from .._replicas.plan import Situation, by_topic, placer_for, steps_to
-from .._replicas.wait import await_arrival
+from .._replicas.wait import wait_for_reassignment
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,8 @@ def moves_under_way(situation: Situation) -> list[str]:
 def apply_factors(session: Session, changes: Sequence[ChangeFactor]) -> None:
     if changes:
         start_moves(session, changes)
-        await_arrival(session.cluster, {key: step.target for key, step in steps_of(changes).items()}, session.progress)
+        wait_for_reassignment(
+            session.cluster, {key: step.target for key, step in steps_of(changes).items()}, session.progress
+        )
         session.record(changes)
         confirm_moves(session, changes)

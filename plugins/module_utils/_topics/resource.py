@@ -14,7 +14,7 @@ from .._model.topics import Topic
 from .._plan.plan import Change, Plan
 from .._plan.retention import Logs
 from . import configs, creation
-from .configs import Configure, Survey
+from .configs import ConfigState, Configure
 from .creation import AddPartitions, CreateTopic
 from .options import Wanted, WantedTopic, parse_wanted
 
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 
 class TopicState(NamedTuple):
     kept: Mapping[str, Topic]
-    survey: Survey = Survey()
-    doomed: tuple[Topic, ...] = ()
-    doomed_logs: Logs = Logs()
+    config_state: ConfigState = ConfigState()
+    to_delete: tuple[Topic, ...] = ()
+    logs_to_delete: Logs = Logs()
     replicas: Situation | None = None
     """Of the topics that lack the wanted replication factor, or may be on their way to another."""
 
@@ -48,22 +48,22 @@ def plan_topics(wanted: Wanted, state: TopicState) -> Plan:
                     f"possible. Ask for {count} or more, or create another topic"
                 )
     raise_all(problems)
-    changes += configs.plan_configs(state.survey, wanted.topics)
-    warnings = list(configs.unknown_removals(state.survey))
+    changes += configs.plan_configs(state.config_state, wanted.topics)
+    warnings = list(configs.unknown_removals(state.config_state))
     if state.replicas:
         from .replication import moves_under_way, plan_factors
 
         factors = {name: topic.replication_factor for name, topic in wanted.topics.items() if topic.replication_factor}
         changes += plan_factors(state.replicas, factors)
         warnings += moves_under_way(state.replicas)
-    if state.doomed:
+    if state.to_delete:
         from .deletion import plan_deletions
 
-        changes += plan_deletions(state.doomed, state.doomed_logs, wanted.topics)
+        changes += plan_deletions(state.to_delete, state.logs_to_delete, wanted.topics)
     return Plan(
         changes,
         warnings,
-        scope=wanted.sweep._replace(names=tuple(wanted.topics)),
+        scope=wanted.prune._replace(names=tuple(wanted.topics)),
         topic_allow={name: topic.allow for name, topic in wanted.topics.items() if topic.allow},
     )
 
@@ -82,30 +82,30 @@ class TopicResource(Resource[TopicState]):
         self._written_to: list[str] = []
 
     def read(self) -> TopicState:
-        listed, sweep = self._wanted
-        deleting = bool(sweep.patterns) or not all(topic.present for topic in listed.values())
+        listed, prune = self._wanted
+        deleting = bool(prune.patterns) or not all(topic.present for topic in listed.values())
         cluster = self.session.cluster
         found = select_topics(
-            cluster, sweep._replace(names=tuple(listed), exclude=()), must_exist=False, rights=deleting
+            cluster, prune._replace(names=tuple(listed), exclude=()), must_exist=False, rights=deleting
         )
         kept = {name: topic for name, topic in found.items() if name in listed and listed[name].present}
-        doomed = tuple(
+        to_delete = tuple(
             topic
             for name, topic in found.items()
-            if name not in kept and (name in listed or sweep.matches_pattern(name))
+            if name not in kept and (name in listed or prune.matches_pattern(name))
         )
-        survey = configs.survey_configs(
+        config_state = configs.read_config_state(
             self.session,
             {name: topic for name, topic in kept.items() if listed[name].config or listed[name].purge_config},
             {name: listed[name].config for name in kept},
             {name for name in kept if listed[name].purge_config},
         )
         replicas = self._read_replicas(kept)
-        if not doomed:
-            return TopicState(kept, survey, replicas=replicas)
-        from .deletion import read_doomed
+        if not to_delete:
+            return TopicState(kept, config_state, replicas=replicas)
+        from .deletion import read_logs_to_delete
 
-        return TopicState(kept, survey, doomed, read_doomed(self.session, doomed), replicas)
+        return TopicState(kept, config_state, to_delete, read_logs_to_delete(self.session, to_delete), replicas)
 
     def _read_replicas(self, kept: Mapping[str, Topic]) -> Situation | None:
         factors = {name: factor for name in kept if (factor := self._wanted.topics[name].replication_factor)}

@@ -1,13 +1,15 @@
 from __future__ import annotations
 
-from ansible_collections.failsafe.kafka.plugins.module_utils._backup.fingerprint import aim_of
+from ansible_collections.failsafe.kafka.plugins.module_utils._backup.fingerprint import task_fingerprint
 
 
 def test_secrets_guards_and_topic_names_do_not_count():
     task = {"resource_type": "broker", "name": "1", "config": {"log.retention.ms": 5}}
     secret = {"config": {**task["config"], "ssl.key.password": "x"}, "sasl_password": "y", "allow": ["data_loss"]}
-    assert aim_of(task) == aim_of({**task, **secret})
-    assert aim_of({"topics": ["a", "b"], "state": "absent"}) == aim_of({"name": "a", "state": "absent"})
+    assert task_fingerprint(task) == task_fingerprint({**task, **secret})
+    assert task_fingerprint({"topics": ["a", "b"], "state": "absent"}) == task_fingerprint(
+        {"name": "a", "state": "absent"}
+    )
 
 
 def test_different_cuts_differ():
@@ -18,4 +20,4 @@ def test_different_cuts_differ():
     ]
     tasks += [{"topics": [{"name": "a", "state": state}]} for state in ("present", "absent")]
     tasks += [{"offsets": {"a": {0: 5, "1": offset}}} for offset in (5, 6)]
-    assert len(set(map(aim_of, tasks))) == len(tasks)
+    assert len(set(map(task_fingerprint, tasks))) == len(tasks)

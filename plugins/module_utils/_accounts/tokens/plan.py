@@ -101,7 +101,7 @@ class WriteHmac(Change):
 
 
 def plan_tokens(wanted: Sequence[Wanted], state: State) -> Plan:
-    doomed = {token.id: token for each in wanted if not each.present for token in _matching(each, state)}
+    to_delete = {token.id: token for each in wanted if not each.present for token in _matching(each, state)}
     kept = [_completed(each, state) for each in wanted if each.present]
     refuse_repeats((CreateToken(each, _owner(each, state)).subject for each in kept if not each.token_id), "The token")
     changes: list[Change] = [change for each in kept for change in _keep(each, state)]
@@ -110,7 +110,7 @@ def plan_tokens(wanted: Sequence[Wanted], state: State) -> Plan:
         token = serving(each, state) or Token("", _owner(each, state), "", each.renewers or (), 0, 0, 0, b"")
         if any(not other.present and _matches(other, token) for other in wanted):
             raise InputError(f"A token of {token.owner} is both kept and expired by this task. Remove one entry")
-    unseen = [each.token_id for each in wanted if not each.present and each.token_id and each.token_id not in doomed]
+    unseen = [each.token_id for each in wanted if not each.present and each.token_id and each.token_id not in to_delete]
     advice = "It has expired, or belongs to others and the caller lacks Describe on it"
     warnings = [f"The caller sees no live token {token_id}. {advice}" for token_id in unseen]
     warnings += [
@@ -118,7 +118,7 @@ def plan_tokens(wanted: Sequence[Wanted], state: State) -> Plan:
         for change in changes
         if isinstance(change, CreateToken) and state.caller not in (None, change.owner, *(change.wanted.renewers or ()))
     ]
-    return Plan([*dict.fromkeys(changes), *map(ExpireToken, doomed.values())], warnings)
+    return Plan([*dict.fromkeys(changes), *map(ExpireToken, to_delete.values())], warnings)
 
 
 def serving(wanted: Wanted, state: State) -> Token | None:

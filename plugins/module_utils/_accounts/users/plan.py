@@ -71,8 +71,8 @@ def plan_users(wanted: Sequence[Wanted], prune: Sequence[str], state: State) -> 
     changes: list[UserChange] = []
     problems, warnings, untried = [], [], []
     listed_users = {each.credential.user for each in wanted}
-    doomed = {key for key in state.iterations if key.user not in listed_users and matching_glob(key.user, prune)}
-    doomed.update(each.credential for each in wanted if not each.present and each.credential in state.iterations)
+    to_delete = {key for key in state.iterations if key.user not in listed_users and matching_glob(key.user, prune)}
+    to_delete.update(each.credential for each in wanted if not each.present and each.credential in state.iterations)
     for each in (each for each in wanted if each.present):
         key, old = each.credential, state.iterations.get(each.credential)
         iterations = each.iterations or old or LEAST_ITERATIONS
@@ -94,7 +94,7 @@ def plan_users(wanted: Sequence[Wanted], prune: Sequence[str], state: State) -> 
             f"The password of {listed(untried)} is left as it is. Kafka shows no password, and this task's listener "
             "does not offer the mechanism to try it. Set update_password to always or on_create"
         )
-    changes += [DeleteUser(key, state.iterations[key], is_own=key == state.own) for key in sorted(doomed)]
+    changes += [DeleteUser(key, state.iterations[key], is_own=key == state.own) for key in sorted(to_delete)]
     return Plan(changes, warnings)
 
 

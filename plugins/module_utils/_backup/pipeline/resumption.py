@@ -70,14 +70,14 @@ def already_lost(earlier: Backup, remaining: Iterable[TopicBackup], scope: Selec
     return tuple(topic for topic in earlier.topics if topic.name in chosen)
 
 
-def undo_prefix(aim: str) -> str:
-    return f"{UNDO}-{aim}-"
+def undo_prefix(fingerprint: str) -> str:
+    return f"{UNDO}-{fingerprint}-"
 
 
-def undo_id(aim: str, cluster_id: str, topics: Iterable[TopicBackup]) -> str:
+def undo_id(fingerprint: str, cluster_id: str, topics: Iterable[TopicBackup]) -> str:
     """Made from what is saved, so that check mode, the real run and a rerun all arrive at the same one."""
     digest = hashlib.sha256(cluster_id.encode())
     for topic in sorted(topics, key=lambda topic: topic.name):
         intent = topic.intent and (topic.intent.kind, sorted(topic.intent.offsets.items()))
         digest.update(repr((state_of(topic), intent)).encode())
-    return undo_prefix(aim) + digest.hexdigest()[:16]
+    return undo_prefix(fingerprint) + digest.hexdigest()[:16]

@@ -44,7 +44,7 @@ class UndoBackup:
         storage: Storage,
         losses: Sequence[Loss],
         scope: Selection | None,
-        aim: str,
+        fingerprint: str,
         progress: Progress,
         warn: Callable[[str], None],
     ) -> None:
@@ -52,7 +52,7 @@ class UndoBackup:
         self._cluster = journal.cluster
         self._archive = NativeArchive(storage)
         self._scope = scope
-        self._aim = aim
+        self._fingerprint = fingerprint
         self._progress = progress
         self._warn = warn
         self._losses: defaultdict[str, list[Loss]] = defaultdict(list)
@@ -84,7 +84,7 @@ class UndoBackup:
                 )
         for warning in self._draft.warnings:
             self._warn(warning)
-        self._id = undo_id(self._aim, self._cluster.id, [*self._draft.topics, *self._carried])
+        self._id = undo_id(self._fingerprint, self._cluster.id, [*self._draft.topics, *self._carried])
         return self._id
 
     def secure(self) -> str:
@@ -112,7 +112,7 @@ class UndoBackup:
 
     def _earlier_id(self, listing: Listing) -> str | None:
         for backup in reversed(listing.backups):
-            ours = backup.backup_id.startswith(undo_prefix(self._aim)) and backup.cluster_id == self._cluster.id
+            ours = backup.backup_id.startswith(undo_prefix(self._fingerprint)) and backup.cluster_id == self._cluster.id
             if ours and self._scope and self._scope.choose(topic.name for topic in backup.topics):
                 return backup.backup_id
         return None

@@ -25,7 +25,7 @@ _BYTES_AT_ONCE = 64 << 20
 _MOST_CLOUD_READERS = 16
 
 
-class Question(NamedTuple):
+class ScanRequest(NamedTuple):
     chosen: Chosen
     partition: PartitionBackup
     window: Window
@@ -37,7 +37,7 @@ class Question(NamedTuple):
     """The largest batch that the target takes."""
 
 
-class Survey(NamedTuple):
+class PartitionScan(NamedTuple):
     source: Source
     indexes: Mapping[int, int]
     """For each offset asked about, the index of the first record at or after it."""
@@ -53,46 +53,46 @@ class _Found(NamedTuple):
     oversized: int = 0
 
 
-def survey(questions: Mapping[Key, Question], progress: Progress) -> dict[Key, Survey]:
+def scan_partitions(requests: Mapping[Key, ScanRequest], progress: Progress) -> dict[Key, PartitionScan]:
     """Raises StorageError, naming each segment that is missing, or damaged among those that were read."""
     found: dict[tuple[Key, Segment], _Found] = {}
     unread: list[tuple[Key, Segment]] = []
-    for key, question in questions.items():
-        segments = question.partition.segments
+    for key, request in requests.items():
+        segments = request.partition.segments
         for segment, following in zip_longest(segments, segments[1:]):
-            if segment.max_timestamp is not None and segment.max_timestamp < question.window.from_time:
+            if segment.max_timestamp is not None and segment.max_timestamp < request.window.from_time:
                 continue
-            known = _from_manifest(question, segment, following)
+            known = _from_manifest(request, segment, following)
             if known is None:
                 unread.append((key, segment))
             else:
                 found[key, segment] = known
-    _refuse_absent(questions, [*found, *unread])
-    found.update(_read_all(questions, unread, progress))
+    _refuse_absent(requests, [*found, *unread])
+    found.update(_read_all(requests, unread, progress))
     return {
-        key: _summed(question, {s: found[key, s] for s in question.partition.segments if (key, s) in found})
-        for key, question in questions.items()
+        key: _summed(request, {s: found[key, s] for s in request.partition.segments if (key, s) in found})
+        for key, request in requests.items()
     }
 
 
-def _refuse_absent(questions: Mapping[Key, Question], needed: Sequence[tuple[Key, Segment]]) -> None:
-    by_archive = {questions[key].chosen.archive: list[Segment]() for key in questions}
+def _refuse_absent(requests: Mapping[Key, ScanRequest], needed: Sequence[tuple[Key, Segment]]) -> None:
+    by_archive = {requests[key].chosen.archive: list[Segment]() for key in requests}
     for key, segment in needed:
-        by_archive[questions[key].chosen.archive].append(segment)
+        by_archive[requests[key].chosen.archive].append(segment)
     raise_all((text for archive, some in by_archive.items() for text in archive.absent(some).values()), StorageError)
 
 
-def _from_manifest(question: Question, segment: Segment, following: Segment | None) -> _Found | None:
-    window, latest = question.window, LATEST if segment.max_timestamp is None else segment.max_timestamp
-    if not question.chosen.backup.exact_counts or window.from_time != EARLIEST or latest > window.until_time:
+def _from_manifest(request: ScanRequest, segment: Segment, following: Segment | None) -> _Found | None:
+    window, latest = request.window, LATEST if segment.max_timestamp is None else segment.max_timestamp
+    if not request.chosen.backup.exact_counts or window.from_time != EARLIEST or latest > window.until_time:
         return None
     start, end = segment.start_offset, segment.end_offset
-    if segment.records != end - start and any(start < offset < end for offset in question.offsets):
+    if segment.records != end - start and any(start < offset < end for offset in request.offsets):
         return None
-    older = _older(question.expiry, segment, following)
-    if older is None or (segment.largest_batch or 0) > question.size_limit:
+    older = _older(request.expiry, segment, following)
+    if older is None or (segment.largest_batch or 0) > request.size_limit:
         return None
-    before = tuple(segment.records if offset >= end else max(offset - start, 0) for offset in question.offsets)
+    before = tuple(segment.records if offset >= end else max(offset - start, 0) for offset in request.offsets)
     return _Found(Tally(segment.records, segment.raw_size, older, before))
 
 
@@ -107,22 +107,22 @@ def _older(expiry: int, segment: Segment, following: Segment | None) -> int | No
 
 
 def _read_all(
-    questions: Mapping[Key, Question], unread: Sequence[tuple[Key, Segment]], progress: Progress
+    requests: Mapping[Key, ScanRequest], unread: Sequence[tuple[Key, Segment]], progress: Progress
 ) -> dict[tuple[Key, Segment], _Found]:
     if not unread:
         return {}
     meter = progress.meter("Reading the backup", sum(segment.size for _key, segment in unread))
 
     def read(item: tuple[Key, Segment]) -> _Found | str:
-        question, segment = questions[item[0]], item[1]
+        request, segment = requests[item[0]], item[1]
         try:
-            result = _from_bytes(question, segment)
+            result = _from_bytes(request, segment)
         except DamagedSegmentError as error:
             return str(error)
         meter.advance(segment.size, segment.size)
         return result
 
-    archives = {segment: questions[key].chosen.archive for key, segment in unread}
+    archives = {segment: requests[key].chosen.archive for key, segment in unread}
     results = _each(read, unread, min(_readers(each, each.memory(segment)) for segment, each in archives.items()))
     raise_all((result for result in results if isinstance(result, str)), StorageError)
     return {item: result for item, result in zip(unread, results, strict=True) if isinstance(result, _Found)}
@@ -141,11 +141,11 @@ def _each(work: Callable[[Key], Result], items: Sequence[Key], threads: int) -> 
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _from_bytes(question: Question, segment: Segment) -> _Found:
-    selection, limit = question.window.selection(segment), question.size_limit
-    total, oversized = Tally(0, 0, 0, (0,) * len(question.offsets)), 0
-    for data in question.chosen.archive.read(segment):
-        total = total.plus(tally(data, selection, question.offsets, question.expiry))
+def _from_bytes(request: ScanRequest, segment: Segment) -> _Found:
+    selection, limit = request.window.selection(segment), request.size_limit
+    total, oversized = Tally(0, 0, 0, (0,) * len(request.offsets)), 0
+    for data in request.chosen.archive.read(segment):
+        total = total.plus(tally(data, selection, request.offsets, request.expiry))
         if min(segment.largest_batch or LATEST, len(data)) > limit:
             oversized = max(oversized, _oversized(data, selection, limit))
     return _Found(total, oversized)
@@ -161,18 +161,18 @@ def _oversized(data: Buffer, selection: Selection, limit: int) -> int:
     return max((size for size in sizes if size > limit), default=0)
 
 
-def _summed(question: Question, found: Mapping[Segment, _Found]) -> Survey:
-    total = Tally(0, 0, 0, (0,) * len(question.offsets))
+def _summed(request: ScanRequest, found: Mapping[Segment, _Found]) -> PartitionScan:
+    total = Tally(0, 0, 0, (0,) * len(request.offsets))
     for entry in found.values():
         total = total.plus(entry.tally)
     parts = tuple(Part(segment, entry.tally.records) for segment, entry in found.items() if entry.tally.records)
-    return Survey(
-        Source(question.chosen.archive, question.window, parts),
-        dict(zip(question.offsets, total.before, strict=True)),
+    return PartitionScan(
+        Source(request.chosen.archive, request.window, parts),
+        dict(zip(request.offsets, total.before, strict=True)),
         total.stored_bytes,
         total.older,
         max((entry.oversized for entry in found.values()), default=0),
-        question.size_limit,
+        request.size_limit,
     )
 
 
@@ -181,16 +181,16 @@ def _largest_refused(source: Source, part: Part, limit: int) -> int:
     return max((_oversized(data, selection, limit) for data in source.archive.read(part.segment)), default=0)
 
 
-def check_every_byte(surveys: Mapping[Key, Survey], progress: Progress) -> None:
+def check_every_byte(scans: Mapping[Key, PartitionScan], progress: Progress) -> None:
     """Raises StorageError, naming each damaged segment, and each record too large that no manifest told of."""
-    parts = [(key, part) for key, each in surveys.items() for part in each.source.parts]
+    parts = [(key, part) for key, each in scans.items() for part in each.source.parts]
     if not parts:
         return
     meter = progress.meter("Checking the backup", sum(part.segment.size for _key, part in parts))
 
     def problem_of(item: tuple[Key, Part]) -> str | None:
         key, part = item
-        source, limit, segment = surveys[key].source, surveys[key].size_limit, part.segment
+        source, limit, segment = scans[key].source, scans[key].size_limit, part.segment
         try:
             if segment.largest_batch is not None:
                 source.archive.check(segment)
@@ -204,5 +204,5 @@ def check_every_byte(surveys: Mapping[Key, Survey], progress: Progress) -> None:
         meter.advance(segment.size, segment.size)
         return None
 
-    threads = min(_readers(each.source.archive, each.source.memory) for each in surveys.values())
+    threads = min(_readers(each.source.archive, each.source.memory) for each in scans.values())
     raise_all(filter(None, _each(problem_of, parts, threads)), StorageError)
