@@ -13,7 +13,7 @@ from .._model.acls import ANYONE, Acl
 from .._model.authorizer import Pattern
 from .._plan.plan import Change, Plan, Refusal
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .entries import entries_of
 
 _NO_ALTER = codes.missing_right("alter", "cluster")
@@ -43,7 +43,7 @@ class AclChange(Change):
     def terms(self) -> Mapping[str, Any]:
         return {}  # The subject spells out the whole binding.
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         return self.refusals
 
     def warnings(self) -> Sequence[str]:
@@ -93,7 +93,7 @@ def _generosity(acl: Acl) -> tuple[bool, bool]:
     return acl.permission == "allow", acl.principal == ANYONE
 
 
-def _why_not(change: AclChange, outcome: Outcome[Any]) -> str:
+def _why_not(change: AclChange, outcome: ItemResult[Any]) -> str:
     return _NO_ALTER if outcome.code in codes.FORBIDDEN else outcome.explanation
 
 

@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._client.cluster import Cluster
-from .._client.propagation import agreed, confirm
-from .._client.routing import scatter, to_controller
+from .._client.propagation import confirm, read_consistent
+from .._client.routing import send_sharded, to_controller
 from .._errors import ClusterError
 from .._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl, operations_in
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
 DESCRIBE_ACLS = Api("DescribeAcls", 2, 3)
@@ -86,7 +86,7 @@ def acls_at(cluster: Cluster, node: int) -> AclListing:
 
 def read_acls(cluster: Cluster) -> AclListing:
     """Every ACL of the cluster, or the reason why they are not known."""
-    return agreed(cluster, "the ACLs", lambda node: acls_at(cluster, node), lambda listing: listing)
+    return read_consistent(cluster, "the ACLs", lambda node: acls_at(cluster, node), lambda listing: listing)
 
 
 def read_cluster_rights(cluster: Cluster) -> frozenset[str] | None:
@@ -113,9 +113,9 @@ def _entries(acls: Sequence[Acl], fields: str) -> list[dict[str, object]]:
     return [dict(zip(fields.split(), _wire_values(acl), strict=True)) for acl in acls]
 
 
-def create_acls(cluster: Cluster, acls: Iterable[Acl]) -> dict[Acl, Outcome[None]]:
+def create_acls(cluster: Cluster, acls: Iterable[Acl]) -> dict[Acl, ItemResult[None]]:
     fields = "resource_type resource_name resource_pattern_type principal host operation permission_type"
-    return scatter(
+    return send_sharded(
         cluster,
         CREATE_ACLS,
         acls,
@@ -123,23 +123,23 @@ def create_acls(cluster: Cluster, acls: Iterable[Acl]) -> dict[Acl, Outcome[None
         most=_MOST_AT_ONCE,
         request=lambda chunk: {"creations": _entries(chunk, fields)},
         outcomes=lambda reply, chunk: zip(
-            chunk, (Outcome(item.error_code, item.error_message) for item in reply.results), strict=False
+            chunk, (ItemResult(item.error_code, item.error_message) for item in reply.results), strict=False
         ),
     )
 
 
-def delete_acls(cluster: Cluster, acls: Iterable[Acl]) -> dict[Acl, Outcome[None]]:
+def delete_acls(cluster: Cluster, acls: Iterable[Acl]) -> dict[Acl, ItemResult[None]]:
     """All seven fields are sent, so each filter matches its one binding and no other."""
     fields = (
         "resource_type_filter resource_name_filter pattern_type_filter principal_filter host_filter "
         "operation permission_type"
     )
 
-    def outcome(result: Any) -> Outcome[None]:
+    def outcome(result: Any) -> ItemResult[None]:
         failed = next((item for item in (result, *result.matching_acls) if item.error_code), result)
-        return Outcome(failed.error_code, failed.error_message)
+        return ItemResult(failed.error_code, failed.error_message)
 
-    return scatter(
+    return send_sharded(
         cluster,
         DELETE_ACLS,
         acls,

@@ -6,12 +6,12 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from .._client.cluster import Cluster
-from .._client.propagation import agreed
+from .._client.propagation import read_consistent
 from .._client.routing import to_any_broker
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.configs import Configs, Edits
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
 from . import configs
@@ -65,7 +65,7 @@ def own_values(resource: ConfigResource, described: Configs) -> dict[str, str | 
     }
 
 
-def why_not(resource: ConfigResource, outcome: Outcome[object], right: str) -> str:
+def why_not(resource: ConfigResource, outcome: ItemResult[object], right: str) -> str:
     if outcome.code in codes.FORBIDDEN:
         where = ("group", resource.name) if resource.type == GROUP else ("cluster", "")
         return codes.missing_right(right, *where)
@@ -74,7 +74,7 @@ def why_not(resource: ConfigResource, outcome: Outcome[object], right: str) -> s
 
 def describe_at(cluster: Cluster, node: int, resources: Collection[ConfigResource]) -> dict[ConfigResource, Configs]:
     """Those of `resources` that this broker answers for."""
-    outcomes: dict[ConfigResource, Outcome[Configs]] = {}
+    outcomes: dict[ConfigResource, ItemResult[Configs]] = {}
     for kind, (code, _source, since) in TYPES.items():
         names = [each.name for each in resources if each.type == kind and each.node in (None, node)]
         found = configs.describe_configs_at(cluster, node, code, names, synonyms=kind == BROKER)
@@ -83,7 +83,7 @@ def describe_at(cluster: Cluster, node: int, resources: Collection[ConfigResourc
         outcomes.update({ConfigResource(kind, name): outcome for name, outcome in found.items()})
     raise_all(
         (
-            f"Cannot read the configs of {resource}: {why_not(resource, Outcome(*outcome[:2]), 'describe_configs')}"
+            f"Cannot read the configs of {resource}: {why_not(resource, ItemResult(*outcome[:2]), 'describe_configs')}"
             for resource, outcome in outcomes.items()
             if outcome.code
         ),
@@ -92,7 +92,7 @@ def describe_at(cluster: Cluster, node: int, resources: Collection[ConfigResourc
     return {resource: outcome.value or {} for resource, outcome in outcomes.items()}
 
 
-def _is_unknown_type(outcome: Outcome[Configs]) -> bool:
+def _is_unknown_type(outcome: ItemResult[Configs]) -> bool:
     return outcome.code in (codes.INVALID_REQUEST, codes.UNSUPPORTED_VERSION)
 
 
@@ -109,7 +109,7 @@ def read_resources(cluster: Cluster, resources: Collection[ConfigResource]) -> d
     for answer in in_parallel(lambda node: describe_at(cluster, node, single), nodes):
         found.update(answer)
     if shared:
-        found |= agreed(
+        found |= read_consistent(
             cluster,
             "the configs",
             lambda node: describe_at(cluster, node, shared),
@@ -120,7 +120,7 @@ def read_resources(cluster: Cluster, resources: Collection[ConfigResource]) -> d
 
 def alter_resources(
     cluster: Cluster, kind: str, edits: Mapping[str, Edits], *, validate_only: bool = False
-) -> dict[str, Outcome[None]]:
+) -> dict[str, ItemResult[None]]:
     def to_own_broker(cluster: Cluster, names: Sequence[str], attempt: int) -> dict[str, int]:
         return {name: int(name) for name in names}
 
@@ -137,7 +137,7 @@ def list_resources(cluster: Cluster, kind: str | None = None) -> list[ConfigReso
     else:
         reply = cluster.ask(_LIST_RESOURCES, {"resource_types": [TYPES[kind].code] if kind else []})
     if reply.error_code:
-        cause = why_not(ConfigResource(CLUSTER), Outcome(reply.error_code), "describe_configs")
+        cause = why_not(ConfigResource(CLUSTER), ItemResult(reply.error_code), "describe_configs")
         raise ClusterError(f"Cannot list the config resources: {cause}")
     names = {configs.TOPIC: "topic"} | {each.code: name for name, each in TYPES.items() if name != CLUSTER}
     return sorted(

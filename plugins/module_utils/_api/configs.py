@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._client.cluster import Cluster
-from .._client.propagation import agreed, confirm
-from .._client.routing import Route, chunks, scatter, to_any_broker, values
+from .._client.propagation import confirm, read_consistent
+from .._client.routing import Route, chunks, send_sharded, to_any_broker, values
 from .._errors import ClusterError
 from .._model.configs import Configs, ConfigValue, Edits, Synonym, holds, overrides
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
 DESCRIBE_CONFIGS = Api("DescribeConfigs", 4, 4)
@@ -29,10 +29,10 @@ def describe_configs_at(
     keys: Collection[str] | None = None,
     *,
     synonyms: bool = False,
-) -> dict[str, Outcome[Configs]]:
+) -> dict[str, ItemResult[Configs]]:
     """One broker's answer. Naming `keys` makes it several times quicker."""
     key_list = None if keys is None else sorted(keys)
-    results: dict[str, Outcome[Configs]] = {}
+    results: dict[str, ItemResult[Configs]] = {}
     for chunk in chunks(list(names), _RESOURCES_A_REQUEST):
         resources = [
             {"resource_type": resource_type, "resource_name": name, "configuration_keys": key_list} for name in chunk
@@ -40,7 +40,7 @@ def describe_configs_at(
         reply = cluster.call(node, DESCRIBE_CONFIGS, {"resources": resources, "include_synonyms": synonyms})
         for result in reply.results:
             configs = {entry.name: _value(entry) for entry in result.configs}
-            results[result.resource_name] = Outcome(result.error_code, result.error_message, configs)
+            results[result.resource_name] = ItemResult(result.error_code, result.error_message, configs)
     return results
 
 
@@ -53,11 +53,11 @@ def _value(entry: Any) -> ConfigValue:
 
 def describe_topic_configs(
     cluster: Cluster, names: Collection[str], keys: Collection[str] | None = None, *, synonyms: bool = False
-) -> dict[str, Outcome[Configs]]:
+) -> dict[str, ItemResult[Configs]]:
     """As they stand, borrowed values included. Plans and backups want `borrowing.read_settled` instead."""
     if not names:
         return {}
-    return agreed(
+    return read_consistent(
         cluster,
         "the topics' configs",
         lambda node: describe_configs_at(cluster, node, TOPIC, names, keys, synonyms=synonyms),
@@ -70,7 +70,7 @@ def read_topic_configs(
 ) -> dict[str, Configs]:
     """The same, where a topic that cannot be read is an error."""
 
-    def problem(name: str, outcome: Outcome[Configs]) -> str:
+    def problem(name: str, outcome: ItemResult[Configs]) -> str:
         forbidden = outcome.code in codes.FORBIDDEN
         cause = codes.missing_right("describe_configs", "topic", name) if forbidden else outcome.explanation
         return f"Cannot read the configs of topic {name}: {cause}"
@@ -96,7 +96,7 @@ def alter_configs(
     validate_only: bool = False,
     resource_type: int = TOPIC,
     route: Route[str] = to_any_broker,
-) -> dict[str, Outcome[None]]:
+) -> dict[str, ItemResult[None]]:
     """Each resource's edits go in one request, so that the broker applies them together."""
 
     def request(names: Sequence[str]) -> dict[str, Any]:
@@ -113,14 +113,14 @@ def alter_configs(
         ]
         return {"resources": resources, "validate_only": validate_only}
 
-    return scatter(
+    return send_sharded(
         cluster,
         ALTER_CONFIGS.validating(validate_only),
         [name for name in edits if edits[name]],
         route=route,
         request=request,
         outcomes=lambda reply, names: (
-            (item.resource_name, Outcome(item.error_code, item.error_message)) for item in reply.responses
+            (item.resource_name, ItemResult(item.error_code, item.error_message)) for item in reply.responses
         ),
         weight=lambda name: len(edits[name]),
     )

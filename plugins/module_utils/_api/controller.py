@@ -5,11 +5,11 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from .._client.cluster import Cluster
-from .._client.routing import scatter, to_controller
+from .._client.routing import send_sharded, to_controller
 from .._errors import ClusterError
 from .._model.acls import operations_in
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api, Fields
 from .._protocol.schemas import Schema
 from .acls import DESCRIBE_CLUSTER
@@ -29,13 +29,15 @@ class Registration(NamedTuple):
     """Down, or cut off from the controller."""
 
 
-def ask_controller(cluster: Cluster, api: Api, fields: Fields) -> Outcome[Any]:
+def ask_controller(cluster: Cluster, api: Api, fields: Fields) -> ItemResult[Any]:
     """One request whose reply has one error code. The value is the reply."""
 
-    def outcomes(reply: Any, keys: object) -> list[tuple[str, Outcome[Any]]]:
-        return [(api.name, Outcome(reply.error_code, getattr(reply, "error_message", None), reply))]
+    def outcomes(reply: Any, keys: object) -> list[tuple[str, ItemResult[Any]]]:
+        return [(api.name, ItemResult(reply.error_code, getattr(reply, "error_message", None), reply))]
 
-    results = scatter(cluster, api, [api.name], route=to_controller, request=lambda keys: fields, outcomes=outcomes)
+    results = send_sharded(
+        cluster, api, [api.name], route=to_controller, request=lambda keys: fields, outcomes=outcomes
+    )
     return results[api.name]
 
 
@@ -57,6 +59,6 @@ def registrations_at(cluster: Cluster, node: int) -> dict[int, Registration]:
     return {broker.id: broker for broker in sorted(found)}
 
 
-def unregister_broker(cluster: Cluster, broker: int) -> Outcome[Any]:
+def unregister_broker(cluster: Cluster, broker: int) -> ItemResult[Any]:
     outcome = ask_controller(cluster, UNREGISTER_BROKER, {"broker_id": broker})
-    return Outcome(0) if outcome.code == _BROKER_ID_NOT_REGISTERED else outcome
+    return ItemResult(0) if outcome.code == _BROKER_ID_NOT_REGISTERED else outcome

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._client.cluster import Cluster
-from .._client.routing import by_topic, scatter, to_leaders
+from .._client.routing import by_topic, send_sharded, to_leaders
 from .._model.topics import TopicPartition
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 from .offsets import LEADER_RETRIES
 
@@ -27,13 +27,16 @@ def read_epoch_ends(cluster: Cluster, epochs: Mapping[TopicPartition, int]) -> d
         ]
         return {"replica_id": -1, "topics": topics}
 
-    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[int]]]:
+    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, ItemResult[int]]]:
         for topic in reply.topics:
             for item in topic.partitions:
                 key = TopicPartition(topic.topic, item.partition)
-                yield key, Outcome(item.error_code, None, item.end_offset if item.leader_epoch == epochs[key] else None)
+                yield (
+                    key,
+                    ItemResult(item.error_code, None, item.end_offset if item.leader_epoch == epochs[key] else None),
+                )
 
-    results = scatter(
+    results = send_sharded(
         cluster,
         OFFSET_FOR_LEADER_EPOCH,
         [key for key, epoch in epochs.items() if epoch >= 0],

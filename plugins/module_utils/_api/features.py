@@ -6,11 +6,11 @@ from collections.abc import Collection, Mapping
 from typing import Any
 
 from .._client.cluster import Cluster
-from .._client.propagation import agreed
+from .._client.propagation import read_consistent
 from .._errors import ClusterError
 from .._model.features import Feature
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import API_VERSIONS, Api
 from .controller import ask_controller
 
@@ -35,7 +35,7 @@ def features_at(cluster: Cluster, node: int) -> dict[str, Feature]:
 
 
 def read_features(cluster: Cluster) -> dict[str, Feature]:
-    return agreed(
+    return read_consistent(
         cluster,
         "the features",
         lambda node: features_at(cluster, node),
@@ -49,7 +49,7 @@ def update_features(
     *,
     unsafe: Collection[str] = (),
     validate_only: bool = False,
-) -> dict[str, Outcome[Any]]:
+) -> dict[str, ItemResult[Any]]:
     """`levels` has the old and the new. They go in one request, since features depend on each other."""
     updates = [
         {
@@ -61,9 +61,9 @@ def update_features(
     ]
     fields = {"timeout_ms": cluster.timeout_ms, "feature_updates": updates, "validate_only": validate_only}
     whole = ask_controller(cluster, UPDATE_FEATURES.validating(validate_only), fields)
-    outcomes: dict[str, Outcome[Any]] = dict.fromkeys(levels, whole._replace(value=None))
+    outcomes: dict[str, ItemResult[Any]] = dict.fromkeys(levels, whole._replace(value=None))
     # Before Kafka 4.0 each feature has its own outcome.
     for item in getattr(whole.value, "results", None) or ():
         if item.error_code:
-            outcomes[item.feature] = Outcome(item.error_code, item.error_message)
+            outcomes[item.feature] = ItemResult(item.error_code, item.error_message)
     return outcomes

@@ -7,10 +7,10 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._client.cluster import Cluster
-from .._client.routing import by_topic, scatter, to_leaders
+from .._client.routing import by_topic, send_sharded, to_leaders
 from .._model.topics import TopicPartition
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.fetch_reply import Fetched, FetchReply, decode_fetch_reply
 from .._protocol.messages import Api, short_string
 from .offsets import LEADER_RETRIES
@@ -59,21 +59,21 @@ def fetch_request(
 
 def fetch_outcomes(
     reply: FetchReply, asked: Iterable[TopicPartition]
-) -> Iterable[tuple[TopicPartition, Outcome[Fetched]]]:
+) -> Iterable[tuple[TopicPartition, ItemResult[Fetched]]]:
     # Over its quota, a broker answers a Fetch with no partitions and no error.
     throttled = codes.THROTTLING_QUOTA_EXCEEDED if reply.throttle_time_ms and not reply.topics else 0
     if code := reply.error_code or throttled:
-        yield from ((key, Outcome(code)) for key in asked)
+        yield from ((key, ItemResult(code)) for key in asked)
     for topic, partitions in reply.topics:
         for number, code, fetched in partitions:
-            yield TopicPartition(topic, number), Outcome(code, None, fetched)
+            yield TopicPartition(topic, number), ItemResult(code, None, fetched)
 
 
 def fetch(
     cluster: Cluster, offsets: Mapping[TopicPartition, int], partition_bytes: int = 1 << 20, *, committed: bool = True
-) -> dict[TopicPartition, Outcome[Fetched]]:
+) -> dict[TopicPartition, ItemResult[Fetched]]:
     """One read of each partition, joining no group. All of it is held in memory at once."""
-    return scatter(
+    return send_sharded(
         cluster,
         FETCH,
         offsets,
@@ -94,17 +94,20 @@ def produce_request(batches: Mapping[TopicPartition, bytes], timeout_ms: int) ->
     return {"transactional_id": None, "acks": -1, "timeout_ms": timeout_ms, "topic_data": topics}
 
 
-def produce_outcomes(reply: Any, sent: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[int]]]:
+def produce_outcomes(reply: Any, sent: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, ItemResult[int]]]:
     for topic in reply.responses:
         for item in topic.partition_responses:
-            yield TopicPartition(topic.name, item.index), Outcome(item.error_code, item.error_message, item.base_offset)
+            yield (
+                TopicPartition(topic.name, item.index),
+                ItemResult(item.error_code, item.error_message, item.base_offset),
+            )
 
 
 def produce(
     cluster: Cluster, batches: Mapping[TopicPartition, bytes], *, retry_on: Collection[int] = LEADER_RETRIES
-) -> dict[TopicPartition, Outcome[int]]:
+) -> dict[TopicPartition, ItemResult[int]]:
     """One batch a partition, with acks=all. A retry may double a batch: pass `retry_on=()` where that matters."""
-    return scatter(
+    return send_sharded(
         cluster,
         PRODUCE,
         batches,

@@ -8,12 +8,12 @@ from typing import Any
 
 from .._client.cluster import Cluster
 from .._client.connection import Unreachable
-from .._client.routing import by_topic, scatter
+from .._client.routing import by_topic, send_sharded
 from .._errors import listed
 from .._model.moves import Copy, Disks, LogDir, Replica
 from .._model.topics import TopicPartition
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
 from .offsets import DESCRIBE_LOG_DIRS
@@ -67,7 +67,7 @@ def _numbers_by_topic(partitions: Iterable[TopicPartition], name_field: str) -> 
 
 def alter_log_dirs(
     cluster: Cluster, paths: Mapping[Replica, str], *, wait_for_replicas: bool = True
-) -> dict[Replica, Outcome[None]]:
+) -> dict[Replica, ItemResult[None]]:
     """Naming a replica's present log dir cancels its move. For one yet to come, the broker remembers the wish."""
 
     def request(replicas: Sequence[Replica]) -> Fields:
@@ -76,13 +76,13 @@ def alter_log_dirs(
             by_path[paths[replica]].append(replica.partition)
         return {"dirs": [{"path": path, "topics": _numbers_by_topic(keys, "name")} for path, keys in by_path.items()]}
 
-    def outcomes(reply: Any, replicas: Sequence[Replica]) -> Iterable[tuple[Replica, Outcome[None]]]:
+    def outcomes(reply: Any, replicas: Sequence[Replica]) -> Iterable[tuple[Replica, ItemResult[None]]]:
         for topic in reply.results:
             for item in topic.partitions:
                 key = TopicPartition(topic.topic_name, item.partition_index)
-                yield Replica(key, replicas[0].broker), Outcome(item.error_code)
+                yield Replica(key, replicas[0].broker), ItemResult(item.error_code)
 
-    return scatter(
+    return send_sharded(
         cluster,
         ALTER_LOG_DIRS,
         paths,

@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._client.cluster import Cluster
-from .._client.routing import by_topic, scatter, to_leaders, values
+from .._client.routing import by_topic, send_sharded, to_leaders, values
 from .._errors import ClusterError
 from .._model.topics import LogRange, TopicPartition
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
 
@@ -28,8 +28,8 @@ class Found(NamedTuple):
     timestamp: int
 
 
-def partition_problem(doing: str, right: str) -> Callable[[TopicPartition, Outcome[Any]], str]:
-    def problem(partition: TopicPartition, outcome: Outcome[Any]) -> str:
+def partition_problem(doing: str, right: str) -> Callable[[TopicPartition, ItemResult[Any]], str]:
+    def problem(partition: TopicPartition, outcome: ItemResult[Any]) -> str:
         if outcome.code in codes.FORBIDDEN:
             return f"Cannot {doing} topic {partition.topic}: {codes.missing_right(right, 'topic', partition.topic)}"
         return f"Cannot {doing} {partition}: {outcome.explanation}"
@@ -44,17 +44,17 @@ def _partition_entries(partitions: Sequence[TopicPartition], field: str, given: 
     ]
 
 
-def _partition_outcomes(reply: Any, value: Callable[[Any], Any]) -> Iterable[tuple[TopicPartition, Outcome[Any]]]:
+def _partition_outcomes(reply: Any, value: Callable[[Any], Any]) -> Iterable[tuple[TopicPartition, ItemResult[Any]]]:
     for topic in reply.topics:
         for item in topic.partitions:
-            yield TopicPartition(topic.name, item.partition_index), Outcome(item.error_code, None, value(item))
+            yield TopicPartition(topic.name, item.partition_index), ItemResult(item.error_code, None, value(item))
 
 
 def list_offsets(
     cluster: Cluster, timestamps: Mapping[TopicPartition, int], *, committed: bool = False, replica_id: int = CONSUMER
 ) -> dict[TopicPartition, Found]:
     """The first record at or after each time. Where there is none the partition is left out, never given as -1."""
-    results: dict[TopicPartition, Outcome[Found]] = scatter(
+    results: dict[TopicPartition, ItemResult[Found]] = send_sharded(
         cluster,
         LIST_OFFSETS,
         timestamps,
@@ -113,11 +113,11 @@ def read_sizes(cluster: Cluster, partitions: Collection[TopicPartition]) -> dict
 
 def delete_records(
     cluster: Cluster, offsets: Mapping[TopicPartition, int], *, retry_on: Collection[int] = codes.PASSING
-) -> dict[TopicPartition, Outcome[int]]:
+) -> dict[TopicPartition, ItemResult[int]]:
     """Remove the records before each offset. The values are the new log starts."""
     if any(offset < 0 for offset in offsets.values()):
         raise ValueError("Kafka reads a negative offset as: delete everything")
-    return scatter(
+    return send_sharded(
         cluster,
         DELETE_RECORDS,
         offsets,

@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 from .._client.cluster import Cluster
-from .._client.routing import by_topic, chunks, scatter, to_leaders
+from .._client.routing import by_topic, chunks, send_sharded, to_leaders
 from .._model.topics import TopicPartition
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 from .offsets import LEADER_RETRIES
 from .transactions import DESCRIBE_PRODUCERS
@@ -56,10 +56,10 @@ def read_eligible(cluster: Cluster, names: Collection[str]) -> dict[TopicPartiti
 
 def read_producers(
     cluster: Cluster, partitions: Iterable[TopicPartition]
-) -> dict[TopicPartition, Outcome[list[Producer]]]:
+) -> dict[TopicPartition, ItemResult[list[Producer]]]:
     """The idempotent and transactional producers that each leader remembers."""
 
-    def outcomes(reply: Any, asked: object) -> Iterable[tuple[TopicPartition, Outcome[list[Producer]]]]:
+    def outcomes(reply: Any, asked: object) -> Iterable[tuple[TopicPartition, ItemResult[list[Producer]]]]:
         for topic in reply.topics:
             for item in topic.partitions:
                 producers = [
@@ -74,10 +74,10 @@ def read_producers(
                 ]
                 yield (
                     TopicPartition(topic.name, item.partition_index),
-                    Outcome(item.error_code, item.error_message, producers),
+                    ItemResult(item.error_code, item.error_message, producers),
                 )
 
-    return scatter(
+    return send_sharded(
         cluster,
         DESCRIBE_PRODUCERS,
         partitions,

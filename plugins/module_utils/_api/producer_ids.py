@@ -19,7 +19,7 @@ class ProducerId(NamedTuple):
 
 def new_producer_id(cluster: Cluster) -> ProducerId:
     code = 0
-    for _attempt in cluster.patience():
+    for _attempt in cluster.backoff():
         reply = cluster.ask(INIT_PRODUCER_ID, {"transactional_id": None, "transaction_timeout_ms": 0})
         code = reply.error_code
         if not code:

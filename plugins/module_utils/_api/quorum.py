@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from .._client.cluster import Cluster
-from .._client.routing import scatter, to_controller
+from .._client.routing import send_sharded, to_controller
 from .._errors import ClusterError
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 from .._protocol.schemas import Schema
 from .controller import ERROR_REPLY, ask_controller
@@ -58,19 +58,19 @@ class Quorum(NamedTuple):
         return member.last_fetch_ms is not None and now_ms - member.last_fetch_ms < _SILENT_MS
 
 
-def describe_quorum(cluster: Cluster) -> Outcome[Quorum]:
-    def outcomes(reply: Any, keys: Sequence[str]) -> Iterable[tuple[str, Outcome[Quorum]]]:
+def describe_quorum(cluster: Cluster) -> ItemResult[Quorum]:
+    def outcomes(reply: Any, keys: Sequence[str]) -> Iterable[tuple[str, ItemResult[Quorum]]]:
         item = reply if reply.error_code else reply.topics[0].partitions[0]
         quorum = None if item.error_code else _quorum(item, getattr(reply, "nodes", None) or ())
-        yield keys[0], Outcome(item.error_code, getattr(item, "error_message", None), quorum)
+        yield keys[0], ItemResult(item.error_code, getattr(item, "error_message", None), quorum)
 
     fields = {"topics": [{"topic_name": "__cluster_metadata", "partitions": [{"partition_index": 0}]}]}
-    return scatter(
+    return send_sharded(
         cluster, DESCRIBE_QUORUM, ["quorum"], route=to_controller, request=lambda keys: fields, outcomes=outcomes
     )["quorum"]
 
 
-def why_no_quorum(outcome: Outcome[Quorum]) -> str:
+def why_no_quorum(outcome: ItemResult[Quorum]) -> str:
     return codes.missing_right("describe", "cluster") if outcome.code in codes.FORBIDDEN else outcome.explanation
 
 
@@ -101,7 +101,7 @@ def _quorum(partition: Any, nodes: Iterable[Any]) -> Quorum:
     return Quorum(partition.leader_id, partition.leader_epoch, partition.high_watermark, voters, observers)
 
 
-def add_voter(cluster: Cluster, node: int, directory_id: str, listeners: Iterable[Listener]) -> Outcome[Any]:
+def add_voter(cluster: Cluster, node: int, directory_id: str, listeners: Iterable[Listener]) -> ItemResult[Any]:
     fields = {
         **_naming(cluster, node, directory_id),
         "timeout_ms": cluster.timeout_ms,
@@ -109,12 +109,12 @@ def add_voter(cluster: Cluster, node: int, directory_id: str, listeners: Iterabl
     }
     outcome = ask_controller(cluster, ADD_VOTER, fields)
     # A retry after a lost reply ends this way.
-    return Outcome(0) if outcome.code == _DUPLICATE_VOTER else outcome
+    return ItemResult(0) if outcome.code == _DUPLICATE_VOTER else outcome
 
 
-def remove_voter(cluster: Cluster, node: int, directory_id: str) -> Outcome[Any]:
+def remove_voter(cluster: Cluster, node: int, directory_id: str) -> ItemResult[Any]:
     outcome = ask_controller(cluster, REMOVE_VOTER, _naming(cluster, node, directory_id))
-    return Outcome(0) if outcome.code == _VOTER_NOT_FOUND else outcome
+    return ItemResult(0) if outcome.code == _VOTER_NOT_FOUND else outcome
 
 
 def _naming(cluster: Cluster, node: int, directory_id: str) -> dict[str, object]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from .._client.cluster import Cluster
-from .._client.propagation import agreed, confirm
-from .._client.routing import scatter, to_any_broker
+from .._client.propagation import confirm, read_consistent
+from .._client.routing import send_sharded, to_any_broker
 from .._errors import ClusterError
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
 DESCRIBE_QUOTAS = Api("DescribeClientQuotas", 0, 1, since="2.6")
@@ -60,12 +60,12 @@ def _quotas_at(cluster: Cluster, node: int) -> dict[Entity, Quotas]:
 
 
 def read_quotas(cluster: Cluster) -> dict[Entity, Quotas]:
-    return agreed(cluster, "the quotas", lambda node: _quotas_at(cluster, node), lambda quotas: quotas)
+    return read_consistent(cluster, "the quotas", lambda node: _quotas_at(cluster, node), lambda quotas: quotas)
 
 
 def alter_quotas(
     cluster: Cluster, edits: Mapping[Entity, QuotaEdits], *, validate_only: bool = False
-) -> dict[Entity, Outcome[None]]:
+) -> dict[Entity, ItemResult[None]]:
     def request(entities: Sequence[Entity]) -> dict[str, Any]:
         entries = [
             {
@@ -79,14 +79,14 @@ def alter_quotas(
         ]
         return {"entries": entries, "validate_only": validate_only}
 
-    return scatter(
+    return send_sharded(
         cluster,
         ALTER_QUOTAS.validating(validate_only),
         edits,
         route=to_any_broker,
         request=request,
         outcomes=lambda reply, entities: (
-            (_entity(entry.entity), Outcome(entry.error_code, entry.error_message)) for entry in reply.entries
+            (_entity(entry.entity), ItemResult(entry.error_code, entry.error_message)) for entry in reply.entries
         ),
         weight=lambda entity: len(edits[entity]),
     )

@@ -6,13 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from .._client.cluster import Cluster
-from .._client.propagation import agreed
-from .._client.routing import by_topic, scatter, to_controller
+from .._client.propagation import read_consistent
+from .._client.routing import by_topic, send_sharded, to_controller
 from .._errors import ClusterError
 from .._model.moves import Layout, Move, Replicas
 from .._model.topics import Topic, TopicPartition
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api, Fields
 from .controller import ask_controller
 from .topics import listing_at
@@ -55,7 +55,7 @@ def read_moves(cluster: Cluster) -> dict[TopicPartition, Move]:
 
 def read_layout(cluster: Cluster, topics: Mapping[str, Topic]) -> Layout:
     """Add the moves to topics just read. Had one ended in between, its old and new replicas would pass for settled."""
-    for _attempt in cluster.patience():
+    for _attempt in cluster.backoff():
         moves = read_moves(cluster)
         doubtful = {
             name: topic
@@ -72,7 +72,7 @@ def read_layout(cluster: Cluster, topics: Mapping[str, Topic]) -> Layout:
 
 
 def _read_again(cluster: Cluster, names: Iterable[str]) -> dict[str, Topic]:
-    return agreed(cluster, "the replicas", lambda node: listing_at(cluster, node, names).topics, _replicas)
+    return read_consistent(cluster, "the replicas", lambda node: listing_at(cluster, node, names).topics, _replicas)
 
 
 def _replicas(topics: Mapping[str, Topic]) -> dict[str, list[Replicas]]:
@@ -81,7 +81,7 @@ def _replicas(topics: Mapping[str, Topic]) -> dict[str, list[Replicas]]:
 
 def alter_moves(
     cluster: Cluster, targets: Mapping[TopicPartition, Replicas | None]
-) -> dict[TopicPartition, Outcome[None]]:
+) -> dict[TopicPartition, ItemResult[None]]:
     """Start moves. None cancels one, and is content if it has ended."""
 
     def request(keys: Sequence[TopicPartition]) -> Fields:
@@ -94,37 +94,37 @@ def alter_moves(
         ]
         return {"timeout_ms": cluster.timeout_ms, "topics": topics}
 
-    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[None]]]:
+    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, ItemResult[None]]]:
         if reply.error_code:
-            yield from ((key, Outcome(reply.error_code, reply.error_message)) for key in keys)
+            yield from ((key, ItemResult(reply.error_code, reply.error_message)) for key in keys)
             return
         for topic in reply.responses:
             for item in topic.partitions:
                 code = 0 if item.error_code == _NO_REASSIGNMENT_IN_PROGRESS else item.error_code
-                yield TopicPartition(topic.name, item.partition_index), Outcome(code, item.error_message)
+                yield TopicPartition(topic.name, item.partition_index), ItemResult(code, item.error_message)
 
-    return scatter(cluster, ALTER_REASSIGNMENTS, targets, route=to_controller, request=request, outcomes=outcomes)
+    return send_sharded(cluster, ALTER_REASSIGNMENTS, targets, route=to_controller, request=request, outcomes=outcomes)
 
 
 def elect_leaders(
     cluster: Cluster, partitions: Iterable[TopicPartition], election: str
-) -> dict[TopicPartition, Outcome[None]]:
+) -> dict[TopicPartition, ItemResult[None]]:
     def request(keys: Sequence[TopicPartition]) -> Fields:
         topics = [
             {"topic": name, "partitions": [key.partition for key in group]} for name, group in by_topic(keys).items()
         ]
         return {"election_type": ELECTION_TYPES[election], "topic_partitions": topics, "timeout_ms": cluster.timeout_ms}
 
-    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[None]]]:
+    def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, ItemResult[None]]]:
         if reply.error_code:
-            yield from ((key, Outcome(reply.error_code)) for key in keys)
+            yield from ((key, ItemResult(reply.error_code)) for key in keys)
             return
         for topic in reply.replica_election_results:
             for item in topic.partition_result:
                 code = 0 if item.error_code == _ELECTION_NOT_NEEDED else item.error_code
-                yield TopicPartition(topic.topic, item.partition_id), Outcome(code, item.error_message)
+                yield TopicPartition(topic.topic, item.partition_id), ItemResult(code, item.error_message)
 
-    return scatter(
+    return send_sharded(
         cluster,
         ELECT_LEADERS,
         partitions,

@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from .._client.cluster import Cluster
 from .._client.connection import Connection
-from .._client.propagation import agreed
-from .._client.routing import scatter, to_controller
+from .._client.propagation import read_consistent
+from .._client.routing import send_sharded, to_controller
 from .._errors import ClusterError
 from .._options.sources import OptionSources
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.failures import LoginRefused, Unreachable
 from .._protocol.messages import Api
 from .._security.passwords import Password
@@ -67,10 +67,12 @@ def credentials_at(cluster: Cluster, node: int) -> dict[Credential, int]:
 
 
 def read_credentials(cluster: Cluster) -> dict[Credential, int]:
-    return agreed(cluster, "the SCRAM users", lambda node: credentials_at(cluster, node), lambda found: found)
+    return read_consistent(cluster, "the SCRAM users", lambda node: credentials_at(cluster, node), lambda found: found)
 
 
-def alter_credentials(cluster: Cluster, edits: Mapping[Credential, Salted | None]) -> dict[Credential, Outcome[None]]:
+def alter_credentials(
+    cluster: Cluster, edits: Mapping[Credential, Salted | None]
+) -> dict[Credential, ItemResult[None]]:
     """All of one mechanism, since Kafka refuses a request that names a user twice. None removes a credential."""
 
     def request(keys: Sequence[Credential]) -> dict[str, Any]:
@@ -80,17 +82,17 @@ def alter_credentials(cluster: Cluster, edits: Mapping[Credential, Salted | None
             "upsertions": [{**names[key], **new._asdict()} for key in keys if (new := edits[key])],
         }
 
-    def outcomes(reply: Any, keys: Sequence[Credential]) -> list[tuple[Credential, Outcome[None]]]:
+    def outcomes(reply: Any, keys: Sequence[Credential]) -> list[tuple[Credential, ItemResult[None]]]:
         # A removal that is sent again after a lost reply finds nothing.
         return [
             (
                 Credential(result.user, keys[0].mechanism),
-                Outcome(0 if result.error_code == _RESOURCE_NOT_FOUND else result.error_code, result.error_message),
+                ItemResult(0 if result.error_code == _RESOURCE_NOT_FOUND else result.error_code, result.error_message),
             )
             for result in reply.results
         ]
 
-    return scatter(cluster, ALTER_SCRAM, edits, route=to_controller, request=request, outcomes=outcomes)
+    return send_sharded(cluster, ALTER_SCRAM, edits, route=to_controller, request=request, outcomes=outcomes)
 
 
 def accepts_password(cluster: Cluster, node: int, credential: Credential, password: str) -> bool | None:

@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .._client.cluster import Cluster
-from .._client.propagation import agreed
-from .._client.routing import scatter, to_any_broker
+from .._client.propagation import read_consistent
+from .._client.routing import send_sharded, to_any_broker
 from .._errors import ClusterError
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api, Fields
 from .._protocol.schemas import Schema
 
@@ -92,14 +92,16 @@ def tokens_at(cluster: Cluster, node: int) -> dict[str, Token]:
 
 
 def read_tokens(cluster: Cluster) -> dict[str, Token]:
-    return agreed(cluster, "the delegation tokens", lambda node: tokens_at(cluster, node), lambda tokens: tokens)
+    return read_consistent(
+        cluster, "the delegation tokens", lambda node: tokens_at(cluster, node), lambda tokens: tokens
+    )
 
 
 def takes_other_owners(cluster: Cluster) -> bool:
     return (cluster.version_of(CREATE_TOKEN) or 0) >= 3
 
 
-def create_token(cluster: Cluster, owner: str, renewers: Collection[str], max_lifetime_ms: int) -> Outcome[Token]:
+def create_token(cluster: Cluster, owner: str, renewers: Collection[str], max_lifetime_ms: int) -> ItemResult[Token]:
     """Sent once: after a lost reply, a second request would make a second token."""
     fields: dict[str, Any] = {
         "renewers": [{"principal_type": "User", "principal_name": name.removeprefix("User:")} for name in renewers],
@@ -108,27 +110,27 @@ def create_token(cluster: Cluster, owner: str, renewers: Collection[str], max_li
     if takes_other_owners(cluster):
         fields.update(owner_type="User", owner_name=owner.removeprefix("User:"))
     outcome = _send(cluster, CREATE_TOKEN, fields, retry_on=())
-    return outcome if outcome.code else Outcome(0, value=_token(outcome.value, renewers))
+    return outcome if outcome.code else ItemResult(0, value=_token(outcome.value, renewers))
 
 
-def renew_token(cluster: Cluster, token: Token) -> Outcome[int]:
+def renew_token(cluster: Cluster, token: Token) -> ItemResult[int]:
     """For as long as the broker allows. The value is the new time of expiry."""
     outcome = _send(cluster, RENEW_TOKEN, {"hmac": token.hmac, "period_ms": BROKERS_CHOICE})
-    return outcome if outcome.code or outcome.value is None else Outcome(0, value=outcome.value.expires_at)
+    return outcome if outcome.code or outcome.value is None else ItemResult(0, value=outcome.value.expires_at)
 
 
-def expire_token(cluster: Cluster, token: Token) -> Outcome[None]:
+def expire_token(cluster: Cluster, token: Token) -> ItemResult[None]:
     outcome = _send(cluster, EXPIRE_TOKEN, {"hmac": token.hmac, "period_ms": _AT_ONCE})
-    return Outcome(0 if outcome.code in (NOT_FOUND, EXPIRED) else outcome.code, outcome.message)
+    return ItemResult(0 if outcome.code in (NOT_FOUND, EXPIRED) else outcome.code, outcome.message)
 
 
-def _send(cluster: Cluster, api: Api, fields: Fields, retry_on: Collection[int] = codes.PASSING) -> Outcome[Any]:
-    return scatter(
+def _send(cluster: Cluster, api: Api, fields: Fields, retry_on: Collection[int] = codes.PASSING) -> ItemResult[Any]:
+    return send_sharded(
         cluster,
         api,
         [api.name],
         route=to_any_broker,
         request=lambda keys: fields,
-        outcomes=lambda reply, keys: [(api.name, Outcome(reply.error_code, value=reply))],
+        outcomes=lambda reply, keys: [(api.name, ItemResult(reply.error_code, value=reply))],
         retry_on=retry_on,
     )[api.name]

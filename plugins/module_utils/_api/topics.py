@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 from uuid import UUID
 
 from .._client.cluster import METADATA, Cluster
-from .._client.propagation import agreed, confirm
-from .._client.routing import scatter, to_controller
+from .._client.propagation import confirm, read_consistent
+from .._client.routing import send_sharded, to_controller
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.acls import operations_in
 from .._model.topics import Partition, Topic
 from .._options.selection import Selection
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
 CREATE_TOPICS = Api("CreateTopics", 7, 7, writes=True)
@@ -90,7 +90,7 @@ def _topic(entry: Any) -> Topic:
 def list_topics(cluster: Cluster, names: Sequence[str] | None, *, rights: bool = False) -> Listing:
     if names is not None and not names:
         return Listing({}, frozenset())
-    return agreed(
+    return read_consistent(
         cluster,
         "the topics",
         lambda node: listing_at(cluster, node, names, rights=rights),
@@ -133,7 +133,7 @@ def select_topics(
 
 def create_topics(
     cluster: Cluster, topics: Iterable[NewTopic], *, validate_only: bool = False
-) -> dict[str, Outcome[CreatedTopic]]:
+) -> dict[str, ItemResult[CreatedTopic]]:
     wanted = {topic.name: topic for topic in topics}
 
     def request(names: Sequence[str]) -> dict[str, Any]:
@@ -148,20 +148,20 @@ def create_topics(
         ]
         return {"topics": entries, "timeout_ms": cluster.timeout_ms, "validate_only": validate_only}
 
-    def outcome(entry: Any) -> Outcome[CreatedTopic]:
+    def outcome(entry: Any) -> ItemResult[CreatedTopic]:
         config = {item.name: item.value for item in entry.configs or ()}
         created = CreatedTopic(id_text(entry.topic_id), entry.num_partitions, entry.replication_factor, config)
-        return Outcome(entry.error_code, entry.error_message, created)
+        return ItemResult(entry.error_code, entry.error_message, created)
 
     def records(name: str) -> int:
         # The broker's default count is not known here; few set it above 50.
         partitions = wanted[name].partitions
         return 1 + len(wanted[name].config) + (partitions if partitions > 0 else 50)
 
-    results: dict[str, Outcome[CreatedTopic]] = {}
+    results: dict[str, ItemResult[CreatedTopic]] = {}
     pending = list(wanted)
-    for _attempt in cluster.patience():
-        results |= scatter(
+    for _attempt in cluster.backoff():
+        results |= send_sharded(
             cluster,
             CREATE_TOPICS.validating(validate_only),
             pending,
@@ -178,9 +178,9 @@ def create_topics(
 
 def add_partitions(
     cluster: Cluster, counts: Mapping[str, int], *, validate_only: bool = False
-) -> dict[str, Outcome[None]]:
+) -> dict[str, ItemResult[None]]:
     """Raise topics to these partition counts."""
-    return scatter(
+    return send_sharded(
         cluster,
         CREATE_PARTITIONS.validating(validate_only),
         counts,
@@ -191,13 +191,13 @@ def add_partitions(
             "validate_only": validate_only,
         },
         outcomes=lambda reply, names: (
-            (item.name, Outcome(item.error_code, item.error_message)) for item in reply.results
+            (item.name, ItemResult(item.error_code, item.error_message)) for item in reply.results
         ),
         weight=counts.__getitem__,
     )
 
 
-def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, Outcome[None]]:
+def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, ItemResult[None]]:
     """Delete by id, which spares a namesake made since. Only a topic that has no id goes by its name."""
     names_by_id = {topic_id: name for name, topic_id in ids.items() if topic_id}
 
@@ -208,15 +208,15 @@ def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, 
         ]
         return {"topics": entries, "timeout_ms": cluster.timeout_ms}
 
-    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, Outcome[None]]]:
+    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, ItemResult[None]]]:
         for item in reply.responses:
             # Already gone is what we wanted; a retry after a lost reply ends this way.
             code = 0 if item.error_code in (codes.UNKNOWN_TOPIC, codes.UNKNOWN_TOPIC_ID) else item.error_code
-            yield names_by_id.get(id_text(item.topic_id) or "", item.name), Outcome(code, item.error_message)
+            yield names_by_id.get(id_text(item.topic_id) or "", item.name), ItemResult(code, item.error_message)
 
     unanswered = {codes.NETWORK_EXCEPTION, codes.REQUEST_TIMED_OUT}
     retry_on = codes.PASSING if len(names_by_id) == len(ids) else codes.PASSING - unanswered
-    return scatter(
+    return send_sharded(
         cluster, DELETE_TOPICS, ids, route=to_controller, request=request, outcomes=outcomes, retry_on=retry_on
     )
 

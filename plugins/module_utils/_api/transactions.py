@@ -7,12 +7,12 @@ from typing import Any
 
 from .._client.cluster import Cluster
 from .._client.coordinators import UNUSED_IDS, Coordinated, list_everywhere
-from .._client.routing import TRANSACTION, by_topic, scatter, to_any_broker, to_coordinators, to_leaders, values
+from .._client.routing import TRANSACTION, by_topic, send_sharded, to_any_broker, to_coordinators, to_leaders, values
 from .._errors import ClusterError
 from .._model.topics import TopicPartition
 from .._model.transactions import FENCE_TIMEOUT_MS, OpenTransaction, Transaction
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api, Fields
 from .groups.listing import state_name
 from .groups.offsets import partition_codes
@@ -51,14 +51,14 @@ def forbidden_ids(cluster: Cluster, ids: Collection[str]) -> list[str]:
     return [entry.transactional_id for entry in entries if entry.error_code == ID_FORBIDDEN]
 
 
-def transactions_blind_spot(cluster: Cluster) -> str | None:
+def transactions_unreadable_reason(cluster: Cluster) -> str | None:
     if not forbidden_ids(cluster, UNUSED_IDS[:1]):
         return None
     right = codes.missing_right("describe", "transactional_id", "*")
     return f"Kafka lists only the transactions that the caller may describe: {right}"
 
 
-def id_problem(doing: str, right: str, name: str, outcome: Outcome[Any]) -> str:
+def id_problem(doing: str, right: str, name: str, outcome: ItemResult[Any]) -> str:
     why = codes.missing_right(right, "transactional_id", name) if outcome.code == ID_FORBIDDEN else outcome.explanation
     return f"Cannot {doing} transactional id {name}: {why}"
 
@@ -66,9 +66,9 @@ def id_problem(doing: str, right: str, name: str, outcome: Outcome[Any]) -> str:
 def describe_transactions(cluster: Cluster, ids: Iterable[str]) -> dict[str, Transaction]:
     """Those of these listed ids that still exist."""
 
-    def outcome(entry: Any) -> Outcome[Transaction]:
+    def outcome(entry: Any) -> ItemResult[Transaction]:
         if entry.error_code:
-            return Outcome(0 if entry.error_code == _ID_NOT_FOUND else entry.error_code)
+            return ItemResult(0 if entry.error_code == _ID_NOT_FOUND else entry.error_code)
         partitions = (TopicPartition(item.topic, number) for item in entry.topics for number in item.partitions)
         found = Transaction(
             entry.transactional_id,
@@ -79,9 +79,9 @@ def describe_transactions(cluster: Cluster, ids: Iterable[str]) -> dict[str, Tra
             entry.transaction_start_time_ms,
             tuple(sorted(partitions)),
         )
-        return Outcome(0, None, found)
+        return ItemResult(0, None, found)
 
-    results = scatter(
+    results = send_sharded(
         cluster,
         DESCRIBE_TRANSACTIONS,
         ids,
@@ -101,7 +101,7 @@ def _topic_entries(partitions: Iterable[TopicPartition]) -> list[dict[str, Any]]
 def unended_transactions(cluster: Cluster, partitions: Iterable[TopicPartition]) -> list[OpenTransaction]:
     """The leaders' view alone, which does not tell a hanging transaction from a healthy one."""
 
-    def outcomes(reply: Any, asked: object) -> Iterable[tuple[TopicPartition, Outcome[list[OpenTransaction]]]]:
+    def outcomes(reply: Any, asked: object) -> Iterable[tuple[TopicPartition, ItemResult[list[OpenTransaction]]]]:
         for topic in reply.topics:
             for item in topic.partitions:
                 key = TopicPartition(topic.name, item.partition_index)
@@ -117,9 +117,9 @@ def unended_transactions(cluster: Cluster, partitions: Iterable[TopicPartition])
                     for entry in item.active_producers
                     if entry.current_txn_start_offset >= 0
                 ]
-                yield key, Outcome(item.error_code, item.error_message, found)
+                yield key, ItemResult(item.error_code, item.error_message, found)
 
-    results = scatter(
+    results = send_sharded(
         cluster,
         DESCRIBE_PRODUCERS,
         partitions,
@@ -148,20 +148,20 @@ def read_open_transactions(cluster: Cluster, partitions: Iterable[TopicPartition
         if item.identity in still_open:
             hanging = owner is None or item.partition not in owner.partitions
             judged.append(item._replace(transactional_id=owner.id if owner else None, hanging=hanging))
-    if any(item.transactional_id is None for item in judged) and (why := transactions_blind_spot(cluster)):
+    if any(item.transactional_id is None for item in judged) and (why := transactions_unreadable_reason(cluster)):
         raise ClusterError(f"Cannot tell a hanging transaction from a healthy one. {why}")
     return judged
 
 
-def fence_producers(cluster: Cluster, ids: Iterable[str]) -> dict[str, Outcome[None]]:
+def fence_producers(cluster: Cluster, ids: Iterable[str]) -> dict[str, ItemResult[None]]:
     """Take the ids over, which aborts what is open and shuts their producers out. One request an id."""
-    return scatter(
+    return send_sharded(
         cluster,
         INIT_PRODUCER_ID,
         ids,
         route=to_coordinators(TRANSACTION),
         request=lambda chunk: {"transactional_id": chunk[0], "transaction_timeout_ms": FENCE_TIMEOUT_MS},
-        outcomes=lambda reply, chunk: [(chunk[0], Outcome(reply.error_code))],
+        outcomes=lambda reply, chunk: [(chunk[0], ItemResult(reply.error_code))],
         most=1,
         retry_on=codes.PASSING | {CONCURRENT_TRANSACTIONS},
     )
@@ -169,20 +169,20 @@ def fence_producers(cluster: Cluster, ids: Iterable[str]) -> dict[str, Outcome[N
 
 def ids_that_cannot_be_fenced(cluster: Cluster, ids: Iterable[str]) -> list[str]:
     """Asks in the name of a producer that cannot exist. Any broker checks the right to write before it says so."""
-    results: dict[str, Outcome[None]] = scatter(
+    results: dict[str, ItemResult[None]] = send_sharded(
         cluster,
         END_TXN,
         ids,
         route=to_any_broker,
         request=lambda chunk: {"transactional_id": chunk[0], "producer_id": -2, "producer_epoch": -2},
-        outcomes=lambda reply, chunk: [(chunk[0], Outcome(reply.error_code))],
+        outcomes=lambda reply, chunk: [(chunk[0], ItemResult(reply.error_code))],
         most=1,
         retry_on=(codes.NETWORK_EXCEPTION,),
     )
     return [name for name, outcome in results.items() if outcome.code == ID_FORBIDDEN]
 
 
-def abort_hanging(cluster: Cluster, hanging: Iterable[OpenTransaction]) -> dict[OpenTransaction, Outcome[None]]:
+def abort_hanging(cluster: Cluster, hanging: Iterable[OpenTransaction]) -> dict[OpenTransaction, ItemResult[None]]:
     """Write the abort markers that no coordinator will. The leader refuses one whose producer epoch has passed."""
 
     def route(cluster: Cluster, items: Sequence[OpenTransaction], attempt: int) -> dict[OpenTransaction, Any]:
@@ -200,14 +200,14 @@ def abort_hanging(cluster: Cluster, hanging: Iterable[OpenTransaction]) -> dict[
         }
         return {"markers": [marker]}
 
-    return scatter(
+    return send_sharded(
         cluster,
         WRITE_TXN_MARKERS,
         hanging,
         route=route,
         request=request,
         outcomes=lambda reply, items: (
-            (items[0], Outcome(code)) for marker in reply.markers for _key, code in partition_codes(marker.topics)
+            (items[0], ItemResult(code)) for marker in reply.markers for _key, code in partition_codes(marker.topics)
         ),
         most=1,
     )

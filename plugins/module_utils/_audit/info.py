@@ -127,8 +127,8 @@ def _age(ms: int) -> Described:
 def _unfinished(session: Session, topics: Mapping[str, Topic], unknown: list[str]) -> list[Described]:
     """The work on these topics, and on no topic in particular."""
     journal = session.journal
-    if journal.blind_spot:
-        unknown.append(f"The journal may hold unfinished work: {journal.blind_spot}")
+    if journal.unreadable_reason:
+        unknown.append(f"The journal may hold unfinished work: {journal.unreadable_reason}")
     identities = {(None, None), *((name, topic.id) for name, topic in topics.items())}
     since = {
         (entry.body.get("purpose", kind), entry.body.get("topic")): entry.written_ms

@@ -90,7 +90,7 @@ class Remove(_BackupChange):
     def terms(self) -> Mapping[str, Any]:
         return {"created_at": self.summary and self.summary.created_at, "last_copies": len(self.last_copies)}
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         if self.summary is None:
             return [Refusal("last_copy", None, f"backup {self.backup_id} is unreadable, and may be a last copy")]
         return [Refusal("last_copy", copy.topic, str(copy)) for copy in self.last_copies]

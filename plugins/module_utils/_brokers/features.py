@@ -15,7 +15,7 @@ from .._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_le
 from .._options.names import text
 from .._plan.plan import Change, Plan, Refusal
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class SetLevel(Change):
     def terms(self) -> Mapping[str, Any]:
         return {"from": self.old, "to": self.new, "unsafe": self.unsafe}
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         reason = f"lowering {self.name} to {show_level(self.name, self.new)} may delete cluster metadata"
         return [Refusal("unsafe_downgrade", None, reason)] if self.unsafe else []
 
@@ -106,7 +106,7 @@ class FeatureResource(Resource[Levels]):
     def apply(self, plan: Plan) -> None:
         self.session.conclude(_by_name(plan), self._update(plan, validate_only=False), _cause)
 
-    def _update(self, plan: Plan, *, validate_only: bool) -> Mapping[str, Outcome[Any]]:
+    def _update(self, plan: Plan, *, validate_only: bool) -> Mapping[str, ItemResult[Any]]:
         changes = plan.of(SetLevel)
         return update_features(
             self.session.cluster,
@@ -131,5 +131,5 @@ def _by_name(plan: Plan) -> dict[str, SetLevel]:
     return {change.name: change for change in plan.of(SetLevel)}
 
 
-def _cause(change: SetLevel, outcome: Outcome[Any]) -> str:
+def _cause(change: SetLevel, outcome: ItemResult[Any]) -> str:
     return codes.missing_right("alter", "cluster") if outcome.code in codes.FORBIDDEN else outcome.explanation

@@ -13,7 +13,7 @@ from .._api.log_dirs import read_disks
 from .._api.quorum import DESCRIBE_QUORUM, Member, Quorum, describe_quorum, why_no_quorum
 from .._api.reassignments import list_moves
 from .._client.connection import Unreachable
-from .._client.propagation import agreed
+from .._client.propagation import read_consistent
 from .._engine.session import Session
 from .._errors import listed
 from .._model.features import level_name
@@ -41,7 +41,9 @@ def describe_cluster(session: Session) -> Fields:
 def _brokers(session: Session) -> list[Fields]:
     cluster = session.cluster
     if cluster.supports(DESCRIBE_FENCED_BROKERS):
-        brokers = list(agreed(cluster, "the brokers", lambda node: registrations_at(cluster, node), set).values())
+        brokers = list(
+            read_consistent(cluster, "the brokers", lambda node: registrations_at(cluster, node), set).values()
+        )
     else:
         brokers = [
             Registration(item.id, item.address.host, item.address.port, item.rack, False)

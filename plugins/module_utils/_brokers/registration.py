@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from .._api.controller import Registration, registrations_at, require_cluster_right, unregister_broker
 from .._api.log_dirs import read_disks, why_topics_may_be_hidden
 from .._api.topics import list_topics
-from .._client.propagation import agreed, confirm
+from .._client.propagation import confirm, read_consistent
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import listed, raise_all
@@ -23,7 +23,7 @@ class Unregister(Change):
     action = "unregister"
     noun = "broker"
     broker: Registration
-    blind_spot: str | None
+    unreadable_reason: str | None
 
     @property
     def subject(self) -> str:
@@ -38,15 +38,15 @@ class Unregister(Change):
     def terms(self) -> Mapping[str, Any]:
         return {"host": self.broker.host, "port": self.broker.port, "rack": self.broker.rack}
 
-    def objections(self) -> Sequence[Refusal]:
-        reason = f"cannot tell whether broker {self.broker.id} holds replicas: {self.blind_spot}"
-        return [Refusal("unverified", None, reason)] if self.blind_spot else []
+    def refusals(self) -> Sequence[Refusal]:
+        reason = f"cannot tell whether broker {self.broker.id} holds replicas: {self.unreadable_reason}"
+        return [Refusal("unverified", None, reason)] if self.unreadable_reason else []
 
 
 class Roster(NamedTuple):
     brokers: Mapping[int, Registration]
     topics: Mapping[str, Topic] = {}
-    blind_spot: str | None = None
+    unreadable_reason: str | None = None
 
 
 def plan_unregistering(ids: Iterable[int], roster: Roster) -> Plan:
@@ -68,7 +68,7 @@ def plan_unregistering(ids: Iterable[int], roster: Roster) -> Plan:
                 f"Broker {broker.id} holds replicas of {listed(held)}. Move them with kafka_reassignment and drain"
             )
     raise_all(problems)
-    return Plan([Unregister(broker, roster.blind_spot) for broker in leaving])
+    return Plan([Unregister(broker, roster.unreadable_reason) for broker in leaving])
 
 
 class BrokerResource(Resource[Roster]):
@@ -78,7 +78,7 @@ class BrokerResource(Resource[Roster]):
 
     def read(self) -> Roster:
         cluster = self.session.cluster
-        brokers = agreed(cluster, "the brokers", lambda node: registrations_at(cluster, node), dict)
+        brokers = read_consistent(cluster, "the brokers", lambda node: registrations_at(cluster, node), dict)
         if brokers.keys().isdisjoint(self._ids):
             return Roster(brokers)
         topics = list_topics(cluster, None).topics

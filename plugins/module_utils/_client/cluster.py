@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from .._errors import ClusterError
 from .._model.topics import TopicPartition
 from .._protocol.messages import Api, Fields
-from .._runtime.backoff import Patience
+from .._runtime.backoff import Backoff
 from .._runtime.cancellation import Cancellation
 from .bootstrap import first_to_answer, refuse_wrong_advertising
 from .connection import Connection, Unreachable
@@ -65,8 +65,8 @@ class Cluster:
     def timeout_ms(self) -> int:
         return int(self.settings.timeout * 1000)
 
-    def patience(self) -> Patience:
-        return Patience(self.settings.timeout)
+    def backoff(self) -> Backoff:
+        return Backoff(self.settings.timeout)
 
     def version_of(self, api: Api) -> int | None:
         return self._home.version_of(api)
@@ -125,7 +125,7 @@ class Cluster:
         ]
         return [broker.id for broker in sorted(brokers, key=lambda broker: broker.address != self._home.address)]
 
-    def witnesses(self, count: int) -> list[int]:
+    def brokers_to_ask(self, count: int) -> list[int]:
         """Brokers to read from. The only broker of a cluster is read where we first reached it."""
         nodes = self.responsive_brokers()[:count]
         return nodes if len(nodes) > 1 or (nodes and self._silent_since) else [ANY_BROKER]
@@ -137,7 +137,7 @@ class Cluster:
     def ask(self, api: Api, fields: Fields) -> Any:
         """Send to any broker, and to another if that one does not answer. Only for what may be sent twice."""
         failure = None
-        for _attempt in self.patience():
+        for _attempt in self.backoff():
             try:
                 return self.call(ANY_BROKER, api, fields)
             except Unreachable as error:

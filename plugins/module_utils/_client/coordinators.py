@@ -41,7 +41,7 @@ def list_everywhere(cluster: Cluster, kind: Coordinated, api: Api, fields: Field
         return reply
 
     failure = ""
-    for _attempt in cluster.patience():
+    for _attempt in cluster.backoff():
         try:
             nodes = _brokers_that_cover_all(cluster, kind)
             return dict(zip(nodes, in_parallel(reply_of, nodes), strict=True))

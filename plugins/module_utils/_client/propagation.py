@@ -13,10 +13,10 @@ from .connection import Unreachable
 
 View = TypeVar("View")
 
-_WITNESSES = 2
+_BROKERS_TO_ASK = 2
 
 
-def agreed(
+def read_consistent(
     cluster: Cluster,
     what: str,
     read: Callable[[int], View],
@@ -28,8 +28,8 @@ def agreed(
     Of answers that differ only outside their gist, the one with the higher `recency` is returned.
     """
     failure = ""
-    for _attempt in cluster.patience():
-        nodes = cluster.witnesses(_WITNESSES)
+    for _attempt in cluster.backoff():
+        nodes = cluster.brokers_to_ask(_BROKERS_TO_ASK)
         try:
             views = in_parallel(read, nodes)
         except Unreachable as error:
@@ -54,18 +54,18 @@ def confirm(cluster: Cluster, what: str, unseen: Callable[[int], Collection[obje
 
     done: set[int] = set()
     behind: dict[int, Collection[object]] = {}
-    patience = cluster.patience()
-    for attempt in patience:
+    backoff = cluster.backoff()
+    for attempt in backoff:
         # A broker that is down learns the change before it serves again.
-        witnesses = cluster.witnesses(len(cluster.brokers))
-        nodes = [node for node in witnesses if node not in done and not (done and node == ANY_BROKER)]
+        brokers_to_ask = cluster.brokers_to_ask(len(cluster.brokers))
+        nodes = [node for node in brokers_to_ask if node not in done and not (done and node == ANY_BROKER)]
         answers = dict(zip(nodes, in_parallel(unseen_at, nodes), strict=True))
         done.update(node for node, items in answers.items() if items is not None and not items)
         before, behind = behind, {node: items for node, items in answers.items() if items}
         if done and not behind:
             return
         if sum(map(len, behind.values())) < sum(map(len, before.values())):
-            patience.progressed()
+            backoff.progressed()
         if attempt > 3 and done - {ANY_BROKER}:
             _forget_fenced_brokers(cluster, sorted(done - {ANY_BROKER})[:1])
     lagging = [f"broker {node} lacks {listed(items)}" for node, items in behind.items()] or ["no broker answers"]
@@ -75,8 +75,8 @@ def confirm(cluster: Cluster, what: str, unseen: Callable[[int], Collection[obje
     )
 
 
-def _forget_fenced_brokers(cluster: Cluster, witnesses: list[int]) -> None:
+def _forget_fenced_brokers(cluster: Cluster, brokers_to_ask: list[int]) -> None:
     """A broker cut off from the controller still lists itself as live; the others know better."""
-    for node in witnesses:
+    for node in brokers_to_ask:
         with suppress(Unreachable):
             cluster.refresh(node)

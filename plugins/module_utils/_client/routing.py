@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 from .._errors import ClusterError, TopicGoneError, raise_all
 from .._model.topics import NO_LEADER, TopicPartition
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
 from .cluster import ANY_BROKER, METADATA, Cluster
@@ -27,44 +27,44 @@ GROUP, TRANSACTION = 0, 1
 CONTROLLER_RECORDS = 9000
 
 
-def scatter(
+def send_sharded(
     cluster: Cluster,
     api: Api,
     keys: Iterable[Key],
     *,
     route: Route[Key],
     request: Callable[[Sequence[Key]], Fields],
-    outcomes: Callable[[Any, Sequence[Key]], Iterable[tuple[Key, Outcome[Value]]]],
+    outcomes: Callable[[Any, Sequence[Key]], Iterable[tuple[Key, ItemResult[Value]]]],
     most: int = CONTROLLER_RECORDS,
     weight: Callable[[Key], int] = lambda key: 1,
     retry_on: Collection[int] = codes.PASSING,
-) -> dict[Key, Outcome[Value]]:
+) -> dict[Key, ItemResult[Value]]:
     """Return an outcome for every key. Those in `retry_on` are sent again until `timeout` passes without progress.
 
     A request whose reply is lost counts as NETWORK_EXCEPTION, so by default it is sent again.
     """
 
-    def send(share: tuple[int, list[Key]]) -> dict[Key, Outcome[Value]]:
+    def send(share: tuple[int, list[Key]]) -> dict[Key, ItemResult[Value]]:
         node, node_keys = share
-        answered: dict[Key, Outcome[Value]] = {}
+        answered: dict[Key, ItemResult[Value]] = {}
         parts = list(chunks(node_keys, most, weight))
         # A broker shows a change only once it has carried out those before, so the short chunk is better first.
         for chunk in [*parts[-1:], *parts[:-1]] if route is to_controller else parts:
             try:
                 answered.update(outcomes(cluster.call(node, api, request(chunk)), chunk))
             except Unreachable as error:
-                lost: Outcome[Value] = Outcome(codes.NETWORK_EXCEPTION, str(error))
+                lost: ItemResult[Value] = ItemResult(codes.NETWORK_EXCEPTION, str(error))
                 return dict.fromkeys(node_keys, lost) | answered
-        skipped: Outcome[Value] = Outcome(codes.UNKNOWN_SERVER_ERROR, f"The reply to {api.name} left it out")
+        skipped: ItemResult[Value] = ItemResult(codes.UNKNOWN_SERVER_ERROR, f"The reply to {api.name} left it out")
         return {key: answered.get(key, skipped) for key in node_keys}
 
-    results: dict[Key, Outcome[Value]] = {}
+    results: dict[Key, ItemResult[Value]] = {}
     pending = list(dict.fromkeys(keys))
-    patience = cluster.patience()
-    for attempt in patience:
+    backoff = cluster.backoff()
+    for attempt in backoff:
         shares: defaultdict[int, list[Key]] = defaultdict(list)
         for key, target in (route(cluster, pending, attempt) if pending else {}).items():
-            if isinstance(target, Outcome):
+            if isinstance(target, ItemResult):
                 results[key] = target
             else:
                 shares[target].append(key)
@@ -74,7 +74,7 @@ def scatter(
         if not remaining:
             break
         if len(remaining) < len(pending) or results[remaining[0]].code == codes.THROTTLING_QUOTA_EXCEEDED:
-            patience.progressed()
+            backoff.progressed()
         pending = remaining
     return results
 
@@ -92,7 +92,9 @@ def chunks(keys: Sequence[Key], most: int, weight: Callable[[Key], int] = lambda
         yield chunk
 
 
-def values(results: Mapping[Key, Outcome[Value]], problem: Callable[[Key, Outcome[Value]], str]) -> dict[Key, Value]:
+def values(
+    results: Mapping[Key, ItemResult[Value]], problem: Callable[[Key, ItemResult[Value]], str]
+) -> dict[Key, Value]:
     """The values of outcomes that must all be good. `problem` words a bad one."""
     bad = {key: outcome for key, outcome in results.items() if outcome.code}
     gone = all(outcome.code in (codes.UNKNOWN_TOPIC, codes.UNKNOWN_TOPIC_ID) for outcome in bad.values())
@@ -130,18 +132,18 @@ def to_controller(cluster: Cluster, keys: Sequence[Key], attempt: int) -> dict[K
 
 def to_leaders(
     cluster: Cluster, keys: Sequence[TopicPartition], attempt: int
-) -> dict[TopicPartition, int | Outcome[Any]]:
+) -> dict[TopicPartition, int | ItemResult[Any]]:
     if attempt or any(key not in cluster.leaders for key in keys):
         refusals = _refresh_leaders(cluster, by_topic(keys), attempt)
     else:
         refusals = {}
-    targets: dict[TopicPartition, int | Outcome[Any]] = {}
+    targets: dict[TopicPartition, int | ItemResult[Any]] = {}
     for key in keys:
         leader = cluster.leaders.get(key)
         if key.topic in refusals or leader is None:
-            targets[key] = Outcome(refusals.get(key.topic, codes.UNKNOWN_TOPIC))
+            targets[key] = ItemResult(refusals.get(key.topic, codes.UNKNOWN_TOPIC))
         elif leader == NO_LEADER:
-            targets[key] = Outcome(codes.LEADER_NOT_AVAILABLE, "The partition is offline: it has no leader")
+            targets[key] = ItemResult(codes.LEADER_NOT_AVAILABLE, "The partition is offline: it has no leader")
         else:
             targets[key] = leader
     return targets
@@ -164,7 +166,7 @@ def _refresh_leaders(cluster: Cluster, topics: Iterable[str], attempt: int) -> d
 def to_coordinators(key_type: int = GROUP) -> Route[str]:
     """Route group ids, or transactional ids."""
 
-    def route(cluster: Cluster, keys: Sequence[str], attempt: int) -> dict[str, int | Outcome[Any]]:
+    def route(cluster: Cluster, keys: Sequence[str], attempt: int) -> dict[str, int | ItemResult[Any]]:
         if attempt:
             cluster.refresh()
         if (cluster.version_of(FIND_COORDINATOR) or 0) >= 4:
@@ -172,6 +174,8 @@ def to_coordinators(key_type: int = GROUP) -> Route[str]:
             found = {entry.key: entry for entry in reply.coordinators}
         else:
             found = {key: cluster.ask(FIND_COORDINATOR, {"key_type": key_type, "key": key}) for key in keys}
-        return {key: Outcome(entry.error_code) if entry.error_code else entry.node_id for key, entry in found.items()}
+        return {
+            key: ItemResult(entry.error_code) if entry.error_code else entry.node_id for key, entry in found.items()
+        }
 
     return route

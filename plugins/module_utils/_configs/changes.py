@@ -32,7 +32,7 @@ class Configure(Change):
     inherited: Mapping[str, str]
     """What is in force now for the edited keys that the resource does not set."""
     expiring: Sequence[Loss] = ()
-    blind_spot: str | None = None
+    unreadable_reason: str | None = None
 
     @property
     def subject(self) -> str:
@@ -71,9 +71,9 @@ class Configure(Change):
     def losses(self) -> Sequence[Loss]:
         return self.expiring
 
-    def objections(self) -> Sequence[Refusal]:
-        reason = f"cannot tell which records the new config of {self.resource} would cost: {self.blind_spot}"
-        return [Refusal("unverified", None, reason)] if self.blind_spot else []
+    def refusals(self) -> Sequence[Refusal]:
+        reason = f"cannot tell which records the new config of {self.resource} would cost: {self.unreadable_reason}"
+        return [Refusal("unverified", None, reason)] if self.unreadable_reason else []
 
     def warnings(self) -> Sequence[str]:
         warnings = []

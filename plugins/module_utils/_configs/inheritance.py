@@ -48,7 +48,7 @@ class Exposure(NamedTuple):
     def charged(self, change: Configure) -> Configure:
         cuts = ((topic, cut) for topic, (subject, cut) in self.cuts.items() if subject == change.subject)
         losses = [loss for topic, cut in cuts if (loss := expiry_loss(topic, cut, self.logs, named=()))]
-        return replace(change, expiring=losses, blind_spot=self.blind_spots.get(change.subject))
+        return replace(change, expiring=losses, unreadable_reason=self.blind_spots.get(change.subject))
 
 
 def layers_of(described: Configs) -> Layers:
@@ -130,8 +130,8 @@ def read_exposure(session: Session, brokers: Mapping[int, Configs], changes: Seq
         if found and not internal:
             cuts[topic] = found
     logs = read_logs(session, {topic: cut for topic, (_subject, cut) in cuts.items()})
-    blind_spot = _blind_spot(cluster, topics, closed)
-    return Exposure(cuts, logs, dict.fromkeys(risky, blind_spot) if blind_spot else {})
+    unreadable_reason = _unreadable_reason(cluster, topics, closed)
+    return Exposure(cuts, logs, dict.fromkeys(risky, unreadable_reason) if unreadable_reason else {})
 
 
 def read_election_losses(cluster: Cluster) -> list[Loss]:
@@ -147,7 +147,7 @@ def _changes_policy(shift: Shift) -> bool:
     return "delete" in (shift.after[POLICY] or "") and "delete" not in (shift.before[POLICY] or "")
 
 
-def _blind_spot(cluster: Cluster, seen: Collection[str], closed: Collection[str]) -> str | None:
+def _unreadable_reason(cluster: Cluster, seen: Collection[str], closed: Collection[str]) -> str | None:
     """A listing leaves out, without a word, the topics that the caller may not describe. The log dirs do not."""
     if closed:
         return codes.missing_right("describe_configs", "topic", listed(sorted(closed)))

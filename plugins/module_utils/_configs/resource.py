@@ -25,7 +25,7 @@ from .._model.configs import Configs
 from .._options.selection import Selection
 from .._plan.plan import Loss, Plan
 from .._plan.unclean import may_switch_on
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .changes import HIDDEN, Configure, change_for, key_problems
 from .keys import RETENTION_KEYS, is_sensitive
 from .options import Wanted, on_live_brokers, wanted_configs
@@ -165,7 +165,7 @@ def _by_type(plan: Plan) -> Iterator[tuple[str, dict[str, Configure]]]:
             yield kind, changes
 
 
-def _why_not(change: Configure, outcome: Outcome[Any]) -> str:
+def _why_not(change: Configure, outcome: ItemResult[Any]) -> str:
     cause = why_not(change.resource, outcome, "alter_configs")
     secrets = [value for key, value in change.edits.items() if value and key in change.sensitive]
     # Kafka quotes what it refuses: the whole of a value, or the word of a JAAS entry at which it stumbled.

@@ -27,7 +27,7 @@ def gather_evidence(session: Session, losses: Sequence[Loss], policy: Policy) ->
     readers = _read_readers(session, losses, policy)
     return Evidence(
         protections=sorted(acl for acl in acls.acls if acl.is_protection),
-        acl_blind_spot=None if acls.known else acls.why_not,
+        acl_unreadable_reason=None if acls.known else acls.why_not,
         acls_forbidden=acls.code in codes.FORBIDDEN,
         rights={name: topic.rights for name, topic in topics.items()},
         readers=readers,

@@ -27,7 +27,7 @@ def read_policy(session: Session) -> Policy:
         require_consumed=bool(params.get("require_consumed")),
         require_idle_ms=None if idle is None else parse_duration(idle, "require_idle"),
         backed_up=storage is not None,
-        fleeting_storage=storage
+        ephemeral_storage=storage
         if storage is not None and _vanishes(text(storage, "backup_to"), session.environ)
         else None,
     )

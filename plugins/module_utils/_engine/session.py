@@ -17,7 +17,7 @@ from .._model.topics import Topic
 from .._plan.guards import Refused
 from .._plan.plan import Change, Refusal, TopicChange
 from .._plan.saved_plan import ApprovedPlan
-from .._protocol.codes import FORBIDDEN, Outcome, missing_right
+from .._protocol.codes import FORBIDDEN, ItemResult, missing_right
 from .._runtime.cancellation import Cancellation
 from .._runtime.progress import Progress
 
@@ -132,15 +132,15 @@ class Session:
     def conclude(
         self,
         changes: Mapping[Key, Kind],
-        outcomes: Mapping[Key, Outcome[Any]],
-        cause: Callable[[Kind, Outcome[Any]], str] = lambda change, outcome: outcome.explanation,
+        outcomes: Mapping[Key, ItemResult[Any]],
+        cause: Callable[[Kind, ItemResult[Any]], str] = lambda change, outcome: outcome.explanation,
     ) -> None:
         """Record the changes that Kafka accepted, and fail if it refused any."""
         self.record(change for key, change in changes.items() if not outcomes[key].code)
         require_accepted(changes, outcomes, cause)
 
 
-def needing(right: str) -> Callable[[TopicChange, Outcome[Any]], str]:
+def needing(right: str) -> Callable[[TopicChange, ItemResult[Any]], str]:
     """Words the cause of a refused change to a topic, naming `right` if that is what the caller lacks."""
     return lambda change, outcome: (
         missing_right(right, "topic", change.topic) if outcome.code in FORBIDDEN else outcome.explanation
@@ -149,8 +149,8 @@ def needing(right: str) -> Callable[[TopicChange, Outcome[Any]], str]:
 
 def require_accepted(
     changes: Mapping[Key, Kind],
-    outcomes: Mapping[Key, Outcome[Any]],
-    cause: Callable[[Kind, Outcome[Any]], str] = lambda change, outcome: outcome.explanation,
+    outcomes: Mapping[Key, ItemResult[Any]],
+    cause: Callable[[Kind, ItemResult[Any]], str] = lambda change, outcome: outcome.explanation,
 ) -> None:
     """Fail with the same words after a validation as after the real request."""
     refused = ((change, outcomes[key]) for key, change in changes.items() if outcomes[key].code)

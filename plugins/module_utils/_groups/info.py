@@ -17,7 +17,7 @@ from .._errors import ClusterError, listed, raise_all
 from .._model.groups import Group, Member
 from .._model.topics import NO_LEADER, LogRanges, TopicPartition
 from .._options.selection import Selection
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .select import GroupChoice
 
 
@@ -37,7 +37,7 @@ def query_groups(session: Session) -> Mapping[str, object]:
     }
     described = read_members(cluster, groups.values() if params["members"] or by_topic else ())
     found = read_positions(cluster, groups.values() if params["offsets"] or by_topic else ())
-    outcomes: list[tuple[str, Outcome[Any]]] = [*described.items(), *found.items()]
+    outcomes: list[tuple[str, ItemResult[Any]]] = [*described.items(), *found.items()]
     unreadable = {
         name: group_problem("describe", name, outcome)
         for name, outcome in outcomes
@@ -52,7 +52,7 @@ def query_groups(session: Session) -> Mapping[str, object]:
     if topics is not None:
         groups = {name: group for name, group in groups.items() if positions[name] or group.live_topics & topics}
     ranges = _ranges(session, cluster, {key for name in groups if params["offsets"] for key in positions[name]})
-    gaps = [*filter(None, [chosen.blind_spot]), *unreadable.values()]
+    gaps = [*filter(None, [chosen.unreadable_reason]), *unreadable.values()]
     if gaps:
         session.warn(f"The answer may be incomplete. {listed(gaps, '. ')}")
 

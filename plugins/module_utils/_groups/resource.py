@@ -19,8 +19,8 @@ from .._model.topics import Topic
 from .._options.partitions import choose_partitions
 from .._plan.plan import Plan
 from .._protocol import codes
-from .._protocol.codes import Outcome
-from .._runtime.backoff import Patience
+from .._protocol.codes import ItemResult
+from .._runtime.backoff import Backoff
 from .changes import (
     DeleteGroup,
     DeleteOffsets,
@@ -56,8 +56,8 @@ class ConsumerGroups(Resource[State]):
         topics = self._read_topics()
         partitions = {name: choose_partitions([topic], wanted.partition_ids) for name, topic in topics.items()}
         chosen = wanted.groups.read(cluster)
-        if chosen.blind_spot:
-            self.session.warn(f"group_pattern may miss groups. {chosen.blind_spot}")
+        if chosen.unreadable_reason:
+            self.session.warn(f"group_pattern may miss groups. {chosen.unreadable_reason}")
         positions = {
             name: {key: position.offset for key, position in found.items()}
             for name, found in positions_of(cluster, chosen.groups.values()).items()
@@ -106,7 +106,7 @@ class ConsumerGroups(Resource[State]):
         if not held:
             return False
         self.session.progress.say(f"Waiting for the members of {listed(held)} to leave")
-        for _attempt in Patience(self._wanted.wait_seconds):
+        for _attempt in Backoff(self._wanted.wait_seconds):
             held = held_up(changes, with_members(self.session.cluster, [state.groups[name] for name in held]))
             if not held:
                 break
@@ -159,7 +159,7 @@ class ConsumerGroups(Resource[State]):
         deletions = plan.of(DeleteGroup)
         self._conclude(deletions, delete_groups(cluster, [change.subject for change in deletions]))
 
-    def _conclude(self, changes: Collection[GroupChange], outcomes: Mapping[str, Outcome[Any]]) -> None:
+    def _conclude(self, changes: Collection[GroupChange], outcomes: Mapping[str, ItemResult[Any]]) -> None:
         self.session.conclude(
             {change.subject: change for change in changes},
             outcomes,
@@ -167,12 +167,12 @@ class ConsumerGroups(Resource[State]):
         )
 
     def _conclude_by_partition(
-        self, changes: Sequence[GroupChange], outcomes: Mapping[GroupPartition, Outcome[None]]
+        self, changes: Sequence[GroupChange], outcomes: Mapping[GroupPartition, ItemResult[None]]
     ) -> None:
         failures = {key.group: outcome for key, outcome in outcomes.items() if outcome.code}
         partly = {key.group for key, outcome in outcomes.items() if not outcome.code} & failures.keys()
         self.session.record_partly(change for change in changes if change.subject in partly)
-        self._conclude(changes, {change.subject: failures.get(change.subject, Outcome(0)) for change in changes})
+        self._conclude(changes, {change.subject: failures.get(change.subject, ItemResult(0)) for change in changes})
 
     def confirm(self, plan: Plan) -> None:
         """One coordinator answers for a group, and it has shown each change since it accepted it."""

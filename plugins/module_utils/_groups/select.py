@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from .._api.groups.listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
+from .._api.groups.listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_unreadable_reason
 from .._api.groups.members import read_members
 from .._api.groups.offsets import Positions, read_positions
 from .._api.groups.readers import group_problem
@@ -15,13 +15,13 @@ from .._errors import ClusterError, InputError, raise_all
 from .._model.groups import Group
 from .._options.names import texts
 from .._options.selection import matching_glob
-from .._protocol.codes import GROUP_AUTHORIZATION_FAILED, Outcome
+from .._protocol.codes import GROUP_AUTHORIZATION_FAILED, ItemResult
 
 
 class Chosen(NamedTuple):
     groups: dict[str, Group]
     absent: list[str]
-    blind_spot: str | None
+    unreadable_reason: str | None
 
 
 class GroupChoice(NamedTuple):
@@ -47,7 +47,7 @@ class GroupChoice(NamedTuple):
         """Without members. A pattern passes over the journal's leases; a hidden name is an error, never absent."""
         listing = list_groups(cluster)
         absent = [name for name in self.names if name not in listing]
-        forbidden: Outcome[None] = Outcome(GROUP_AUTHORIZATION_FAILED)
+        forbidden: ItemResult[None] = ItemResult(GROUP_AUTHORIZATION_FAILED)
         hidden = sorted(forbidden_groups(cluster, absent))
         raise_all((group_problem("describe", name, forbidden) for name in hidden), ClusterError)
         named, leases = set(self.names), cluster.settings.journal_topic
@@ -57,7 +57,7 @@ class GroupChoice(NamedTuple):
             if name in named
             or (matching_glob(name, self.patterns) and self.type in (None, group.type) and not name.startswith(leases))
         }
-        return Chosen(groups, absent, listing_blind_spot(cluster) if self.patterns else None)
+        return Chosen(groups, absent, listing_unreadable_reason(cluster) if self.patterns else None)
 
 
 def with_members(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Group]:

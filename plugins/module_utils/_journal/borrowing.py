@@ -38,7 +38,7 @@ def read_original_configs(
 ) -> OriginalConfigs:
     """The topics' real configs, seen through any borrowed values. Mind `journal.blind_spot`."""
     subjects = {(BORROW, topic.identity) for topic in topics}
-    for _attempt in journal.cluster.patience():
+    for _attempt in journal.cluster.backoff():
         lent = {key for borrowed_config in borrowed_on(journal, topics).values() for key in borrowed_config.borrowed}
         wanted = None if keys is None else {*keys, *lent}
         configs = read_topic_configs(journal.cluster, [topic.name for topic in topics], wanted)

@@ -14,7 +14,7 @@ from itertools import count
 from .._client.routing import chunks
 from .._errors import ClusterError, TaskError, listed
 from .._protocol import codes
-from .._runtime.backoff import Patience
+from .._runtime.backoff import Backoff
 from .._runtime.progress import Progress
 from .._units import show_time
 from .journal import Entry, Journal
@@ -79,7 +79,7 @@ class Claims:
     def _await_turn(self, place: int, subjects: set[str], lease: Lease) -> None:
         cluster = self.journal.cluster
         ahead: list[Entry] = []
-        for attempt in Patience(max(cluster.settings.timeout, lease.session_seconds * 2)):
+        for attempt in Backoff(max(cluster.settings.timeout, lease.session_seconds * 2)):
             if attempt:
                 self.journal.refresh()
             earlier = {key: claim for key, claim in self._of_others().items() if claim.offset < place}

@@ -44,7 +44,7 @@ class Journal:
         self.cluster = cluster
         self.name = cluster.settings.journal_topic
         self.exists = False
-        self.blind_spot: str | None = None
+        self.unreadable_reason: str | None = None
         """Why the caller cannot read it. It may then hold anything."""
         self._partition = TopicPartition(self.name, 0)
         self._entries: dict[tuple[str, str], Entry] = {}
@@ -64,12 +64,12 @@ class Journal:
 
     def refresh(self) -> set[tuple[str, str]]:
         """Read what others have written since. Returns the kinds and subjects that it touched."""
-        if not self.exists and not self.blind_spot:
+        if not self.exists and not self.unreadable_reason:
             listing = list_topics(self.cluster, [self.name])
             self.exists = self.name in listing.topics
             if listing.hidden:
-                self.blind_spot = codes.missing_right("read", "topic", self.name)
-        if not self.exists or self.blind_spot:
+                self.unreadable_reason = codes.missing_right("read", "topic", self.name)
+        if not self.exists or self.unreadable_reason:
             return set()
         position = self._position
         try:
@@ -97,7 +97,7 @@ class Journal:
         """Fail unless the caller could write to it, creating it if need be. Writes nothing."""
         fields = {"topics": [{"name": self.name}], "allow_auto_topic_creation": False}
         entry = self.cluster.ask(METADATA, {**fields, "include_topic_authorized_operations": True}).topics[0]
-        rights = frozenset() if self.blind_spot else operations_in(entry.topic_authorized_operations)
+        rights = frozenset() if self.unreadable_reason else operations_in(entry.topic_authorized_operations)
         lacking = [right for right in ("read", "write") if rights is not None and right not in rights]
         if lacking:
             raise self.unusable(codes.missing_right(" and ".join(lacking), "topic", self.name))
@@ -156,7 +156,7 @@ class Journal:
         while True:
             outcome = fetch(self.cluster, {self._partition: self._position}, 8 << 20, committed=False)[self._partition]
             if outcome.code in codes.FORBIDDEN:
-                self.blind_spot = codes.missing_right("read", "topic", self.name)
+                self.unreadable_reason = codes.missing_right("read", "topic", self.name)
                 return
             position = self._position
             if outcome.code == codes.OFFSET_OUT_OF_RANGE:

@@ -11,10 +11,10 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from .._client.cluster import Cluster
-from .._client.routing import scatter, to_coordinators, values
+from .._client.routing import send_sharded, to_coordinators, values
 from .._errors import ClusterError, TaskError
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
 JOIN_GROUP = Api("JoinGroup", 5, 5)
@@ -35,13 +35,15 @@ def _group_of(cluster: Cluster, run: str) -> str:
 
 
 def _describe(cluster: Cluster, groups: Collection[str]) -> dict[str, Any]:
-    results: dict[str, Outcome[Any]] = scatter(
+    results: dict[str, ItemResult[Any]] = send_sharded(
         cluster,
         DESCRIBE_GROUPS,
         groups,
         route=to_coordinators(),
         request=lambda chunk: {"groups": list(chunk)},
-        outcomes=lambda reply, chunk: ((item.group_id, Outcome(item.error_code, None, item)) for item in reply.groups),
+        outcomes=lambda reply, chunk: (
+            (item.group_id, ItemResult(item.error_code, None, item)) for item in reply.groups
+        ),
     )
     return values(results, lambda group, outcome: f"Cannot look at the lease group {group}: {outcome.explanation}")
 
@@ -158,7 +160,7 @@ class Lease:
                 break
         raise ClusterError(f"it could not join the group {self._group} ({outcome.explanation})")
 
-    def _ask_to_join(self) -> Outcome[Any]:
+    def _ask_to_join(self) -> ItemResult[Any]:
         while True:
             outcome = self._send(
                 JOIN_GROUP,
@@ -186,12 +188,12 @@ class Lease:
                     self._renew(asked_at)
                     pause = self.session_seconds / 6
 
-    def _send(self, api: Api, **fields: Any) -> Outcome[Any]:
-        return scatter(
+    def _send(self, api: Api, **fields: Any) -> ItemResult[Any]:
+        return send_sharded(
             self._cluster,
             api,
             [self._group],
             route=to_coordinators(),
             request=lambda groups: {"group_id": self._group, **fields},
-            outcomes=lambda reply, groups: [(self._group, Outcome(reply.error_code, None, reply))],
+            outcomes=lambda reply, groups: [(self._group, ItemResult(reply.error_code, None, reply))],
         )[self._group]

@@ -20,5 +20,5 @@ class Reader(NamedTuple):
 
 class Readers(NamedTuple):
     groups: tuple[Reader, ...] = ()
-    blind_spot: str | None = None
+    unreadable_reason: str | None = None
     """Why there may be more, naming the right that is missing. None when the list is whole."""

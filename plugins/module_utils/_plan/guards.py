@@ -46,7 +46,7 @@ class Policy(NamedTuple):
     protected_topics: tuple[str, ...] = ()
     journal_topic: str = ""
     backed_up: bool = False
-    fleeting_storage: str | None = None
+    ephemeral_storage: str | None = None
     """`backup_to`, if it is a folder that vanishes with the job."""
 
 
@@ -54,7 +54,7 @@ class Evidence(NamedTuple):
     """What was read about the topics that stand to lose records."""
 
     protections: Sequence[Acl] = ()
-    acl_blind_spot: str | None = None
+    acl_unreadable_reason: str | None = None
     acls_forbidden: bool = False
     """The ACLs are hidden by the authorizer, which shows that the caller is no super user."""
     rights: Mapping[str, frozenset[str] | None] = {}
@@ -82,7 +82,7 @@ def _fix(guard: str) -> str:
 def judge(plan: Plan, policy: Policy, evidence: Evidence) -> list[Refusal]:
     """Every refusal that the plan meets and that no `allow` lifts."""
     losses = plan.losses
-    refusals = [refusal for change in plan.changes for refusal in change.objections()]
+    refusals = [refusal for change in plan.changes for refusal in change.refusals()]
     refusals += _whole_plan(losses, policy)
     readers = _readers_by_topic(evidence.readers)
     for loss in losses:
@@ -103,11 +103,11 @@ def _whole_plan(losses: Sequence[Loss], policy: Policy) -> Iterator[Refusal]:
     if len(matched) > policy.max_topics:
         reason = f"{counted(len(matched), 'topic')} would lose their records, and max_topics is {policy.max_topics}"
         yield Refusal("max_topics", None, f"{reason}: {listed(matched)}")
-    if losses and policy.fleeting_storage:
+    if losses and policy.ephemeral_storage:
         yield Refusal(
             "local_storage",
             None,
-            f"backup_to is the folder {policy.fleeting_storage} inside an AWX job, and would vanish with the job. "
+            f"backup_to is the folder {policy.ephemeral_storage} inside an AWX job, and would vanish with the job. "
             "Use object storage, unless that folder is a mounted volume",
         )
 
@@ -123,8 +123,10 @@ def _protection(loss: Loss, policy: Policy, evidence: Evidence) -> Iterator[Refu
         if acl.covers("topic", name):
             lift = "Lift it with the protect role and protect_state: absent"
             yield Refusal("protected", name, f'{name} is protected by the ACL "{acl}". {lift}')
-    if evidence.acl_blind_spot and not _deny_is_accounted_for(loss, evidence):
-        yield Refusal("unverified", name, f"cannot tell whether an ACL protects {name}: {evidence.acl_blind_spot}")
+    if evidence.acl_unreadable_reason and not _deny_is_accounted_for(loss, evidence):
+        yield Refusal(
+            "unverified", name, f"cannot tell whether an ACL protects {name}: {evidence.acl_unreadable_reason}"
+        )
 
 
 def _deny_is_accounted_for(loss: Loss, evidence: Evidence) -> bool:
@@ -172,8 +174,8 @@ def _use(loss: Loss, policy: Policy, evidence: Evidence, readers: Sequence[Reade
                     "unread", name, f"group {reader.group} has not read {counted(unread, 'record')} of {name}"
                 )
     must_see_groups = policy.require_consumed or (deleting and "in_use" not in policy.allow)
-    if must_see_groups and evidence.readers.blind_spot:
-        yield Refusal("unverified", name, f"cannot tell which groups read {name}: {evidence.readers.blind_spot}")
+    if must_see_groups and evidence.readers.unreadable_reason:
+        yield Refusal("unverified", name, f"cannot tell which groups read {name}: {evidence.readers.unreadable_reason}")
     if policy.require_idle_ms is not None and name in evidence.recent_writes:
         written = show_time(evidence.recent_writes[name])
         idle = show_duration(policy.require_idle_ms)

@@ -111,7 +111,7 @@ class Change(ABC):
     def losses(self) -> Sequence[Loss]:
         return ()
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         """Guards that this change trips by its own nature. `allow` lifts them."""
         return ()
 

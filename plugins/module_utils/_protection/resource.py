@@ -115,7 +115,12 @@ class ProtectionResource(Resource[ProtectionState]):
             )
         pinnable = {name: topic for name, topic in topics.items() if name not in sealed}
         return ConfigState(
-            pinnable, pins, (), configs, borrowed_configs, journal_blind_spot=self.session.journal.blind_spot
+            pinnable,
+            pins,
+            (),
+            configs,
+            borrowed_configs,
+            journal_unreadable_reason=self.session.journal.unreadable_reason,
         )
 
     def plan(self, state: ProtectionState) -> Plan:

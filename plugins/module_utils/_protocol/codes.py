@@ -40,7 +40,7 @@ PASSING = frozenset({5, 6, 7, 8, 9, 13, 14, 15, 16, 19, 20, 41, 56, 74, 75, 78, 
 Value = TypeVar("Value")
 
 
-class Outcome(NamedTuple, Generic[Value]):
+class ItemResult(NamedTuple, Generic[Value]):
     """What Kafka said about one item of a request."""
 
     code: int

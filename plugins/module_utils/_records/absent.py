@@ -14,7 +14,7 @@ from .._model.topics import Topic
 from .._plan.plan import Plan, offset_list
 from .._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .bounds import parse_bound
 from .truncation import RecordsState, Truncate, plan_truncation
 
@@ -41,8 +41,8 @@ class TruncateRecords(Resource[RecordsState]):
     def validate(self, plan: Plan) -> None:
         changes = {change.topic: change for change in plan.of(Truncate)}
         # DeleteRecords has no validate_only, but the caller's rights on a topic predict it.
-        predicted: dict[str, Outcome[None]] = {
-            name: Outcome(codes.TOPIC_AUTHORIZATION_FAILED if self._topics[name].lacks("delete") else 0)
+        predicted: dict[str, ItemResult[None]] = {
+            name: ItemResult(codes.TOPIC_AUTHORIZATION_FAILED if self._topics[name].lacks("delete") else 0)
             for name in changes
         }
         require_accepted(changes, predicted, needing("delete"))

@@ -22,7 +22,7 @@ from .._model.topics import Topic, TopicPartition
 from .._options.selection import Selection
 from .._plan.plan import Plan
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .present_input import Seed, read_seeds
 from .present_plan import Placed, Target, WriteRecords, distinct, plan_writes
 from .scanning import Span, scan, windows_from_the_end
@@ -88,7 +88,7 @@ class SeedRecords(Resource[Sequence[Target]]):
         cluster = self.session.cluster
         ranges = read_ranges(cluster, partitions)
         undecided = [key for key, log in ranges.items() if log.stable < log.end]
-        for _attempt in cluster.patience():
+        for _attempt in cluster.backoff():
             stable = read_offsets(cluster, undecided, LATEST, committed=True)
             undecided = [key for key in undecided if stable[key] < ranges[key].end]
             if not undecided:
@@ -118,7 +118,7 @@ class SeedRecords(Resource[Sequence[Target]]):
         queues = {key: queue for change in changes.values() for key, queue in _batches(change, producer).items()}
         begun: set[str] = set()
         while queues:
-            outcomes: Mapping[TopicPartition, Outcome[int]] = produce(
+            outcomes: Mapping[TopicPartition, ItemResult[int]] = produce(
                 self.session.cluster, {key: queue.pop(0) for key, queue in queues.items()}
             )
             queues = {key: queue for key, queue in queues.items() if queue or outcomes[key].code}

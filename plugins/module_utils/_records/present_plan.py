@@ -100,7 +100,7 @@ class WriteRecords(TopicChange):
         loss = Loss(LossKind.SUPERSEDE, self.topic, self.topic_id, spans, by_pattern=self.target.by_pattern)
         return [loss] if spans else []
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         reason = f"a record written to {self.topic} could damage the state that it holds"
         return [Refusal("internal", self.topic, reason)] if self.internal else []
 

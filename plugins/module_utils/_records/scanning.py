@@ -31,14 +31,14 @@ def scan(
 ) -> Iterator[tuple[TopicPartition, Record]]:
     """Each partition's records in order, until its span ends or it is `satisfied`. One batch is open at a time."""
     pending = {key: span.start for key, span in spans.items() if span.start < span.end}
-    patience = cluster.patience()
+    backoff = cluster.backoff()
     while pending:
-        for _attempt in patience:
+        for _attempt in backoff:
             before = dict(pending)
             yield from _read_once(cluster, pending, spans, committed, satisfied)
             pending = {key: offset for key, offset in pending.items() if offset < spans[key].end and not satisfied(key)}
             if pending != before:
-                patience.progressed()
+                backoff.progressed()
                 break
         else:
             raise ClusterError(

@@ -73,7 +73,7 @@ class Truncate(TopicChange):
         size = self.logs.bytes_of(self.topic, self.spans)
         return [Loss(LossKind.TRUNCATE, self.topic, self.topic_id, self.spans, size, self.by_pattern)]
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         reason = (
             f"{self.topic} has cleanup.policy={','.join(self.policy)}, under which Kafka deletes no records on "
             "request; such a topic usually holds state. It would borrow the delete policy for a moment"

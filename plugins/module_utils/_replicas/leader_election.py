@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self
 from .._api.controller import require_cluster_right
 from .._api.reassignments import elect_leaders
 from .._api.topics import listing_at, select_topics
-from .._client.propagation import agreed, confirm
+from .._client.propagation import confirm, read_consistent
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
@@ -105,7 +105,7 @@ class ElectionResource(Resource[Leadership]):
     def read(self) -> Leadership:
         cluster = self.session.cluster
         names = list(select_topics(cluster, self._selection))
-        topics = agreed(cluster, "the leaders", lambda node: listing_at(cluster, node, names).topics, _leaders)
+        topics = read_consistent(cluster, "the leaders", lambda node: listing_at(cluster, node, names).topics, _leaders)
         return Leadership(dict(sorted(topics.items())), set(cluster.brokers))
 
     def plan(self, state: Leadership) -> Plan:

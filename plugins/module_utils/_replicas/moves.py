@@ -13,7 +13,7 @@ from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._model.moves import Replica
 from .._model.topics import NO_LEADER, TopicPartition
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._units import counted
 from .changes import Cancel, Reassign, Step, Steps, steps_of
 from .wait import confirm_replicas
@@ -83,7 +83,7 @@ def confirm_moves(session: Session, changes: Sequence[Steps], *, arrived: bool =
     steps = steps_of(changes)
     confirm_replicas(cluster, {key: step.target.replicas for key, step in steps.items()}, arrived=arrived)
     astray = _paths(steps)
-    for _attempt in cluster.patience() if astray else ():
+    for _attempt in cluster.backoff() if astray else ():
         disks = read_disks(cluster, {replica.partition for replica in astray})
         astray = {replica: path for replica, path in astray.items() if disks.settled_path(replica) != path}
         if not astray:
@@ -99,7 +99,7 @@ def _paths(steps: Mapping[TopicPartition, Step]) -> dict[Replica, str]:
 
 
 def _conclude(
-    session: Session, changes: Sequence[Steps], outcomes: Sequence[tuple[TopicPartition, Outcome[Any]]]
+    session: Session, changes: Sequence[Steps], outcomes: Sequence[tuple[TopicPartition, ItemResult[Any]]]
 ) -> None:
     begun = {key.topic for key, outcome in outcomes if not outcome.code}
     begun -= {change.subject for change in session.partly_made if isinstance(change, Steps)}

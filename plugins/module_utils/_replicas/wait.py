@@ -22,13 +22,13 @@ def wait_for_reassignment(
 ) -> None:
     """Return once none of these partitions moves. Gives up after `timeout` without progress, or after `limit_ms`."""
     started = time.monotonic()
-    patience = cluster.patience()
+    backoff = cluster.backoff()
     pending = dict(targets)
     meter: Meter | None = None
     least_left = 0
     last_seen: object = None
     why = f"nothing was copied for {cluster.settings.timeout:g} s (the timeout option)"
-    for _attempt in patience:
+    for _attempt in backoff:
         moves, disks = read_moves(cluster), read_disks(cluster, pending)
         pending = {key: target for key, target in pending.items() if _is_moving(key, target, moves, disks)}
         if not pending:
@@ -43,7 +43,7 @@ def wait_for_reassignment(
         least_left -= gain
         if copied != last_seen:
             last_seen = copied
-            patience.progressed()
+            backoff.progressed()
         if limit_ms is not None and (time.monotonic() - started) * 1000 >= limit_ms:
             why = f"wait_timeout is {show_duration(limit_ms)}"
             break

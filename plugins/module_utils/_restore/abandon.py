@@ -39,8 +39,8 @@ class AbandonResource(Resource[Unfinished]):
 
     def read(self) -> Unfinished:
         session, options = self.session, self._options
-        if session.journal.blind_spot:
-            raise session.journal.unusable(session.journal.blind_spot)
+        if session.journal.unreadable_reason:
+            raise session.journal.unusable(session.journal.unreadable_reason)
         jobs = (job for jobs in read_jobs(session.journal).values() for job in jobs)
         begun = {job.identity: job.topic for job in jobs if job.stage != FINISHED}
         # A run that was killed between borrowing and its first journal entry left only the loan.

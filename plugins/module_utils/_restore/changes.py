@@ -124,8 +124,8 @@ class Restore(TopicChange):
     def losses(self) -> Sequence[Loss]:
         return [loss for step in self._steps for loss in step.losses()]
 
-    def objections(self) -> Sequence[Refusal]:
-        return [*self.refusals, *(refusal for step in self._steps for refusal in step.objections())]
+    def refusals(self) -> Sequence[Refusal]:
+        return [*self.refusals, *(refusal for step in self._steps for refusal in step.refusals())]
 
     def warnings(self) -> Sequence[str]:
         return [warning for step in self._steps for warning in step.warnings()] if self.into == "occupied" else []

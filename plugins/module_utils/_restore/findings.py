@@ -78,7 +78,7 @@ def _expiry_text(target: Target) -> str:
     )
 
 
-def objections(target: Target, state: State) -> Iterator[Refusal]:
+def refusals(target: Target, state: State) -> Iterator[Refusal]:
     name = target.name
     if live := state.live_groups.get(name):
         reason = f"{listed(sorted(live))} has live members, and cannot be placed in {name} or kept from its old records"

@@ -74,7 +74,7 @@ def plan_restores(options: Options, state: State, journal_topic: str) -> Plan:
                 f"The ACLs in the backup cannot be restored: {state.acls.why_not}"
             )
             acls = ()
-        refusals = tuple(findings.objections(target, state)) if target.writing else ()
+        refusals = tuple(findings.refusals(target, state)) if target.writing else ()
         if target.name in (*KAFKA_STATE_TOPICS, journal_topic):
             refusals = (Refusal("internal", target.name, f"{target.name} is not for restoring into"),)
         changes.append(_restore(options, state, target, acls, refusals, configures, named))

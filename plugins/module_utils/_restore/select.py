@@ -35,8 +35,8 @@ def find_targets(session: Session, options: Options, catalog: Catalog) -> Found:
     starts, ends = (read_offsets(session.cluster, partitions, which) for which in (EARLIEST, END))
     # Last, so that records which another run is restoring never look like a stranger's.
     session.journal.refresh()
-    if session.journal.blind_spot:
-        raise session.journal.unusable(session.journal.blind_spot)
+    if session.journal.unreadable_reason:
+        raise session.journal.unusable(session.journal.unreadable_reason)
     every_job = read_jobs(session.journal)
     stale = _namesakes_jobs(session, {name: every_job[identity_without_id(name)] for name in asked}, topics)
     jobs = {

@@ -12,7 +12,7 @@ from .._errors import ClusterError, listed, raise_all
 from .._journal.borrowing import BORROW, borrow, forget_deleted
 from .._model.topics import Topic, TopicPartition
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._topics import configs, creation
 from .._topics.configs import Configure
 from .._topics.creation import AddPartitions
@@ -75,7 +75,9 @@ def shape_topics(session: Session, options: Options, changes: Sequence[Restore])
     wanted = {change.topic: change.create for change in changes if change.create}
     outcomes = create_topics(cluster, [change.new for change in wanted.values()])
     creations.withdraw(session.journal, [name for name in wanted if outcomes[name].code == codes.TOPIC_ALREADY_EXISTS])
-    raced = [change for change in changes if outcomes.get(change.topic, Outcome(0)).code == codes.TOPIC_ALREADY_EXISTS]
+    raced = [
+        change for change in changes if outcomes.get(change.topic, ItemResult(0)).code == codes.TOPIC_ALREADY_EXISTS
+    ]
     created = {name: change for name, change in wanted.items() if outcomes[name].code != codes.TOPIC_ALREADY_EXISTS}
     session.conclude(created, outcomes, why_not_created)
     growth, configures = _adopt(session, options, raced)

@@ -15,7 +15,7 @@ from .._engine.session import Session, require_accepted
 from .._errors import ClusterError, raise_all
 from .._model.acls import operations_in
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._topics import configs, creation
 from .._topics.config_keys import explain_config_refusal
 from .._topics.creation import CreateTopic
@@ -79,11 +79,11 @@ def _validate_creations(session: Session, changes: Sequence[Restore]) -> None:
     require_accepted({name: change for name, change in wanted.items() if name not in taken}, validated, why_not_created)
     renamed = {name: wanted[name].new._replace(name=probe_name(name)) for name in taken}
     outcomes = create_topics(session.cluster, renamed.values(), validate_only=True)
-    answers: dict[str, Outcome[Any]] = {name: outcomes[probe.name] for name, probe in renamed.items()}
+    answers: dict[str, ItemResult[Any]] = {name: outcomes[probe.name] for name, probe in renamed.items()}
     if unanswered := [name for name in taken if answers[name].code in (codes.TOPIC_ALREADY_EXISTS, *codes.FORBIDDEN)]:
         edits = {name: wanted[name].new.config for name in unanswered}
         answers.update(
-            dict.fromkeys(unanswered, Outcome(0)) | alter_configs(session.cluster, edits, validate_only=True)
+            dict.fromkeys(unanswered, ItemResult(0)) | alter_configs(session.cluster, edits, validate_only=True)
         )
     require_accepted({name: wanted[name] for name in taken}, answers, why_not_created)
     # Only this answer tells the broker's default replication factor. It is -1 if the caller may not see it.
@@ -101,7 +101,7 @@ def probe_name(name: str) -> str:
     return f"{name[:230]}-{zlib.crc32(name.encode()):08x}-probe"
 
 
-def why_not_created(change: CreateTopic, outcome: Outcome[Any]) -> str:
+def why_not_created(change: CreateTopic, outcome: ItemResult[Any]) -> str:
     if outcome.code in codes.FORBIDDEN:
         return codes.missing_right("create", "topic", change.topic)
     advice = ". To leave one of the backup's configs out, set it to null in config"

@@ -15,7 +15,7 @@ from .._journal.borrowing import borrowed
 from .._model.topics import Topic, TopicPartition
 from .._plan.plan import Loss, TopicChange, offset_list
 from .._plan.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
-from .._runtime.backoff import Patience
+from .._runtime.backoff import Backoff
 from .._topics.config_keys import shown_value
 from .._topics.configs import ConfigState
 from .._units import show_duration, whole_number
@@ -118,7 +118,7 @@ def _await_a_retention_check(session: Session, changes: Sequence[ExpireOnce], wa
         for partition, span in change.loss.spans.items()
     }
     session.progress.say(f"Waiting for Kafka's retention check, which runs every {show_duration(interval_ms)}")
-    for _attempt in Patience(wait_ms / 1000):
+    for _attempt in Backoff(wait_ms / 1000):
         starts = read_offsets(session.cluster, waiting, EARLIEST)
         waiting = {key: start for key, start in waiting.items() if starts[key] <= start}
         if not waiting or time.monotonic() >= checked_at:

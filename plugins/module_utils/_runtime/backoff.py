@@ -9,7 +9,7 @@ _FIRST_PAUSE = 0.01
 _LONGEST_PAUSE = 0.5
 
 
-class Patience:
+class Backoff:
     """Iterate to get attempts, with growing pauses between them, until `seconds` pass without progress."""
 
     def __init__(self, seconds: float) -> None:

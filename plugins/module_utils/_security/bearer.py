@@ -10,7 +10,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from .._errors import ClusterError
-from .._runtime.backoff import Patience
+from .._runtime.backoff import Backoff
 from .sasl import Exchange, Login
 
 _SHARE_OF_LIFE_USED = 0.6
@@ -58,7 +58,7 @@ class Bearer(Login):
     def _refresh(self) -> None:
         """An outage fails a task that has not started, but one under way holds out for `timeout`."""
         outage = TokenOutage("")
-        for _attempt in Patience(self._timeout if self.tokens else 0):
+        for _attempt in Backoff(self._timeout if self.tokens else 0):
             started = time.time()
             try:
                 token = self._fetch()

@@ -162,9 +162,9 @@ class CloudStorage(Storage):
 
 def _split_options(options: Mapping[str, object], timeout: float) -> tuple[dict[str, str], dict[str, object]]:
     # `timeout` is time without progress. obstore's own limit is for a whole request, which a slow link would pass.
-    patience = timedelta(seconds=timeout)
-    client: dict[str, object] = {"connect_timeout": patience, "timeout": min(10 * patience, _LONGEST_REQUEST)}
-    client["read_timeout"] = patience
+    backoff = timedelta(seconds=timeout)
+    client: dict[str, object] = {"connect_timeout": backoff, "timeout": min(10 * backoff, _LONGEST_REQUEST)}
+    client["read_timeout"] = backoff
     config = {}
     for name, value in options.items():
         key = str(name).lower()

@@ -7,7 +7,7 @@ from typing import Any
 
 from .._plan.retention import in_human_units
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 
 _TOPIC_KEY_FOR = {
     "log.retention.hours": "retention.ms",
@@ -27,7 +27,7 @@ def shown_value(key: str, value: str | None, origin: str | None = None) -> str:
     return ("unknown" if value is None else value) + (f" ({notes})" if notes else "")
 
 
-def explain_config_refusal(outcome: Outcome[Any], keys: Iterable[str]) -> str:
+def explain_config_refusal(outcome: ItemResult[Any], keys: Iterable[str]) -> str:
     """The broker's words, and the topic's spelling of a key that was given in the broker's."""
     hints = [
         f". A topic's key for that is {right}"

@@ -17,7 +17,7 @@ from .._plan.plan import Drift, Loss, LossKind, Refusal, TopicChange
 from .._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss
 from .._plan.unclean import election_loss, may_switch_on
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .config_keys import explain_config_refusal, shown_value
 from .expiry import read_logs
 
@@ -31,7 +31,7 @@ class Configure(TopicChange):
     configs: Configs
     inherited: Mapping[str, Inherited]
     loss: Loss | None = None
-    journal_blind_spot: str | None = None
+    journal_unreadable_reason: str | None = None
 
     def before(self) -> Mapping[str, object]:
         own = overrides(self.configs)
@@ -68,11 +68,11 @@ class Configure(TopicChange):
     def losses(self) -> Sequence[Loss]:
         return [self.loss] if self.loss else []
 
-    def objections(self) -> Sequence[Refusal]:
-        if self.journal_blind_spot is None or _OFTEN_BORROWED.isdisjoint(self.edits):
+    def refusals(self) -> Sequence[Refusal]:
+        if self.journal_unreadable_reason is None or _OFTEN_BORROWED.isdisjoint(self.edits):
             return []
         reason = f"cannot tell whether another run has borrowed the retention of {self.topic}, as the journal is closed"
-        return [Refusal("unverified", self.topic, f"{reason}: {self.journal_blind_spot}")]
+        return [Refusal("unverified", self.topic, f"{reason}: {self.journal_unreadable_reason}")]
 
     def warnings(self) -> Sequence[str]:
         if self.loss is None or self.loss.kind is not LossKind.EXPIRE:
@@ -92,7 +92,7 @@ class ConfigState(NamedTuple):
     borrowed_configs: Mapping[str, BorrowedConfig] = {}
     inherited: Mapping[str, Inherited] = {}
     logs: Logs = Logs()
-    journal_blind_spot: str | None = None
+    journal_unreadable_reason: str | None = None
 
     def edits(self, name: str) -> dict[str, str | None]:
         configs, wanted = self.configs[name], self.wanted[name]
@@ -130,7 +130,7 @@ def read_config_state(
     )
     configs, borrowed_configs = session.read_configs(topics.values(), keys)
     config_state = ConfigState(
-        topics, wanted, purged, configs, borrowed_configs, journal_blind_spot=session.journal.blind_spot
+        topics, wanted, purged, configs, borrowed_configs, journal_unreadable_reason=session.journal.unreadable_reason
     )
     at_stake = [topic for name, topic in topics.items() if not LOSING_KEYS.isdisjoint(config_state.edits(name))]
     if keys is not None and not keys >= LOSING_KEYS:
@@ -157,7 +157,7 @@ def plan_configs(config_state: ConfigState, named: Container[str]) -> list[Confi
                     config_state.configs[name],
                     config_state.inherited,
                     loss,
-                    config_state.journal_blind_spot,
+                    config_state.journal_unreadable_reason,
                 )
             )
     raise_all(
@@ -183,7 +183,7 @@ def unknown_removals(config_state: ConfigState) -> list[str]:
     return [f"config: {key} is no topic config on this cluster, so there is nothing to remove" for key in sorted(keys)]
 
 
-def _why_not(change: Configure, outcome: Outcome[Any]) -> str:
+def _why_not(change: Configure, outcome: ItemResult[Any]) -> str:
     if outcome.code in codes.FORBIDDEN:
         return codes.missing_right("alter_configs", "topic", change.topic)
     return explain_config_refusal(outcome, change.edits)

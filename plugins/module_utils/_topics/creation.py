@@ -14,7 +14,7 @@ from .._model.configs import holds
 from .._model.topics import KAFKA_STATE_TOPICS
 from .._plan.plan import Refusal, TopicChange
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .config_keys import explain_config_refusal, shown_value
 
 
@@ -51,7 +51,7 @@ class AddPartitions(TopicChange):
     def terms(self) -> Mapping[str, Any]:
         return self.after()
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         reason = f"more partitions would cut Kafka off from the state that it keeps in {self.topic}"
         return [Refusal("internal", self.topic, reason)] if self.topic in KAFKA_STATE_TOPICS else []
 
@@ -61,7 +61,7 @@ class AddPartitions(TopicChange):
         ]
 
 
-def _why_not_created(change: CreateTopic, outcome: Outcome[Any]) -> str:
+def _why_not_created(change: CreateTopic, outcome: ItemResult[Any]) -> str:
     if outcome.code in codes.FORBIDDEN:
         return codes.missing_right("create", "topic", change.topic)
     if outcome.code == codes.TOPIC_ALREADY_EXISTS:
@@ -83,7 +83,7 @@ def apply_creations(session: Session, changes: Sequence[CreateTopic]) -> None:
     # Either our own request was sent twice, or a client got there first.
     raced = [by_name[name].new for name, outcome in outcomes.items() if outcome.code == codes.TOPIC_ALREADY_EXISTS]
     strangers = _other_than_wanted(session, raced)
-    outcomes.update({topic.name: Outcome(0) for topic in raced})
+    outcomes.update({topic.name: ItemResult(0) for topic in raced})
     session.conclude({name: by_name[name] for name in by_name if name not in strangers}, outcomes, _why_not_created)
     raise_all(
         (
@@ -118,7 +118,7 @@ def apply_growth(session: Session, changes: Sequence[AddPartitions]) -> None:
     outcomes = add_partitions(session.cluster, {change.topic: change.wanted for change in changes})
     # The count was valid a moment ago, so the topic has it already: our request was sent twice, or another run's won.
     outcomes.update(
-        {name: Outcome(0) for name, outcome in outcomes.items() if outcome.code == codes.INVALID_PARTITIONS}
+        {name: ItemResult(0) for name, outcome in outcomes.items() if outcome.code == codes.INVALID_PARTITIONS}
     )
     session.conclude({change.topic: change for change in changes}, outcomes, needing("alter"))
 

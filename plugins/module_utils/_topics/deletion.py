@@ -17,8 +17,8 @@ from .._model.topics import Topic, TopicPartition
 from .._plan.plan import Loss, LossKind, TopicChange, offset_list, offset_map
 from .._plan.retention import Cut, Logs
 from .._protocol import codes
-from .._protocol.codes import Outcome
-from .._runtime.backoff import Patience
+from .._protocol.codes import ItemResult
+from .._runtime.backoff import Backoff
 from .expiry import read_logs
 
 _DISABLED = "this cluster has delete.topic.enable=false. Turn it on and restart, or empty the topic with kafka_records"
@@ -67,7 +67,7 @@ def plan_deletions(topics: Collection[Topic], logs: Logs, named: Container[str])
     return changes
 
 
-def _why_not(change: DeleteTopic, outcome: Outcome[Any]) -> str:
+def _why_not(change: DeleteTopic, outcome: ItemResult[Any]) -> str:
     if outcome.code in codes.FORBIDDEN:
         return codes.missing_right("delete", "topic", change.topic)
     return _DISABLED if outcome.code == codes.TOPIC_DELETION_DISABLED else outcome.explanation
@@ -80,7 +80,7 @@ def validate_deletions(session: Session, changes: Sequence[DeleteTopic]) -> None
         raise ClusterError(f"Cannot delete {listed(change.topic for change in changes)}: {_DISABLED}")
     lacking = [change for change in changes if change.lacks_right]
     if lacking and not _may_delete_through_cluster(session):
-        forbidden: Outcome[None] = Outcome(codes.TOPIC_AUTHORIZATION_FAILED)
+        forbidden: ItemResult[None] = ItemResult(codes.TOPIC_AUTHORIZATION_FAILED)
         raise_all(
             (f"Cannot {change}: {_why_not(change, forbidden)}" for change in lacking),
             ClusterError,
@@ -111,7 +111,7 @@ def apply_deletions(session: Session, changes: Sequence[DeleteTopic]) -> list[st
 def confirm_deletions(session: Session, changes: Sequence[DeleteTopic], written: Sequence[str] = ()) -> None:
     """Wait until the names are gone, and watch for a moment those that a producer may bring back."""
     back = confirm_deleted(session.cluster, {change.topic: change.topic_id for change in changes})
-    for _attempt in Patience(_SECONDS_TO_WATCH if written else 0):
+    for _attempt in Backoff(_SECONDS_TO_WATCH if written else 0):
         back.update(list_topics(session.cluster, written).topics)
         if back:
             raise ClusterError(

@@ -69,10 +69,10 @@ def _read_configs(session: Session, topics: Collection[Topic]) -> OriginalConfig
         session.warn(
             f"A {borrowed_config.purpose} has borrowed {listed(borrowed_config.borrowed)} of {name}. The topic's own values are shown"
         )
-    if session.journal.blind_spot and (doubtful := _look_borrowed(originals.configs)):
+    if session.journal.unreadable_reason and (doubtful := _look_borrowed(originals.configs)):
         session.warn(
             f"Cannot tell whether a task has borrowed the retention of {listed(doubtful)}, "
-            f"as the journal is closed: {session.journal.blind_spot}"
+            f"as the journal is closed: {session.journal.unreadable_reason}"
         )
     return originals
 

@@ -59,7 +59,7 @@ class FenceProducer(Change):
     def losses(self) -> Sequence[Loss]:
         return self.lost
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         """An open transaction has a partition. Kafka leaves out those of topics that the caller may not describe."""
         if self.open_since is None or self.transaction.partitions:
             return ()

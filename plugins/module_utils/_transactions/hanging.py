@@ -18,7 +18,7 @@ from .._options.partitions import choose_partitions, partition_ids
 from .._options.selection import Selection
 from .._plan.plan import Plan
 from .._protocol import codes
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._units import show_time
 from .changes import AbortHanging
 from .select import cutoff_ms, producer_ids
@@ -91,7 +91,7 @@ class HangingTransactions(Resource[State]):
         self.session.record_partly(changes[name] for name in sorted(partly))
         self.session.conclude(
             changes,
-            {name: failures.get(name, Outcome(0)) for name in changes},
+            {name: failures.get(name, ItemResult(0)) for name in changes},
             lambda change, outcome: _MISSING_RIGHT if outcome.code in codes.FORBIDDEN else outcome.explanation,
         )
 
@@ -99,7 +99,7 @@ class HangingTransactions(Resource[State]):
         cluster = self.session.cluster
         aborted = {item.identity for item in _hanging(plan)}
         partitions = {item.partition for item in _hanging(plan)}
-        for _attempt in cluster.patience():
+        for _attempt in cluster.backoff():
             partitions = {
                 item.partition for item in unended_transactions(cluster, partitions) if item.identity in aborted
             }

@@ -11,7 +11,7 @@ from .._api.transactions import (
     describe_transactions,
     list_transactions,
     read_open_transactions,
-    transactions_blind_spot,
+    transactions_unreadable_reason,
 )
 from .._engine.session import Session
 from .._errors import InputError
@@ -54,10 +54,14 @@ def query_transactions(session: Session) -> Mapping[str, object]:
         and (cutoff is None or item.started_ms <= cutoff)
         and (topics is None or any(key.topic in topics for key in item.partitions))
     ]
-    blind_spot = transactions_blind_spot(cluster) if patterns else None
-    if blind_spot:
-        session.warn(f"The answer may be incomplete. {blind_spot}")
-    result = {"transactions": list(map(_transaction, transactions)), "absent": absent, "complete": not blind_spot}
+    unreadable_reason = transactions_unreadable_reason(cluster) if patterns else None
+    if unreadable_reason:
+        session.warn(f"The answer may be incomplete. {unreadable_reason}")
+    result = {
+        "transactions": list(map(_transaction, transactions)),
+        "absent": absent,
+        "complete": not unreadable_reason,
+    }
     if topics is None:
         return result
     found = [

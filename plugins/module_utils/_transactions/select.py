@@ -8,7 +8,7 @@ from typing import Any
 from .._api.transactions import ID_FORBIDDEN, forbidden_ids, id_problem
 from .._client.cluster import Cluster
 from .._errors import ClusterError, InputError, raise_all
-from .._protocol.codes import Outcome
+from .._protocol.codes import ItemResult
 from .._units import parse_count, parse_duration
 
 
@@ -31,5 +31,5 @@ def absent_ids(cluster: Cluster, names: Collection[str], listed: Collection[str]
     """Those that do not exist. One that the caller may not see is an error."""
     unlisted = [name for name in names if name not in listed]
     hidden = forbidden_ids(cluster, unlisted)
-    raise_all((id_problem("describe", "describe", name, Outcome(ID_FORBIDDEN)) for name in hidden), ClusterError)
+    raise_all((id_problem("describe", "describe", name, ItemResult(ID_FORBIDDEN)) for name in hidden), ClusterError)
     return unlisted

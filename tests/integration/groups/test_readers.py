@@ -24,7 +24,7 @@ def test_finds_live_and_idle_groups(kafka, client, kind):
             cluster, {live: {TopicPartition(topic, 0): 0}}, share_groups=[live] if kind == "share" else []
         )
     found = {reader.group: reader for reader in readers.groups}
-    assert readers.blind_spot is None
+    assert readers.unreadable_reason is None
     assert found.keys() == {idle, live}
     assert found[idle] == Reader(idle, kind, frozenset(), {(topic, 0): 1, (topic, 1): 4})
     assert (found[live].type, found[live].live_topics) == (kind, {topic})
@@ -42,15 +42,15 @@ def test_a_short_list_is_a_blind_spot(client, user):
     with connect(caller) as cluster:
         readers = groups.read_readers(cluster, [topic])
         assert readers.groups == ()
-        assert "allows describe on group *" in readers.blind_spot
+        assert "allows describe on group *" in readers.unreadable_reason
         assert readers.find_groups(cluster, [group])[group].code == 30
         caller.grant("describe", cluster=True)
-        assert "allows describe on group" in groups.read_readers(cluster, [topic]).blind_spot
+        assert "allows describe on group" in groups.read_readers(cluster, [topic]).unreadable_reason
     with connect(user().grant("describe", topic).grant("describe", group="*")) as cluster:
         readers = groups.read_readers(cluster, [topic])
         assert [reader.group for reader in readers.groups] == [group]
         # Other tests' live KIP-848 and share groups are on topics that this caller may not describe.
-        assert "group *" not in (readers.blind_spot or "")
+        assert "group *" not in (readers.unreadable_reason or "")
 
 
 @pytest.mark.min_kafka("4.1")

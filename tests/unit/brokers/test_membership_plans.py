@@ -41,9 +41,9 @@ def test_a_new_disk_replaces_the_old():
 
 
 def test_hidden_topics_may_be_on_the_broker():
-    roster = Roster({4: Registration(4, "host", 9092, None, fenced=True)}, blind_spot="not authorized")
+    roster = Roster({4: Registration(4, "host", 9092, None, fenced=True)}, unreadable_reason="not authorized")
     (change,) = plan_unregistering([4, 5], roster).changes
-    assert [refusal.guard for refusal in change.objections()] == ["unverified"]
+    assert [refusal.guard for refusal in change.refusals()] == ["unverified"]
 
 
 def test_release_names():

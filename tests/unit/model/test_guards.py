@@ -38,7 +38,7 @@ EVERYTHING_WRONG = (
         require_consumed=True,
         require_idle_ms=1,
         journal_topic="orders",
-        fleeting_storage="/backups",
+        ephemeral_storage="/backups",
     ),
     Evidence(
         protections=[DENY],
@@ -83,5 +83,5 @@ def test_unread(position, expected):
     ],
 )
 def test_hidden_acls_matter_only_where_the_broker_would_not_enforce_them(kind, forbidden, rights, unverified):
-    evidence = Evidence(acl_blind_spot="hidden", acls_forbidden=forbidden, rights={"orders": frozenset(rights)})
+    evidence = Evidence(acl_unreadable_reason="hidden", acls_forbidden=forbidden, rights={"orders": frozenset(rights)})
     assert ("unverified" in guards(Policy(), evidence, kind)) == unverified

@@ -57,14 +57,14 @@ def test_protecting_and_lifting_change_nobodys_use(is_open):
         acls, wanted = random_acls(rng), random_wish(rng)
         changes = plan_protection(wanted, acls, is_open, TOPICS)
         protected = acls_after(acls, changes)
-        topics = TOPICS if any(change.objections() for change in changes) else TOPICS + FUTURE_TOPICS
+        topics = TOPICS if any(change.refusals() for change in changes) else TOPICS + FUTURE_TOPICS
         assert daily_use(protected, is_open, topics) == daily_use(acls, is_open, topics), (acls, wanted)
         assert plan_protection(wanted, protected, is_open, TOPICS) == []
 
         lifting = random_wish(rng, present=False) if rng.random() < 0.5 else wanted._replace(present=False)
         changes, _warnings = plan_lifting(lifting, protected, is_open)
         lifted = acls_after(protected, changes)
-        if not any(change.objections() for change in changes):
+        if not any(change.refusals() for change in changes):
             assert daily_use(lifted, is_open, topics) == daily_use(protected, is_open, topics), (protected, lifting)
         assert plan_lifting(lifting, lifted, is_open)[0] == [], (protected, lifting)
 

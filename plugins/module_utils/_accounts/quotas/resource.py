@@ -11,7 +11,7 @@ from ..._engine.resource import Resource
 from ..._engine.session import Session, require_accepted
 from ..._plan.plan import Change, Plan
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._units import show_size
 from .options import BYTE_RATES, entity_of, wanted_quotas
 
@@ -99,7 +99,7 @@ def _edits(plan: Plan) -> dict[Entity, QuotaEdits]:
     return {change.entity: change.edits for change in plan.of(SetQuotas)}
 
 
-def _why_not(change: SetQuotas, outcome: Outcome[Any]) -> str:
+def _why_not(change: SetQuotas, outcome: ItemResult[Any]) -> str:
     return codes.missing_right("alter_configs", "cluster") if outcome.code in codes.FORBIDDEN else outcome.explanation
 
 

@@ -17,7 +17,7 @@ from ..._errors import ClusterError, raise_all
 from ..._options.names import texts
 from ..._plan.plan import Change, Plan
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._units import LONG_MAX, show_time, whole_number
 from .hmac_file import read_hmac, require_writable, write_hmac
 from .options import principals, wanted_tokens
@@ -60,7 +60,7 @@ class TokenResource(Resource[State]):
             if caller not in (None, change.token.owner, *change.token.renewers)
         ]
         refused += [(change, tokens.NOT_AUTHORIZED) for change in self._forbidden(for_others if caller else ())]
-        raise_all((f"Cannot {change}: {_why_not(change, Outcome(code))}" for change, code in refused), ClusterError)
+        raise_all((f"Cannot {change}: {_why_not(change, ItemResult(code))}" for change, code in refused), ClusterError)
 
     def _forbidden(self, creations: Sequence[CreateToken]) -> list[CreateToken]:
         """Those that the ACLs refuse, whichever of the possible callers this is."""
@@ -102,7 +102,7 @@ class TokenResource(Resource[State]):
         for expiry in plan.of(ExpireToken):
             self._conclude(expiry, tokens.expire_token(cluster, expiry.token))
 
-    def _conclude(self, change: Change, outcome: Outcome[Any]) -> None:
+    def _conclude(self, change: Change, outcome: ItemResult[Any]) -> None:
         self.session.conclude({change.subject: change}, {change.subject: outcome}, _why_not)
 
     def confirm(self, plan: Plan) -> None:
@@ -159,7 +159,7 @@ def _entry(token: Token, now_ms: int) -> dict[str, object]:
     }
 
 
-def _why_not(change: Change, outcome: Outcome[Any]) -> str:
+def _why_not(change: Change, outcome: ItemResult[Any]) -> str:
     if outcome.code == tokens.NOT_AUTHORIZED and isinstance(change, CreateToken):
         return codes.missing_right("create_tokens", "user", change.owner)
     if outcome.code == codes.NETWORK_EXCEPTION:

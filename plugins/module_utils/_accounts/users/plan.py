@@ -62,7 +62,7 @@ class UpdateUser(UserChange):
 class DeleteUser(UserChange):
     action = "delete"
 
-    def objections(self) -> Sequence[Refusal]:
+    def refusals(self) -> Sequence[Refusal]:
         reason = f"this task logs in as {self.credential}, which it would delete"
         return [Refusal("lockout", None, reason)] if self.is_own else []
 

@@ -26,7 +26,7 @@ from ..._options.names import texts
 from ..._options.selection import matching_glob
 from ..._plan.plan import Plan
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._protocol.failures import Unreachable
 from ..._security.passwords import Password
 from .options import wanted_credentials
@@ -57,7 +57,7 @@ class UserResource(Resource[State]):
         rights = read_cluster_rights(self.session.cluster)
         if rights is not None and "alter" not in rights:
             changes = {change.credential: change for change in plan.of(UserChange)}
-            require_accepted(changes, dict.fromkeys(changes, Outcome(codes.CLUSTER_AUTHORIZATION_FAILED)), _why_not)
+            require_accepted(changes, dict.fromkeys(changes, ItemResult(codes.CLUSTER_AUTHORIZATION_FAILED)), _why_not)
 
     def apply(self, plan: Plan) -> None:
         cluster = self.session.cluster
@@ -120,7 +120,7 @@ def _salted(change: UserChange) -> Salted | None:
     return salted(change.credential, change.password, change.iterations)
 
 
-def _why_not(change: UserChange, outcome: Outcome[Any]) -> str:
+def _why_not(change: UserChange, outcome: ItemResult[Any]) -> str:
     if outcome.code == codes.UNSUPPORTED_VERSION:
         return f"{outcome.explanation}. With KRaft, SCRAM needs Kafka 3.5 or later, and a metadata.version to match"
     return codes.missing_right("alter", "cluster") if outcome.code in codes.FORBIDDEN else outcome.explanation

@@ -15,7 +15,7 @@ from ..._journal.lease import DESCRIBE_GROUPS
 from ..._model.acls import operations_in
 from ..._model.groups import CLASSIC, Group
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._protocol.messages import Api
 from ..._runtime.threads import in_parallel
 from ..acls import read_cluster_rights
@@ -78,7 +78,7 @@ def read_group_rights(cluster: Cluster, names: Collection[str]) -> dict[str, fro
     }
 
 
-def listing_blind_spot(cluster: Cluster) -> str | None:
+def listing_unreadable_reason(cluster: Cluster) -> str | None:
     """Why Kafka may leave groups out of the list, as it does without a word."""
     if "describe" in (read_cluster_rights(cluster) or ()) or not forbidden_groups(cluster, UNUSED_IDS[:1]):
         return None
@@ -89,7 +89,7 @@ def to_listed_coordinators(groups: Mapping[str, Group]) -> Route[str]:
     """Go where the listing found each group, which spares an old cluster one FindCoordinator a group."""
     look_up = to_coordinators()
 
-    def route(cluster: Cluster, keys: Sequence[str], attempt: int) -> Mapping[str, int | Outcome[Any]]:
+    def route(cluster: Cluster, keys: Sequence[str], attempt: int) -> Mapping[str, int | ItemResult[Any]]:
         known = {} if attempt else {name: groups[name].coordinator for name in keys if name in groups}
         unknown = [name for name in keys if name not in known]
         return {**known, **(look_up(cluster, unknown, attempt) if unknown else {})}

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from ..._client.cluster import Cluster
-from ..._client.routing import scatter
+from ..._client.routing import send_sharded
 from ..._journal.lease import DESCRIBE_GROUPS
 from ..._model.groups import CLASSIC, CONSUMER, SHARE, STREAMS, Group, Member
 from ..._model.topics import TopicPartition
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._protocol.messages import Api
 from ..._protocol.schemas import Schema
 from .listing import GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
@@ -135,9 +135,9 @@ _DESCRIBERS: dict[str, tuple[Api, str, Callable[[Any, Any], Member]]] = {
 }
 
 
-def read_members(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Outcome[Group]]:
+def read_members(cluster: Cluster, groups: Iterable[Group]) -> dict[str, ItemResult[Group]]:
     """Add the members to listed groups. One that has gone since is GROUP_NOT_FOUND."""
-    results: dict[str, Outcome[Group]] = {}
+    results: dict[str, ItemResult[Group]] = {}
     for kind, alike in by_type(groups).items():
         results.update(_describe(cluster, kind, alike))
     gone = [name for name, outcome in results.items() if outcome.code == GROUP_NOT_FOUND]
@@ -149,27 +149,27 @@ def read_members(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Outcome
     return results
 
 
-def _describe(cluster: Cluster, kind: str, groups: dict[str, Group]) -> dict[str, Outcome[Group]]:
+def _describe(cluster: Cluster, kind: str, groups: dict[str, Group]) -> dict[str, ItemResult[Group]]:
     if kind not in _DESCRIBERS or not cluster.supports(_DESCRIBERS[kind][0]):
         return dict.fromkeys(
-            groups, Outcome(codes.UNSUPPORTED_VERSION, f"This cluster's {kind} groups are unknown to us")
+            groups, ItemResult(codes.UNSUPPORTED_VERSION, f"This cluster's {kind} groups are unknown to us")
         )
     api, field, member = _DESCRIBERS[kind]
 
-    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, Outcome[Group]]]:
+    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, ItemResult[Group]]]:
         for entry in reply.groups:
             code = entry.error_code or (GROUP_NOT_FOUND if entry.group_state == "Dead" else 0)
             if code:
-                yield entry.group_id, Outcome(code)
+                yield entry.group_id, ItemResult(code)
                 continue
             group = groups[entry.group_id]._replace(
                 state=state_name(entry.group_state),
                 assignor=entry.protocol_data if kind == CLASSIC else getattr(entry, "assignor_name", ""),
                 members=tuple(sorted((member(entry, item) for item in entry.members), key=lambda item: item.id)),
             )
-            yield entry.group_id, Outcome(0, None, group)
+            yield entry.group_id, ItemResult(0, None, group)
 
-    return scatter(
+    return send_sharded(
         cluster,
         api,
         groups,

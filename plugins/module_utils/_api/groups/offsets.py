@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..._client.cluster import Cluster
-from ..._client.routing import by_topic, scatter
+from ..._client.routing import by_topic, send_sharded
 from ..._model.groups import SHARE, Group, GroupPartition, Position
 from ..._model.topics import TopicPartition
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._protocol.messages import Api, Fields
 from ..._protocol.schemas import Schema
 from .listing import GROUP_NOT_FOUND, to_listed_coordinators
@@ -50,7 +50,7 @@ _GROUPS_A_REQUEST = 500
 _COMMIT_RETRIES = codes.PASSING | {codes.UNKNOWN_TOPIC}
 
 
-def read_positions(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Outcome[Positions]]:
+def read_positions(cluster: Cluster, groups: Iterable[Group]) -> dict[str, ItemResult[Positions]]:
     """All the positions of listed groups, in the topics that the caller may describe."""
     listed = {group.name: group for group in groups}
     route = to_listed_coordinators(listed)
@@ -59,17 +59,17 @@ def read_positions(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Outco
     def many(names: Sequence[str]) -> Fields:
         return {"groups": [{"group_id": name, "topics": None} for name in names]}
 
-    def committed(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, Outcome[Positions]]]:
+    def committed(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, ItemResult[Positions]]]:
         entries = ((entry.group_id, entry) for entry in reply.groups) if batched else [(names[0], reply)]
         for name, entry in entries:
             yield name, _positions(entry, "name", lambda item: Position(item.committed_offset, item.metadata or ""))
 
-    def shared(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, Outcome[Positions]]]:
+    def shared(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, ItemResult[Positions]]]:
         for entry in reply.groups:
             yield entry.group_id, _positions(entry, "topic_name", lambda item: Position(item.start_offset))
 
     share_groups = [name for name, group in listed.items() if group.type == SHARE]
-    results = scatter(
+    results = send_sharded(
         cluster,
         OFFSET_FETCH,
         [name for name, group in listed.items() if group.type != SHARE],
@@ -79,10 +79,10 @@ def read_positions(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Outco
         most=_GROUPS_A_REQUEST if batched else 1,
     )
     if not cluster.supports(DESCRIBE_SHARE_OFFSETS):
-        return results | dict.fromkeys(share_groups, Outcome(codes.UNSUPPORTED_VERSION))
+        return results | dict.fromkeys(share_groups, ItemResult(codes.UNSUPPORTED_VERSION))
     # The coordinator asks other brokers for this answer, and has been seen to let the whole time-out pass.
     for _attempt in range(2):
-        results |= scatter(
+        results |= send_sharded(
             cluster,
             DESCRIBE_SHARE_OFFSETS,
             share_groups,
@@ -95,19 +95,19 @@ def read_positions(cluster: Cluster, groups: Iterable[Group]) -> dict[str, Outco
     return results
 
 
-def _positions(entry: Any, name_field: str, position: Callable[[Any], Position]) -> Outcome[Positions]:
+def _positions(entry: Any, name_field: str, position: Callable[[Any], Position]) -> ItemResult[Positions]:
     if entry.error_code:
-        return Outcome(0, None, {}) if entry.error_code == GROUP_NOT_FOUND else Outcome(entry.error_code)
+        return ItemResult(0, None, {}) if entry.error_code == GROUP_NOT_FOUND else ItemResult(entry.error_code)
     positions = {}
     for topic in entry.topics:
         for item in topic.partitions:
             if item.error_code in (codes.UNKNOWN_TOPIC, codes.UNKNOWN_TOPIC_ID, codes.TOPIC_AUTHORIZATION_FAILED):
                 continue
             if item.error_code:
-                return Outcome(item.error_code)
+                return ItemResult(item.error_code)
             if (found := position(item)).offset >= 0:
                 positions[TopicPartition(getattr(topic, name_field), item.partition_index)] = found
-    return Outcome(0, None, positions)
+    return ItemResult(0, None, positions)
 
 
 def for_each_group(
@@ -117,17 +117,17 @@ def for_each_group(
     request: Callable[[str], Fields],
     answers: Callable[[Any, str], Iterable[tuple[TopicPartition, int]]],
     retry_on: frozenset[int] = codes.PASSING,
-) -> dict[GroupPartition, Outcome[None]]:
+) -> dict[GroupPartition, ItemResult[None]]:
     """Send a request that Kafka takes for one group at a time. `answers` gives each partition's error code."""
 
-    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, Outcome[dict[TopicPartition, int]]]]:
+    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, ItemResult[dict[TopicPartition, int]]]]:
         if getattr(reply, "error_code", 0):
-            yield names[0], Outcome(reply.error_code, getattr(reply, "error_message", None))
+            yield names[0], ItemResult(reply.error_code, getattr(reply, "error_message", None))
         else:
             each = dict(answers(reply, names[0]))
-            yield names[0], Outcome(next((code for code in each.values() if code in retry_on), 0), None, each)
+            yield names[0], ItemResult(next((code for code in each.values() if code in retry_on), 0), None, each)
 
-    results = scatter(
+    results = send_sharded(
         cluster,
         api,
         wanted,
@@ -138,9 +138,9 @@ def for_each_group(
         retry_on=retry_on,
     )
     return {
-        GroupPartition(name, key): Outcome(result.code, result.message)
+        GroupPartition(name, key): ItemResult(result.code, result.message)
         if result.value is None
-        else Outcome(result.value.get(key, codes.UNKNOWN_SERVER_ERROR))
+        else ItemResult(result.value.get(key, codes.UNKNOWN_SERVER_ERROR))
         for name, result in results.items()
         for key in wanted[name]
     }
@@ -154,7 +154,7 @@ def partition_codes(topics: Iterable[Any], name_field: str = "name") -> Iterable
 
 def commit_positions(
     cluster: Cluster, positions: Mapping[str, Mapping[TopicPartition, Position]]
-) -> dict[GroupPartition, Outcome[None]]:
+) -> dict[GroupPartition, ItemResult[None]]:
     """For classic, consumer and streams groups. A group that does not exist is created."""
 
     def request(name: str) -> Fields:
@@ -174,7 +174,7 @@ def commit_positions(
 
 def commit_share_positions(
     cluster: Cluster, positions: Mapping[str, Mapping[TopicPartition, Position]]
-) -> dict[GroupPartition, Outcome[None]]:
+) -> dict[GroupPartition, ItemResult[None]]:
     def request(name: str) -> Fields:
         def entry(key: TopicPartition) -> dict[str, Any]:
             return {"partition_index": key.partition, "start_offset": positions[name][key].offset}

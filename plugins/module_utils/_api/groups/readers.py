@@ -11,9 +11,9 @@ from ..._model.groups import Group, GroupPartition, Position
 from ..._model.readers import Reader, Readers
 from ..._model.topics import TopicPartition
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
-from ..._runtime.backoff import Patience
-from .listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_blind_spot
+from ..._protocol.codes import ItemResult
+from ..._runtime.backoff import Backoff
+from .listing import GROUP_NOT_FOUND, forbidden_groups, list_groups, listing_unreadable_reason
 from .members import read_members
 from .offsets import Positions, commit_positions, commit_share_positions, read_positions
 
@@ -24,12 +24,12 @@ _SUBSCRIBED_TO_TOPIC = 86
 _SECONDS_TO_AWAIT_A_REBALANCE = 10.0
 
 
-def group_problem(doing: str, group: str, outcome: Outcome[Any], right: str = "describe") -> str:
+def group_problem(doing: str, group: str, outcome: ItemResult[Any], right: str = "describe") -> str:
     """Words for a bad outcome. `doing` reads like "describe" or "move"."""
     return f"Cannot {doing} group {group}: {group_cause(group, outcome, right)}"
 
 
-def group_cause(group: str, outcome: Outcome[Any], right: str) -> str:
+def group_cause(group: str, outcome: ItemResult[Any], right: str) -> str:
     if outcome.code == codes.GROUP_AUTHORIZATION_FAILED:
         why = codes.missing_right(right, "group", group)
     elif outcome.code == codes.TOPIC_AUTHORIZATION_FAILED:
@@ -62,7 +62,7 @@ def read_readers(cluster: Cluster, topics: Collection[str], *, members: bool = T
     found = read_positions(cluster, (group for name, group in groups.items() if offsets or name in vague))
     # A rebalancing group reads the topics in which it has committed. One that never has must be waited for.
     unknown = _await_topics(cluster, groups, [name for name in vague if not found[name].value])
-    blind_spots = [listing_blind_spot(cluster), *_unreadable([*live.items(), *found.items()])]
+    blind_spots = [listing_unreadable_reason(cluster), *_unreadable([*live.items(), *found.items()])]
     if unknown:
         blind_spots.append(f"Kafka does not say what group {listed(unknown)} reads until it has finished rebalancing")
     readers = []
@@ -77,7 +77,7 @@ def read_readers(cluster: Cluster, topics: Collection[str], *, members: bool = T
 
 def _await_topics(cluster: Cluster, groups: dict[str, Group], names: list[str]) -> list[str]:
     """Describe these anew, into `groups`, until they say what they read. Returns those that still do not."""
-    for _attempt in Patience(min(cluster.settings.timeout, _SECONDS_TO_AWAIT_A_REBALANCE)):
+    for _attempt in Backoff(min(cluster.settings.timeout, _SECONDS_TO_AWAIT_A_REBALANCE)):
         for name, outcome in read_members(cluster, [groups[name] for name in names]).items():
             if outcome.value or outcome.code == GROUP_NOT_FOUND:
                 groups[name] = outcome.value or groups[name]._replace(members=())
@@ -87,7 +87,7 @@ def _await_topics(cluster: Cluster, groups: dict[str, Group], names: list[str]) 
     return sorted(names)
 
 
-def _unreadable(outcomes: Iterable[tuple[str, Outcome[Any]]]) -> list[str]:
+def _unreadable(outcomes: Iterable[tuple[str, ItemResult[Any]]]) -> list[str]:
     """The groups that we may not, or cannot ever, look into. Any other failure is raised."""
     bad = {
         group_problem("describe", name, item): item.code
@@ -99,30 +99,30 @@ def _unreadable(outcomes: Iterable[tuple[str, Outcome[Any]]]) -> list[str]:
     return list(bad)
 
 
-def find_groups(cluster: Cluster, names: Iterable[str]) -> dict[str, Outcome[Group]]:
+def find_groups(cluster: Cluster, names: Iterable[str]) -> dict[str, ItemResult[Group]]:
     """Type and state, without members. GROUP_NOT_FOUND means absent; a hidden group is GROUP_AUTHORIZATION_FAILED."""
     wanted = list(dict.fromkeys(names))
     groups = list_groups(cluster) if wanted else {}
     hidden = forbidden_groups(cluster, [name for name in wanted if name not in groups])
     return {
-        name: Outcome(0, None, groups[name])
+        name: ItemResult(0, None, groups[name])
         if name in groups
-        else Outcome(codes.GROUP_AUTHORIZATION_FAILED if name in hidden else GROUP_NOT_FOUND)
+        else ItemResult(codes.GROUP_AUTHORIZATION_FAILED if name in hidden else GROUP_NOT_FOUND)
         for name in wanted
     }
 
 
-def describe_groups(cluster: Cluster, names: Iterable[str]) -> dict[str, Outcome[Group]]:
+def describe_groups(cluster: Cluster, names: Iterable[str]) -> dict[str, ItemResult[Group]]:
     """As `find_groups`, with members."""
     found = find_groups(cluster, names)
     return found | read_members(cluster, (outcome.value for outcome in found.values() if outcome.value))
 
 
-def read_group_offsets(cluster: Cluster, names: Iterable[str]) -> dict[str, Outcome[Positions]]:
+def read_group_offsets(cluster: Cluster, names: Iterable[str]) -> dict[str, ItemResult[Positions]]:
     """Every position of each group, whatever its type. The codes are those of `find_groups`."""
     found = find_groups(cluster, names)
     positions = read_positions(cluster, (outcome.value for outcome in found.values() if outcome.value))
-    return {name: positions.get(name) or Outcome(outcome.code) for name, outcome in found.items()}
+    return {name: positions.get(name) or ItemResult(outcome.code) for name, outcome in found.items()}
 
 
 def commit_offsets(
@@ -130,7 +130,7 @@ def commit_offsets(
     offsets: Mapping[str, Mapping[TopicPartition, int | Position]],
     *,
     share_groups: Collection[str] = (),
-) -> dict[GroupPartition, Outcome[None]]:
+) -> dict[GroupPartition, ItemResult[None]]:
     """Place idle groups, creating those that do not exist. A live one gets a code in HAS_MEMBERS.
 
     Kafka takes any offset, inside the log or not, and one group a request.

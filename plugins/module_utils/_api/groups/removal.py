@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from ..._client.cluster import Cluster
-from ..._client.routing import by_topic, scatter, to_coordinators
+from ..._client.routing import by_topic, send_sharded, to_coordinators
 from ..._journal.lease import LEAVE_GROUP
 from ..._model.groups import GroupPartition, Member
 from ..._model.topics import TopicPartition
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._protocol.messages import Api, Fields
 from ..._protocol.schemas import Schema
 from .listing import GROUP_NOT_FOUND
@@ -36,16 +36,16 @@ DELETE_SHARE_OFFSETS = Api(
 )
 
 
-def delete_groups(cluster: Cluster, names: Iterable[str]) -> dict[str, Outcome[None]]:
+def delete_groups(cluster: Cluster, names: Iterable[str]) -> dict[str, ItemResult[None]]:
     """Of any type. Already gone is what we wanted; a retry after a lost reply ends that way."""
-    return scatter(
+    return send_sharded(
         cluster,
         DELETE_GROUPS,
         names,
         route=to_coordinators(),
         request=lambda chunk: {"groups_names": list(chunk)},
         outcomes=lambda reply, chunk: (
-            (item.group_id, Outcome(0 if item.error_code == GROUP_NOT_FOUND else item.error_code))
+            (item.group_id, ItemResult(0 if item.error_code == GROUP_NOT_FOUND else item.error_code))
             for item in reply.results
         ),
         most=GROUPS_A_REQUEST,
@@ -54,7 +54,7 @@ def delete_groups(cluster: Cluster, names: Iterable[str]) -> dict[str, Outcome[N
 
 def delete_positions(
     cluster: Cluster, partitions: Mapping[str, Collection[TopicPartition]]
-) -> dict[GroupPartition, Outcome[None]]:
+) -> dict[GroupPartition, ItemResult[None]]:
     def request(name: str) -> Fields:
         topics = [
             {"name": topic, "partitions": [{"partition_index": key.partition} for key in keys]}
@@ -69,7 +69,7 @@ def delete_positions(
 
 def delete_share_positions(
     cluster: Cluster, partitions: Mapping[str, Collection[TopicPartition]]
-) -> dict[GroupPartition, Outcome[None]]:
+) -> dict[GroupPartition, ItemResult[None]]:
     """Kafka removes the whole topics that these partitions belong to."""
 
     def answers(reply: Any, name: str) -> Iterable[tuple[TopicPartition, int]]:
@@ -85,17 +85,17 @@ def delete_share_positions(
     )
 
 
-def remove_members(cluster: Cluster, members: Mapping[str, Collection[Member]]) -> dict[str, Outcome[None]]:
+def remove_members(cluster: Cluster, members: Mapping[str, Collection[Member]]) -> dict[str, ItemResult[None]]:
     """From classic and consumer groups. A member that has left meanwhile is no error."""
 
     def request(names: Sequence[str]) -> Fields:
         leaving = [{"member_id": item.id, "group_instance_id": item.instance_id} for item in members[names[0]]]
         return {"group_id": names[0], "members": leaving}
 
-    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, Outcome[None]]]:
+    def outcomes(reply: Any, names: Sequence[str]) -> Iterable[tuple[str, ItemResult[None]]]:
         failures = {item.error_code for item in reply.members} - {0, codes.UNKNOWN_MEMBER_ID}
-        yield names[0], Outcome(reply.error_code or min(failures, default=0))
+        yield names[0], ItemResult(reply.error_code or min(failures, default=0))
 
-    return scatter(
+    return send_sharded(
         cluster, REMOVE_MEMBERS, members, route=to_coordinators(), request=request, outcomes=outcomes, most=1
     )

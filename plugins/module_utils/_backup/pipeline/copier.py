@@ -12,11 +12,11 @@ from ..._archive.manifest import Gap, Segment
 from ..._archive.segment_writer import Piece, SegmentWriter, records_from
 from ..._batches.batches import BatchError, Committed, committed
 from ..._client.cluster import Cluster
-from ..._client.routing import scatter, to_leaders
+from ..._client.routing import send_sharded, to_leaders
 from ..._errors import ClusterError
 from ..._model.topics import TopicPartition
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._protocol.fetch_reply import Fetched
 from ..._runtime.heap import reuse_large_buffers
 from ..._runtime.progress import Meter
@@ -98,13 +98,15 @@ class Copier:
             self._note_stuck(starved)
         return pieces, size
 
-    def _fetch(self, offsets: dict[TopicPartition, int]) -> dict[TopicPartition, Outcome[Fetched]]:
-        def outcomes(reply: Any, keys: Sequence[TopicPartition]) -> Iterable[tuple[TopicPartition, Outcome[Fetched]]]:
+    def _fetch(self, offsets: dict[TopicPartition, int]) -> dict[TopicPartition, ItemResult[Fetched]]:
+        def outcomes(
+            reply: Any, keys: Sequence[TopicPartition]
+        ) -> Iterable[tuple[TopicPartition, ItemResult[Fetched]]]:
             # A broker that enforces a quota answers with no partitions at all.
-            yield from ((key, Outcome(0)) for key in keys if reply.throttle_time_ms)
+            yield from ((key, ItemResult(0)) for key in keys if reply.throttle_time_ms)
             yield from fetch_outcomes(reply, keys)
 
-        return scatter(
+        return send_sharded(
             self._cluster,
             FETCH,
             offsets,

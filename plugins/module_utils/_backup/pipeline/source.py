@@ -8,7 +8,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from ..._api.acls import read_acls
-from ..._api.groups.listing import GROUP_NOT_FOUND, listing_blind_spot
+from ..._api.groups.listing import GROUP_NOT_FOUND, listing_unreadable_reason
 from ..._api.groups.offsets import read_positions
 from ..._api.groups.readers import group_problem, list_user_groups
 from ..._api.offsets import read_ranges
@@ -40,8 +40,8 @@ def read_source(journal: Journal, topics: Collection[Topic]) -> Source:
         for name, borrowed_config in originals.borrowed_configs.items()
         if borrowed_config.resumable
     ]
-    if journal.blind_spot:
-        warnings.append(f"Configs that a killed task left borrowed would be saved as real: {journal.blind_spot}")
+    if journal.unreadable_reason:
+        warnings.append(f"Configs that a killed task left borrowed would be saved as real: {journal.unreadable_reason}")
     acls = _read_acls(cluster, warnings)
     # Positions come before the ends, so that no group is saved ahead of the records.
     groups = _read_groups(cluster, {topic.name for topic in topics}, warnings)
@@ -101,7 +101,7 @@ def _read_acls(cluster: Cluster, warnings: list[str]) -> dict[str, list[Acl]] | 
 def _read_groups(cluster: Cluster, names: Collection[str], warnings: list[str]) -> dict[str, list[GroupOffset]]:
     groups = list_user_groups(cluster)
     by_topic = defaultdict(list)
-    blind_spots = [listing_blind_spot(cluster)]
+    blind_spots = [listing_unreadable_reason(cluster)]
     for name, outcome in read_positions(cluster, groups.values()).items():
         if outcome.code in codes.FORBIDDEN or outcome.code == codes.UNSUPPORTED_VERSION:
             blind_spots.append(group_problem("describe", name, outcome))

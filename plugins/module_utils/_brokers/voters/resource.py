@@ -58,7 +58,7 @@ class VoterResource(Resource[Quorum]):
 
     def confirm(self, plan: Plan) -> None:
         wanted = voters_after(plan.of(VoterChange), self._quorum)
-        for _attempt in self.session.cluster.patience():
+        for _attempt in self.session.cluster.backoff():
             shown = [member.id for member in read_quorum(self.session.cluster).voters]
             if shown == wanted:
                 return

@@ -39,8 +39,8 @@ def settled_ends(cluster: Cluster, partitions: Collection[TopicPartition]) -> di
     goals: dict[TopicPartition, tuple[int | None, int]] = {}
     ends: dict[TopicPartition, int] = {}
     waiting = list(partitions)
-    patience = cluster.patience()
-    for _attempt in patience:
+    backoff = cluster.backoff()
+    for _attempt in backoff:
         found = list_offsets(cluster, dict.fromkeys(waiting, LATEST), replica_id=DEBUGGING_CONSUMER)
         for key, entry in found.items():
             leader = cluster.leaders.get(key)
@@ -50,7 +50,7 @@ def settled_ends(cluster: Cluster, partitions: Collection[TopicPartition]) -> di
         for key, watermark in read_offsets(cluster, waiting, LATEST).items():
             if key in goals and goals[key][0] == cluster.leaders.get(key) and watermark >= goals[key][1]:
                 ends[key] = watermark
-                patience.progressed()
+                backoff.progressed()
         waiting = [key for key in waiting if key not in ends]
         if not waiting:
             return ends
@@ -65,8 +65,8 @@ def fetched_batches(
 ) -> Iterator[tuple[TopicPartition, Batch, memoryview]]:
     """Every batch that touches each range of offsets, in order within a partition."""
     offsets = {key: start for key, (start, end) in ranges.items() if start < end}
-    patience = cluster.patience()
-    for _attempt in patience:
+    backoff = cluster.backoff()
+    for _attempt in backoff:
         moved = True
         while offsets and moved:
             moved, some = False, dict(list(offsets.items())[:_PARTITIONS_A_FETCH])
@@ -77,7 +77,7 @@ def fetched_batches(
                     if offsets[key] < batch.next_offset and batch.base_offset < end:
                         yield key, batch, view[batch.position : batch.end]
                     offsets[key], moved = max(offsets[key], batch.next_offset), True
-                    patience.progressed()
+                    backoff.progressed()
                 if offsets[key] >= end:
                     del offsets[key]
         if not offsets:

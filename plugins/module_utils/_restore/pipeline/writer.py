@@ -17,7 +17,7 @@ from ..._client.routing import to_leaders
 from ..._errors import ClusterError
 from ..._model.topics import NO_LEADER, TopicPartition
 from ..._protocol import codes
-from ..._protocol.codes import Outcome
+from ..._protocol.codes import ItemResult
 from ..._runtime.heap import reuse_large_buffers
 from ..._runtime.progress import Meter
 from ..._runtime.rate import RateLimiter
@@ -118,7 +118,7 @@ class _Lane:
             return
         outcomes, failed = self._produce(sending), {}
         for feed, (data, records) in sending.items():
-            outcome = outcomes.get(feed.key, Outcome(codes.NETWORK_EXCEPTION, "The reply left the partition out"))
+            outcome = outcomes.get(feed.key, ItemResult(codes.NETWORK_EXCEPTION, "The reply left the partition out"))
             if outcome.code or outcome.value is None:
                 self._ready.pop(feed, None)
                 failed[feed] = outcome
@@ -131,13 +131,13 @@ class _Lane:
             self._look_again(list(failed))
         self._backlog.revert_borrowed(self._leader, [feed for feed in sending if feed.done or feed in failed])
 
-    def _produce(self, sending: Mapping[Feed, tuple[bytes, int]]) -> dict[TopicPartition, Outcome[int]]:
+    def _produce(self, sending: Mapping[Feed, tuple[bytes, int]]) -> dict[TopicPartition, ItemResult[int]]:
         batches = {feed.key: data for feed, (data, _records) in sending.items()}
         request = produce_request(batches, self._cluster.timeout_ms)
         try:
             reply = self._cluster.call(self._leader, PRODUCE, request, meanwhile=lambda: self._prepare(list(sending)))
         except Unreachable as error:
-            return dict.fromkeys(batches, Outcome(codes.NETWORK_EXCEPTION, str(error)))
+            return dict.fromkeys(batches, ItemResult(codes.NETWORK_EXCEPTION, str(error)))
         return dict(produce_outcomes(reply, list(batches)))
 
     def _advance(self, feed: Feed, position: Position, size: int = 0) -> None:
@@ -146,7 +146,7 @@ class _Lane:
             feed.failing_since = None
         feed.position = position
 
-    def _note_failure(self, feed: Feed, outcome: Outcome[int], size: int, records: int) -> None:
+    def _note_failure(self, feed: Feed, outcome: ItemResult[int], size: int, records: int) -> None:
         """Raises unless another try could succeed."""
         problem = partition_problem("restore into", "write")(feed.key, outcome)
         if outcome.code in _TOO_LARGE:
