@@ -32,8 +32,8 @@ class AtBatch:
     number: int = signal.SIGKILL
 
     def __call__(self):
-        lane = importlib.import_module(f"{UTILS}._restore.pipeline.writer")._Lane
-        original, counter = lane._produce, itertools.count(1)
+        worker = importlib.import_module(f"{UTILS}._restore.pipeline.writer")._Worker
+        original, counter = worker._produce, itertools.count(1)
 
         def produce(instance, sending):
             chosen = next(counter) == self.nth
@@ -44,7 +44,7 @@ class AtBatch:
                 os.kill(os.getpid(), self.number)
             return outcomes
 
-        lane._produce = produce
+        worker._produce = produce
 
 
 @dataclass(frozen=True)
@@ -62,11 +62,11 @@ class LateCopy:
     """The first request of records reaches the broker again and again, until the broker takes it for a new one."""
 
     def __call__(self):
-        lane = importlib.import_module(f"{UTILS}._restore.pipeline.writer")._Lane
-        original = lane._produce
+        worker = importlib.import_module(f"{UTILS}._restore.pipeline.writer")._Worker
+        original = worker._produce
 
         def produce(instance, sending):
-            lane._produce = original
+            worker._produce = original
             first = original(instance, sending)
             # Repeats must not move the feed on to its next batch.
             instance._prepare = lambda feeds: None
@@ -74,7 +74,7 @@ class LateCopy:
             del instance._prepare
             return first
 
-        lane._produce = produce
+        worker._produce = produce
 
 
 @dataclass(frozen=True)

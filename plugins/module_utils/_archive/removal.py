@@ -14,7 +14,7 @@ from .locks import BACKUP, REMOVAL, Holder, Lock
 from .manifest_json import ManifestError
 from .native import RUN_PATTERN, SEGMENTS, NativeArchive, manifest_key
 from .retention import last_copies
-from .unfinished import KEPT_SECONDS, read_notes, shares_in
+from .unfinished import KEPT_SECONDS, read_notes, shards_in
 
 # The storage may be a folder that has other uses, so only what a run of ours could have written is ever litter.
 _OUR_FILE = re.compile(rf"{SEGMENTS}/{RUN_PATTERN}/[^/]+")
@@ -45,7 +45,7 @@ def find_litter(
         except ManifestError as error:
             return Litter(postponed=f"a manifest that may refer to them is unreadable. {error}")
         needed.update(segment.key for segment in (backup.segments() if backup else ()))
-    abandoned = {key for backup_id in removed for key in shares_in(archive.storage, backup_id).values()}
+    abandoned = {key for backup_id in removed for key in shards_in(archive.storage, backup_id).values()}
     notes = []
     for note in read_notes(archive.storage):
         if note.entry.key in abandoned or time.time() - note.entry.modified > KEPT_SECONDS:

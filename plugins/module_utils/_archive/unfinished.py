@@ -14,7 +14,7 @@ from .native import RUN_PATTERN, UNFINISHED
 
 KEPT_SECONDS = 7 * 24 * 3600
 _NOTE = re.compile(rf"{UNFINISHED}/({RUN_PATTERN})/\d+\.json")
-_SHARE = re.compile(rf"{UNFINISHED}/shares-(.+)/(\d+)-of-(\d+)\.json")
+_SHARD = re.compile(rf"{UNFINISHED}/shares-(.+)/(\d+)-of-(\d+)\.json")
 
 
 class Note(NamedTuple):
@@ -27,7 +27,7 @@ def note_key(run: str, number: int) -> str:
     return f"{UNFINISHED}/{run}/{number}.json"
 
 
-def share_key(backup_id: str, number: int, total: int) -> str:
+def shard_key(backup_id: str, number: int, total: int) -> str:
     return f"{UNFINISHED}/shares-{backup_id}/{number}-of-{total}.json"
 
 
@@ -46,11 +46,11 @@ def read_part(storage: Storage, key: str) -> Backup | None:
 def read_notes(storage: Storage) -> Iterator[Note]:
     for entry in storage.entries(UNFINISHED):
         note = _NOTE.fullmatch(entry.key)
-        if note or _SHARE.fullmatch(entry.key):
+        if note or _SHARD.fullmatch(entry.key):
             yield Note(entry, note[1] if note else None, read_part(storage, entry.key))
 
 
-def shares_in(storage: Storage, backup_id: str) -> dict[tuple[int, int], str]:
+def shards_in(storage: Storage, backup_id: str) -> dict[tuple[int, int], str]:
     """The keys of the shares that have been written, by their number and total."""
-    names = (_SHARE.fullmatch(entry.key) for entry in storage.entries(f"{UNFINISHED}/shares-{backup_id}"))
+    names = (_SHARD.fullmatch(entry.key) for entry in storage.entries(f"{UNFINISHED}/shares-{backup_id}"))
     return {(int(name[2]), int(name[3])): name[0] for name in names if name}

@@ -26,7 +26,7 @@ class State:
     finished: Backup | None = None  # the backup that the task asks for, if it already exists
     whole: tuple[TopicBackup, ...] = ()  # the chosen topics, with every share's partitions
     draft: Draft | None = None  # what this host has to store
-    own_share: Backup | None = None  # if it is already in
+    own_shard: Backup | None = None  # if it is already in
     missing_shares: tuple[int, ...] = ()  # other hosts'
     litter: Litter = Litter()  # noqa: RUF009
 

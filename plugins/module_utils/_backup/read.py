@@ -20,7 +20,7 @@ from .._plan.plan import Refusal, offset_map
 from .changes import BackUp
 from .options import Options
 from .pipeline.draft import make_draft, read_back
-from .pipeline.shards import own_share, read_shares
+from .pipeline.shards import own_shard, read_shards
 from .pipeline.source import Source, read_source
 from .plan import State, plan_removals
 
@@ -70,12 +70,12 @@ def _with_backup(session: Session, options: Options, archive: NativeArchive, sta
     source = _read_source(session, options, approved)
     state = replace(state, backup_id=backup_id or new_run_id(), whole=source.topics)
     if backup_id and options.shard.total > 1:
-        shares = read_shares(archive, backup_id, options.shard.total, source.topics)
-        others = set(range(1, options.shard.total + 1)) - {options.shard.number} - shares.keys()
-        state = replace(state, own_share=shares.get(options.shard.number), missing_shares=tuple(sorted(others)))
-        if state.own_share:
+        parts = read_shards(archive, backup_id, options.shard.total, source.topics)
+        others = set(range(1, options.shard.total + 1)) - {options.shard.number} - parts.keys()
+        state = replace(state, own_shard=parts.get(options.shard.number), missing_shares=tuple(sorted(others)))
+        if state.own_shard:
             return state
-        source = source._replace(topics=own_share(source.topics, options.shard))
+        source = source._replace(topics=own_shard(source.topics, options.shard))
     draft = make_draft(session.cluster, archive, state.listing, source, session.progress if options.verify else None)
     session.warnings += draft.warnings
     if draft.same_as and backup_id is None and (finished := archive.load(draft.same_as)):
@@ -97,7 +97,7 @@ def _check_finished(session: Session, options: Options, finished: Backup) -> Non
 
 
 def _verify_finished(session: Session, options: Options, archive: NativeArchive, finished: Backup) -> None:
-    segments = [segment for topic in own_share(finished.topics, options.shard) for segment in topic.segments()]
+    segments = [segment for topic in own_shard(finished.topics, options.shard) for segment in topic.segments()]
     if problems := read_back(archive, segments, session.progress):
         raise StorageError(
             f"Backup {finished.backup_id} is finished, but damaged. {listed(problems.values(), '; ')}. "

@@ -10,7 +10,7 @@ from .._archive.locks import BACKUP, Lock
 from .._archive.manifest import Backup, TopicBackup
 from .._archive.native import NativeArchive
 from .._archive.removal import remove_backups
-from .._archive.unfinished import share_key, write_part
+from .._archive.unfinished import shard_key, write_part
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import StorageError, raise_all
@@ -20,7 +20,7 @@ from .options import parse_options
 from .pipeline.draft import Draft, new_offsets, partitions_of, read_back, without_damage
 from .pipeline.publishing import drop_notes, gaps_in, publish, shortfalls
 from .pipeline.run import Run
-from .pipeline.shards import merged, read_shares
+from .pipeline.shards import merged, read_shards
 from .plan import State, plan_backup
 from .read import read_state
 from .storage import storage_of
@@ -67,7 +67,7 @@ class BackupResource(Resource[State]):
         removed = {"removed": [change.backup_id for change in plan.of(Remove)], "bytes_freed": self._bytes_freed}
         if not self._options.present:
             return {"storage": state.location, **removed}
-        held = state.finished or state.own_share or state.draft
+        held = state.finished or state.own_shard or state.draft
         topics = [topic for topic in (held.topics if held else ()) if self._options.selection.choose([topic.name])]
         self.session.warnings += shortfalls(topics)
         unread = sum(map(new_offsets, topics)) if held is state.draft else 0
@@ -92,12 +92,12 @@ class BackupResource(Resource[State]):
         backup = Backup(backup_id, state.cluster_id, time.time_ns() // 1_000_000, topics)
         if shard.total > 1:
             if state.draft:
-                write_part(self._archive.storage, share_key(backup_id, *shard), backup)
-                state = replace(state, own_share=backup)
-            shares = read_shares(self._archive, backup_id, shard.total, state.whole)
-            missing = tuple(number for number in range(1, shard.total + 1) if number not in shares)
+                write_part(self._archive.storage, shard_key(backup_id, *shard), backup)
+                state = replace(state, own_shard=backup)
+            parts = read_shards(self._archive, backup_id, shard.total, state.whole)
+            missing = tuple(number for number in range(1, shard.total + 1) if number not in parts)
             state = replace(state, missing_shares=missing)
-            backup = replace(backup, topics=merged(shares.values()))
+            backup = replace(backup, topics=merged(parts.values()))
         if not state.missing_shares and publish(self._archive, lock, backup):
             state = replace(state, finished=backup)
         elif finished := self._archive.load(backup_id):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from .._errors import InputError
 
-MOST_SHARES = 1000
+MOST_SHARDS = 1000
 
 
 class Shard(NamedTuple):
@@ -28,9 +28,9 @@ def parse_shard(value: object) -> Shard:
     if value is None:
         return Shard()
     parts = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", str(value))
-    if parts is None or not 1 <= int(parts[1]) <= int(parts[2]) <= MOST_SHARES:
+    if parts is None or not 1 <= int(parts[1]) <= int(parts[2]) <= MOST_SHARDS:
         raise InputError(
             f"shard is {value!r:.40}. Write this host's number and the number of shares, such as 2/4, "
-            f"counting from 1, with at most {MOST_SHARES} shares"
+            f"counting from 1, with at most {MOST_SHARDS} shares"
         )
     return Shard(int(parts[1]), int(parts[2]))

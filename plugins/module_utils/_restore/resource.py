@@ -28,7 +28,7 @@ from .validate import validate_restores
 if TYPE_CHECKING:
     from .run import Run
 
-_READS_BESIDE_OTHER_SHARES = 3
+_READS_BESIDE_OTHER_SHARDS = 3
 
 
 def restore_resource(session: Session) -> Resource[Any]:
@@ -57,7 +57,7 @@ class RestoreResource(Resource[State]):
 
     def read(self) -> State:
         # Another share may delete or create a topic in the middle of our reading it.
-        for _attempt in range(_READS_BESIDE_OTHER_SHARES - 1 if self._options.shard.total > 1 else 0):
+        for _attempt in range(_READS_BESIDE_OTHER_SHARDS - 1 if self._options.shard.total > 1 else 0):
             with suppress(ClusterError):
                 return read_state(self.session, self._options, self._catalog)
         return read_state(self.session, self._options, self._catalog)
@@ -107,7 +107,7 @@ class RestoreResource(Resource[State]):
             raise
         finally:
             unfinished = [name for name, job in run.jobs.items() if job.stage != FINISHED]
-            if unfinished and not run.left_to_other_shares:
+            if unfinished and not run.left_to_other_shards:
                 self.session.warn(
                     f"The restore of {listed(unfinished)} is unfinished. Its retention and compaction stay off until "
                     "this task is run again and goes on from there, or is run with abandon: true"

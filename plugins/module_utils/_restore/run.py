@@ -32,7 +32,7 @@ class Run:
         self.records_written = 0
         self.records_verified = 0
         self.verify_seconds = 0.0
-        self.left_to_other_shares = False
+        self.left_to_other_shards = False
         self._session = session
         self._options = options
         self._changes = {change.topic: change for change in changes}
@@ -58,8 +58,8 @@ class Run:
                 claims.close()
                 claims.enter_context(hold(self._names()))
                 self._journal_verified(layouts)
-                if not self._every_share_is_back(claims):
-                    self.left_to_other_shares = True
+                if not self._every_shard_is_back(claims):
+                    self.left_to_other_shards = True
                     return
                 layouts = self._layouts(self._still_writing(self._sources))
                 # A share that failed its comparison, or was killed during it, has written all its records too.
@@ -169,7 +169,7 @@ class Run:
             write_jobs(self._session.journal, jobs.values())
             self.jobs.update(jobs)
 
-    def _every_share_is_back(self, claims: ExitStack) -> bool:
+    def _every_shard_is_back(self, claims: ExitStack) -> bool:
         """If so, all is held on return. A share that is still at work asks the same when it is through."""
         subjects = self._partitions(self._sources)
         if not self._session.claims.busy().isdisjoint(subjects):

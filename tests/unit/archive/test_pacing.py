@@ -10,5 +10,5 @@ def test_distance_merges_larger_batches_until_enough_partitions_overlap():
 
 
 def test_lanes_grow_with_distance_and_brokers_but_never_outnumber_partitions():
-    assert NEAR.lanes(1, 100) < FAR.lanes(1, 100) < NEAR.lanes(5, 100)
-    assert FAR.lanes(50, 2) == 2
+    assert NEAR.workers(1, 100) < FAR.workers(1, 100) < NEAR.workers(5, 100)
+    assert FAR.workers(50, 2) == 2

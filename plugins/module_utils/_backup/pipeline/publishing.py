@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ..._archive.locks import Lock
 from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive
-from ..._archive.unfinished import read_notes, shares_in
+from ..._archive.unfinished import read_notes, shards_in
 from ..._errors import StorageError, listed
 from ..._units import counted
 from .draft import partitions_of
@@ -23,7 +23,7 @@ def publish(archive: NativeArchive, lock: Lock, backup: Backup) -> bool:
                 "Run it again"
             )
     published = archive.publish(backup)
-    archive.storage.delete(shares_in(archive.storage, backup.backup_id).values())
+    archive.storage.delete(shards_in(archive.storage, backup.backup_id).values())
     return published
 
 

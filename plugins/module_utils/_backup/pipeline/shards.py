@@ -7,12 +7,12 @@ from dataclasses import replace
 
 from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive
-from ..._archive.unfinished import read_part, share_key, shares_in
+from ..._archive.unfinished import read_part, shard_key, shards_in
 from ..._errors import InputError
 from ..._options.shard import Shard
 
 
-def own_share(topics: Iterable[TopicBackup], shard: Shard) -> tuple[TopicBackup, ...]:
+def own_shard(topics: Iterable[TopicBackup], shard: Shard) -> tuple[TopicBackup, ...]:
     """Every topic, with only this shard's partitions and the groups' positions in them."""
     return tuple(
         replace(
@@ -24,28 +24,28 @@ def own_share(topics: Iterable[TopicBackup], shard: Shard) -> tuple[TopicBackup,
     )
 
 
-def read_shares(archive: NativeArchive, backup_id: str, total: int, whole: Sequence[TopicBackup]) -> dict[int, Backup]:
+def read_shards(archive: NativeArchive, backup_id: str, total: int, whole: Sequence[TopicBackup]) -> dict[int, Backup]:
     """The shares that are in and fit `whole`, by number. One that is outdated or damaged counts as absent."""
-    keys = shares_in(archive.storage, backup_id)
+    keys = shards_in(archive.storage, backup_id)
     if other := next((theirs for _number, theirs in keys if theirs != total), None):
         raise InputError(
             f"Backup {backup_id} was begun in {other} shares, and this task says {total}. "
             "Use the same number on every host, or another backup_id"
         )
-    shares = {}
+    parts = {}
     for number, _total in keys:
-        share = read_part(archive.storage, share_key(backup_id, number, total))
-        if share and _shape(share.topics) == _shape(own_share(whole, Shard(number, total))):
-            shares[number] = share
-    gone = archive.absent(segment for share in shares.values() for segment in share.segments())
-    return {number: share for number, share in shares.items() if gone.keys().isdisjoint(share.segments())}
+        part = read_part(archive.storage, shard_key(backup_id, number, total))
+        if part and _shape(part.topics) == _shape(own_shard(whole, Shard(number, total))):
+            parts[number] = part
+    gone = archive.absent(segment for part in parts.values() for segment in part.segments())
+    return {number: part for number, part in parts.items() if gone.keys().isdisjoint(part.segments())}
 
 
-def merged(shares: Iterable[Backup]) -> tuple[TopicBackup, ...]:
+def merged(parts: Iterable[Backup]) -> tuple[TopicBackup, ...]:
     """Configs and ACLs are those of the newest share."""
     parts: dict[str, list[TopicBackup]] = {}
-    for share in sorted(shares, key=lambda share: share.created_at):
-        for topic in share.topics:
+    for part in sorted(parts, key=lambda part: part.created_at):
+        for topic in part.topics:
             parts.setdefault(topic.name, []).append(topic)
     return tuple(
         replace(

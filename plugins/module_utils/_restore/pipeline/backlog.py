@@ -1,4 +1,4 @@
-"""The partitions that wait to be written, handed to lanes within one budget of memory."""
+"""The partitions that wait to be written, handed to workers within one budget of memory."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ _MOST_PARTITIONS_A_REQUEST = 500
 
 
 class Backlog:
-    def __init__(self, feeds: Sequence[Feed], leader_of: Callable[[Feed], int], lanes: int) -> None:
+    def __init__(self, feeds: Sequence[Feed], leader_of: Callable[[Feed], int], workers: int) -> None:
         self.stopped = threading.Event()
         self._leader_of = leader_of
-        self._lanes = lanes
+        self._workers = workers
         self._unfinished = len(feeds)
         self._budget = _MEMORY_BUDGET if feeds[0].source.archive.storage.is_folder else _MEMORY_BUDGET_WITH_CLOUD
         self._free = self._budget
@@ -50,12 +50,12 @@ class Backlog:
         return -1, []
 
     def more_feeds(self, leader: int, held: Sequence[Feed]) -> list[Feed]:
-        """As many as keep a lane that has `held` within its share."""
+        """As many as keep a worker that has `held` within its share."""
         taken: list[Feed] = []
         with self._changed:
             waiting = self._waiting[leader]
-            room = self._budget // self._lanes - sum(feed.memory for feed in held) if waiting else 0
-            most = min(-(-self._unfinished // self._lanes), _MOST_PARTITIONS_A_REQUEST) - len(held)
+            room = self._budget // self._workers - sum(feed.memory for feed in held) if waiting else 0
+            most = min(-(-self._unfinished // self._workers), _MOST_PARTITIONS_A_REQUEST) - len(held)
             while waiting and len(taken) < most:
                 memory = waiting[0].memory
                 # One that is larger than the whole budget runs alone.

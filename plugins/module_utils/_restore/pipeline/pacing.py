@@ -1,4 +1,4 @@
-"""How the distance to the brokers shapes a restore: how many lanes it has, and which batches it merges."""
+"""How the distance to the brokers shapes a restore: how many workers it has, and which batches it merges."""
 
 from __future__ import annotations
 
@@ -11,14 +11,14 @@ from ..._client.connection import Unreachable
 from ..._protocol.messages import API_VERSIONS
 from .rewrite import MERGE_BELOW
 
-_FEWEST_LANES_NEAR, _FEWEST_LANES_FAR, _MOST_LANES, _LANES_A_BROKER = 3, 6, 12, 2
+_FEWEST_WORKERS_NEAR, _FEWEST_WORKERS_FAR, _MOST_WORKERS, _WORKERS_A_BROKER = 3, 6, 12, 2
 _FAR_SECONDS = 0.003
 _SECONDS_TO_MERGE_A_RECORD = 2e-6
 
 
 class Pacing(NamedTuple):
     round_trip: float
-    """Seconds. Timed before the lanes start: a Produce's own time is mostly work, which merging only adds to."""
+    """Seconds. Timed before the workers start: a Produce's own time is mostly work, which merging only adds to."""
 
     @classmethod
     def measured(cls, cluster: Cluster, node: int) -> Pacing:
@@ -30,10 +30,10 @@ class Pacing(NamedTuple):
                 times.append(time.monotonic() - started)
         return cls(min(times, default=0.0))
 
-    def lanes(self, brokers: int, partitions: int) -> int:
-        """Few lanes mean fewer and fuller requests. Far away, each connection's TCP window is the limit instead."""
-        fewest = _FEWEST_LANES_FAR if self.round_trip > _FAR_SECONDS else _FEWEST_LANES_NEAR
-        return min(max(fewest, _LANES_A_BROKER * brokers), _MOST_LANES, partitions)
+    def workers(self, brokers: int, partitions: int) -> int:
+        """Few workers mean fewer and fuller requests. Far away, each connection's TCP window is the limit instead."""
+        fewest = _FEWEST_WORKERS_FAR if self.round_trip > _FAR_SECONDS else _FEWEST_WORKERS_NEAR
+        return min(max(fewest, _WORKERS_A_BROKER * brokers), _MOST_WORKERS, partitions)
 
     def merge_below(self, open_partitions: int) -> int:
         """Merging pays while it takes less time than the round trips that it saves."""

@@ -1,6 +1,6 @@
 """Writes many partitions at once, each with one batch in flight, and never sends a batch again without looking.
 
-A lane is a thread with one request under way, which carries a batch for each of its partitions.
+A worker is a thread with one request under way, which carries a batch for each of its partitions.
 """
 
 from __future__ import annotations
@@ -48,18 +48,18 @@ def write(cluster: Cluster, feeds: Sequence[Feed], meter: Meter, rate: RateLimit
         feed.batch_limit = min(feed.limit, step) if step < LARGEST_PACKED else feed.limit
     reuse_large_buffers()
     pacing = Pacing.measured(cluster, cluster.leaders.get(feeds[0].key, NO_LEADER))
-    lanes = pacing.lanes(len(cluster.brokers), len(feeds))
-    backlog = Backlog(feeds, lambda feed: cluster.leaders.get(feed.key, NO_LEADER), lanes)
+    workers = pacing.workers(len(cluster.brokers), len(feeds))
+    backlog = Backlog(feeds, lambda feed: cluster.leaders.get(feed.key, NO_LEADER), workers)
     pool = None if feeds[0].source.archive.storage.is_folder else ThreadPoolExecutor(_CLOUD_READERS)
     try:
-        in_parallel(_Lane.run, [_Lane(cluster, backlog, pool, meter, rate, pacing) for _lane in range(lanes)])
+        in_parallel(_Worker.run, [_Worker(cluster, backlog, pool, meter, rate, pacing) for _worker in range(workers)])
     finally:
         backlog.stop()
         if pool:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-class _Lane:
+class _Worker:
     def __init__(
         self,
         cluster: Cluster,
