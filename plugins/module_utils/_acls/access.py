@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from .._errors import InputError
 from .._model.acls import Acl
-from .._model.authorizer import CLUSTER, OPERATIONS_ON, Actor, Authorizer, Target
+from .._model.authorizer import CLUSTER, OPERATIONS_ON, AclTarget, Actor, Authorizer
 
 OPEN_SETTING = "allow.everyone.if.no.acl.found"
 WHY_OPENNESS_IS_UNKNOWN = (
@@ -18,7 +18,7 @@ WHY_OPENNESS_IS_UNKNOWN = (
 
 class AccessHints(NamedTuple):
     principal: str | None = None
-    rights: Mapping[Target, frozenset[str]] = {}
+    rights: Mapping[AclTarget, frozenset[str]] = {}
     """What Kafka reports of the caller's own rights. Empty where it may not describe the resource."""
     may_be_open: bool = True
     may_have_super_users: bool = True

@@ -10,7 +10,7 @@ from .._api.configs import read_broker_settings
 from .._client.cluster import METADATA, Cluster
 from .._client.settings import Settings
 from .._model.acls import ANYONE, Acl, operations_in
-from .._model.authorizer import CLUSTER, Authorizer, Pattern, Target
+from .._model.authorizer import CLUSTER, AclTarget, Authorizer, Pattern
 from .._options.names import topic_name_problems
 from .._protocol import codes
 from .access import OPEN_SETTING, AccessHints
@@ -64,7 +64,7 @@ def acls_bind_the_caller(cluster: Cluster) -> bool:
             if create_acls(cluster, [PROBE_ACL])[PROBE_ACL].code:
                 return False
             confirm_acls(cluster, present=[PROBE_ACL])
-            return _topic_rights(cluster, [_PROBE]).get(Target("topic", _PROBE)) == frozenset()
+            return _topic_rights(cluster, [_PROBE]).get(AclTarget("topic", _PROBE)) == frozenset()
         finally:
             delete_acls(cluster, [PROBE_ACL])
             confirm_acls(cluster, absent=[PROBE_ACL])
@@ -73,7 +73,7 @@ def acls_bind_the_caller(cluster: Cluster) -> bool:
 def _telling_names(acls: Collection[Acl]) -> list[str]:
     """A topic name without ACLs shows an open cluster, and names with ACLs show a super user. None need exist."""
     model = Authorizer(acls, is_open=False)
-    unused = (name for letter in ascii_letters if not model.covering(Target("topic", name := f"{letter}-{_PROBE}")))
+    unused = (name for letter in ascii_letters if not model.covering(AclTarget("topic", name := f"{letter}-{_PROBE}")))
     on_topics = [acl for acl in acls if acl.resource_type == "topic"]
     on_topics.sort(key=lambda acl: (acl.permission != "deny", acl.principal != ANYONE, acl))
     patterns = list(dict.fromkeys(map(Pattern.of, on_topics)))[:_MOST_PROBES]
@@ -81,7 +81,7 @@ def _telling_names(acls: Collection[Acl]) -> list[str]:
     return [name for name in dict.fromkeys([next(unused, _PROBE), *names]) if not topic_name_problems([name], "")]
 
 
-def _topic_rights(cluster: Cluster, names: list[str]) -> dict[Target, frozenset[str]]:
+def _topic_rights(cluster: Cluster, names: list[str]) -> dict[AclTarget, frozenset[str]]:
     fields = {
         "topics": [{"name": name} for name in names],
         "allow_auto_topic_creation": False,
@@ -91,5 +91,5 @@ def _topic_rights(cluster: Cluster, names: list[str]) -> dict[Target, frozenset[
     for topic in cluster.ask(METADATA, fields).topics:
         seen = frozenset() if topic.error_code in codes.FORBIDDEN else operations_in(topic.topic_authorized_operations)
         if seen is not None:
-            rights[Target("topic", topic.name)] = seen
+            rights[AclTarget("topic", topic.name)] = seen
     return rights

@@ -17,7 +17,7 @@ _KEY_OF_ALIAS = {alias: key for key, aliases in ALIASES.items() for alias in ali
 _MOST_BINDINGS = 200_000
 
 
-class Wanted(NamedTuple):
+class AclOptions(NamedTuple):
     present: set[Acl]
     absent: set[Acl]
     exclusive: str
@@ -31,7 +31,7 @@ class Wanted(NamedTuple):
         return self.exclusive == "resource" and Pattern.of(acl) in self.patterns
 
 
-def parse_wanted(params: Mapping[str, Any]) -> Wanted:
+def parse_wanted(params: Mapping[str, Any]) -> AclOptions:
     if params["mark_others_as_absent"]:
         raise InputError("mark_others_as_absent has no bounds. Use exclusive: resource or exclusive: principal")
     if params["exclusive"] != "none" and params["state"] == "absent":
@@ -39,7 +39,7 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
     entries = params["acls"]
     if entries is not None and not isinstance(entries, list):
         raise InputError("acls must be a list of mappings")
-    wanted = Wanted(set(), set(), params["exclusive"], set(), set())
+    wanted = AclOptions(set(), set(), params["exclusive"], set(), set())
     defaults = {key: params[key] for key in _KEYS}
     problems = []
     for number, entry in enumerate([{}] if entries is None else entries, 1):
@@ -63,7 +63,7 @@ def _fields(entry: object) -> dict[str, object]:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def _add_entry(wanted: Wanted, fields: Mapping[str, Any]) -> None:
+def _add_entry(wanted: AclOptions, fields: Mapping[str, Any]) -> None:
     resource_type, pattern_type, permission, state = (
         word(fields[key], key) for key in ("resource_type", "pattern_type", "permission", "state")
     )

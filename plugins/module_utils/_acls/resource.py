@@ -16,7 +16,7 @@ from .._plan.saved_plan import ApprovedPlan
 from .access import CallerAccess
 from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .mistakes import mistakes_in
-from .options import Wanted, parse_wanted
+from .options import AclOptions, parse_wanted
 from .protection import protecting
 
 
@@ -25,12 +25,12 @@ class AclState(NamedTuple):
     access: CallerAccess = CallerAccess()
 
 
-def differences(wanted: Wanted, acls: frozenset[Acl]) -> list[AclChange]:
+def differences(wanted: AclOptions, acls: frozenset[Acl]) -> list[AclChange]:
     unlisted = {acl for acl in acls - wanted.present if wanted.claims(acl)}
     return acl_changes(wanted.present - acls, (wanted.absent & acls) | (unlisted - protecting(acls)))
 
 
-def plan_acls(wanted: Wanted, state: AclState, approved: ApprovedPlan | None = None) -> Plan:
+def plan_acls(wanted: AclOptions, state: AclState, approved: ApprovedPlan | None = None) -> Plan:
     raise_all(mistake for acl in sorted(wanted.present - state.acls) for mistake in mistakes_in(acl))
     protection = protecting(state.acls)
     changes = [

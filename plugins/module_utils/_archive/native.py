@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from .._batches.batches import Buffer
 from .._errors import InputError
-from .._storage.storage import Entry, NotFoundError
+from .._storage.storage import NotFoundError, StoredFile
 from . import manifest_json
 from .archive import Archive, Listing
 from .manifest import Backup, BackupSummary, Segment
@@ -80,7 +80,7 @@ class NativeArchive(Archive):
         """Write the manifest, which makes the backup exist. False if one of that id was there first."""
         return self.storage.create(manifest_key(backup.backup_id), manifest_json.encode(backup))
 
-    def _summary(self, backup_id: str, entry: Entry) -> BackupSummary | str | None:
+    def _summary(self, backup_id: str, entry: StoredFile) -> BackupSummary | str | None:
         """The summary, or what is wrong with it, or None if the backup has just been removed."""
         where = self.storage.describe(entry.key)
         if entry.size > manifest_json.MAX_MANIFEST_BYTES:

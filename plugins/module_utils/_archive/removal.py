@@ -8,7 +8,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from .._errors import StorageError, listed
-from .._storage.storage import Entry
+from .._storage.storage import StoredFile
 from .archive import Listing
 from .locks import BACKUP, REMOVAL, Holder, Lock
 from .manifest_json import ManifestError
@@ -22,7 +22,7 @@ _FILES_A_STEP = 1000
 
 
 class Litter(NamedTuple):
-    files: tuple[Entry, ...] = ()
+    files: tuple[StoredFile, ...] = ()
     postponed: str | None = None  # why it cannot be told now
 
     @property

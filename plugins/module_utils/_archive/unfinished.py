@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from .._storage.storage import Entry, NotFoundError, Storage
+from .._storage.storage import NotFoundError, Storage, StoredFile
 from . import manifest_json
 from .manifest import Backup
 from .native import RUN_PATTERN, UNFINISHED
@@ -18,7 +18,7 @@ _SHARD = re.compile(rf"{UNFINISHED}/shares-(.+)/(\d+)-of-(\d+)\.json")
 
 
 class Note(NamedTuple):
-    entry: Entry
+    entry: StoredFile
     run: str | None  # None for a share
     contents: Backup | None  # None when it cannot be understood
 

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from .._model.acls import ANYONE, WILDCARD, Acl
-from .._model.authorizer import CLUSTER, Actor, Authorizer, Target
+from .._model.authorizer import CLUSTER, AclTarget, Actor, Authorizer
 from .._model.configs import Configs, list_items, overrides
 from .._plan.retention import POLICY, SIZE, TIME
 
@@ -36,7 +36,7 @@ class Exposure:
         self._on_cluster = {each: self._holders(each, CLUSTER) for each in ("delete", "alter_configs", "alter")}
 
     def protections(self, topic: str) -> list[Acl]:
-        return [acl for acl in self._model.covering(Target("topic", topic)) if acl.is_protection]
+        return [acl for acl in self._model.covering(AclTarget("topic", topic)) if acl.is_protection]
 
     def is_protected(self, topic: str) -> bool:
         """Whether the broker refuses DeleteTopics and DeleteRecords to all but super users."""
@@ -45,7 +45,7 @@ class Exposure:
 
     def routes(self, topic: str, configs: Configs | None) -> list[Route]:
         """`configs` is None where the caller may not read them."""
-        target = Target("topic", topic)
+        target = AclTarget("topic", topic)
         deleters = self._holders("delete", target)
         candidates = (
             ("delete_topic", deleters, self._deletion),
@@ -62,7 +62,7 @@ class Exposure:
             for holder in holders
         ]
 
-    def _holders(self, operation: str, target: Target) -> list[Holder]:
+    def _holders(self, operation: str, target: AclTarget) -> list[Holder]:
         """An actor is left out where a wider one holds the right through the same ACLs."""
         model = self._model
         actors = model.actors(target)

@@ -15,7 +15,7 @@ from .._units import parse_count, parse_duration, parse_size
 from .pipeline.run import Tuning
 
 
-class Options(NamedTuple):
+class BackupOptions(NamedTuple):
     present: bool
     backup_id: str | None
     selection: Selection
@@ -26,7 +26,7 @@ class Options(NamedTuple):
     even_last_copies: bool
 
 
-def parse_options(params: Mapping[str, Any]) -> Options:
+def parse_options(params: Mapping[str, Any]) -> BackupOptions:
     present = params["state"] == "present"
     backup_id = None if params["backup_id"] is None else checked_backup_id(text(params["backup_id"], "backup_id"))
     keep = Keep(
@@ -41,7 +41,7 @@ def parse_options(params: Mapping[str, Any]) -> Options:
         raise InputError("shard needs a backup_id, the same on every host, under which the shares meet")
     if not present:
         _check_removal(params, backup_id, keep)
-    return Options(
+    return BackupOptions(
         present=present,
         backup_id=backup_id,
         selection=Selection() if backup_id and not present else Selection.from_params(params),

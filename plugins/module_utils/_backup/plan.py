@@ -12,12 +12,12 @@ from .._archive.retention import last_copies, surplus
 from .._errors import listed
 from .._plan.plan import Change, Plan
 from .changes import BackUp, Complete, Prune, Remove
-from .options import Options
+from .options import BackupOptions
 from .pipeline.draft import Draft
 
 
 @dataclass(frozen=True)
-class State:
+class BackupState:
     location: str
     listing: Listing
     now_ms: int
@@ -35,7 +35,7 @@ class State:
         return bool(self.whole) and self.finished is None and not self.missing_shares
 
 
-def plan_backup(options: Options, state: State) -> Plan:
+def plan_backup(options: BackupOptions, state: BackupState) -> Plan:
     changes: list[Change] = []
     if state.draft:
         whole = {topic.name: topic for topic in state.whole}
@@ -49,7 +49,7 @@ def plan_backup(options: Options, state: State) -> Plan:
     return Plan(changes, warnings)
 
 
-def plan_removals(options: Options, state: State) -> tuple[list[Remove], list[str]]:
+def plan_removals(options: BackupOptions, state: BackupState) -> tuple[list[Remove], list[str]]:
     backups = list(state.listing.backups)
     if state.publishes and state.backup_id:
         backups.append(Backup(state.backup_id, state.cluster_id, state.now_ms, state.whole).summary())

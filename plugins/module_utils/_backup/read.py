@@ -18,17 +18,17 @@ from .._errors import InputError, StorageError, listed
 from .._plan.guards import Refused
 from .._plan.plan import Refusal, offset_map
 from .changes import BackUp
-from .options import Options
+from .options import BackupOptions
 from .pipeline.draft import make_draft, read_back
 from .pipeline.shards import own_shard, read_shards
 from .pipeline.source import Source, read_source
-from .plan import State, plan_removals
+from .plan import BackupState, plan_removals
 
 
-def read_state(session: Session, options: Options, archive: NativeArchive) -> State:
+def read_state(session: Session, options: BackupOptions, archive: NativeArchive) -> BackupState:
     by_id_alone = not options.present and options.backup_id is not None
     cluster_id = "" if by_id_alone else session.cluster.id
-    state = State(archive.storage.location, archive.listing(), session.now_ms, cluster_id)
+    state = BackupState(archive.storage.location, archive.listing(), session.now_ms, cluster_id)
     if options.present:
         state = _with_backup(session, options, archive, state)
     elif by_id_alone:
@@ -38,7 +38,7 @@ def read_state(session: Session, options: Options, archive: NativeArchive) -> St
     return state
 
 
-def _check_removal(session: Session, options: Options, archive: NativeArchive, state: State) -> None:
+def _check_removal(session: Session, options: BackupOptions, archive: NativeArchive, state: BackupState) -> None:
     """Removing one backup needs no cluster, so `cluster_id` is held against the cluster that it was taken from."""
     expected = session.params.get("cluster_id") or session.environ.get("KAFKA_CLUSTER_ID")
     for backup in state.listing.backups:
@@ -49,7 +49,7 @@ def _check_removal(session: Session, options: Options, archive: NativeArchive, s
         raise InputError(f"Backup {options.backup_id} was written by another tool. Remove it with that tool")
 
 
-def _with_backup(session: Session, options: Options, archive: NativeArchive, state: State) -> State:
+def _with_backup(session: Session, options: BackupOptions, archive: NativeArchive, state: BackupState) -> BackupState:
     approved = None
     backup_id = options.backup_id
     if session.approved:
@@ -83,7 +83,7 @@ def _with_backup(session: Session, options: Options, archive: NativeArchive, sta
     return replace(state, draft=draft)
 
 
-def _check_finished(session: Session, options: Options, finished: Backup) -> None:
+def _check_finished(session: Session, options: BackupOptions, finished: Backup) -> None:
     """Leaving it alone must not pass for a backup of something else."""
     names = [topic.name for topic in finished.topics]
     lacking = [name for name in options.selection.wanted_names if name not in names]
@@ -96,7 +96,7 @@ def _check_finished(session: Session, options: Options, finished: Backup) -> Non
     raise InputError(f"Backup {finished.backup_id} is finished and never changes, and {problem}. Use another backup_id")
 
 
-def _verify_finished(session: Session, options: Options, archive: NativeArchive, finished: Backup) -> None:
+def _verify_finished(session: Session, options: BackupOptions, archive: NativeArchive, finished: Backup) -> None:
     segments = [segment for topic in own_shard(finished.topics, options.shard) for segment in topic.segments()]
     if problems := read_back(archive, segments, session.progress):
         raise StorageError(
@@ -105,7 +105,7 @@ def _verify_finished(session: Session, options: Options, archive: NativeArchive,
         )
 
 
-def _read_source(session: Session, options: Options, approved: Mapping[str, Any] | None) -> Source:
+def _read_source(session: Session, options: BackupOptions, approved: Mapping[str, Any] | None) -> Source:
     topics = select_topics(session.cluster, options.selection, rights=True)
     if approved:
         if gone := sorted(approved.keys() - topics.keys()):

@@ -19,14 +19,14 @@ from .changes import BackUp, Complete, Prune, Remove
 from .options import parse_options
 from .pipeline.draft import Draft, new_offsets, partitions_of, read_back, without_damage
 from .pipeline.publishing import drop_notes, gaps_in, publish, shortfalls
-from .pipeline.run import Run
+from .pipeline.run import BackupRun
 from .pipeline.shards import merged, read_shards
-from .plan import State, plan_backup
+from .plan import BackupState, plan_backup
 from .read import read_state
 from .storage import storage_of
 
 
-class BackupResource(Resource[State]):
+class BackupResource(Resource[BackupState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._options = parse_options(session.params)
@@ -34,12 +34,12 @@ class BackupResource(Resource[State]):
         self._bytes_written = 0
         self._bytes_freed = 0
 
-    def read(self) -> State:
+    def read(self) -> BackupState:
         # Apply moves this on, so that the report tells what is, where check mode tells what would be.
         self._state = read_state(self.session, self._options, self._archive)
         return self._state
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: BackupState) -> Plan:
         return plan_backup(self._options, state)
 
     def validate(self, plan: Plan) -> None:
@@ -62,7 +62,7 @@ class BackupResource(Resource[State]):
     def confirm(self, plan: Plan) -> None:
         """A storage shows a write at once."""
 
-    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: BackupState, plan: Plan) -> Mapping[str, object]:
         state = self._state
         removed = {"removed": [change.backup_id for change in plan.of(Remove)], "bytes_freed": self._bytes_freed}
         if not self._options.present:
@@ -111,7 +111,7 @@ class BackupResource(Resource[State]):
         session = self.session
         # A removal may have run between the plan and our lock.
         shared, _warnings = without_damage(self._archive, draft.topics)
-        run = Run(session.cluster, self._archive.storage, lock.run, self._options.tuning, session.progress)
+        run = BackupRun(session.cluster, self._archive.storage, lock.run, self._options.tuning, session.progress)
         topics = run.fill(replace(draft, topics=shared), may_read_on=session.approved is None)
         self._bytes_written = run.bytes_written
         if self._options.verify:

@@ -14,7 +14,7 @@ from .._plan.plan import Change, Drift, Loss, LossKind, Refusal
 from .._plan.retention import in_human_units
 from .._plan.unclean import UNCLEAN
 from . import keys
-from .options import Wanted
+from .options import ConfigEntry
 
 HIDDEN = "(hidden)"
 _TOPIC_KEYS = {next(iter(broker_keys)): topic_key for topic_key, broker_keys in BROKER_KEYS.items()}
@@ -84,7 +84,7 @@ class Configure(Change):
         return warnings
 
 
-def change_for(wanted: Wanted, described: Configs, known: Configs) -> Configure | None:
+def change_for(wanted: ConfigEntry, described: Configs, known: Configs) -> Configure | None:
     """`known` describes the keys: for the cluster default, as some broker does."""
     resource, config = wanted.resource, wanted.config
     own = own_values(resource, described)
@@ -119,7 +119,7 @@ def _fallback_levels(levels: Edits, logger: str) -> set[str | None]:
     return {levels.get("root"), levels.get(max(parents, key=len, default="root"))}
 
 
-def key_problems(wanted: Wanted, described: Configs, known: Configs) -> Iterator[str]:
+def key_problems(wanted: ConfigEntry, described: Configs, known: Configs) -> Iterator[str]:
     """A broker stores any key without a word, in case a plugin wants it, which would hide a misspelling."""
     resource = wanted.resource
     if resource.type == CLIENT_METRICS:

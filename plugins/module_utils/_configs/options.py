@@ -18,7 +18,7 @@ _LEVELS = ("TRACE", "DEBUG", "INFO", "WARN", "ERROR", "FATAL", "OFF")
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ConfigEntry:
     resource: ConfigResource
     config: Edits = field(repr=False)
     declared_sensitive: frozenset[str] = frozenset()
@@ -26,11 +26,11 @@ class Wanted:
     resend_sensitive: bool = False
 
 
-def wanted_configs(params: Mapping[str, Any]) -> list[Wanted]:
+def wanted_configs(params: Mapping[str, Any]) -> list[ConfigEntry]:
     return [each for fields in entries_of(params, "resources") for each in _wanted(fields)]
 
 
-def on_live_brokers(wanted: Iterable[Wanted], brokers: Iterable[int]) -> list[Wanted]:
+def on_live_brokers(wanted: Iterable[ConfigEntry], brokers: Iterable[int]) -> list[ConfigEntry]:
     spread = [replace(each, resource=resource) for each in wanted for resource in expanded(each.resource, brokers)]
     refuse_repeats((each.resource for each in spread), "The resource")
     return spread
@@ -64,7 +64,7 @@ def _broker(given: object) -> str:
     return EVERY_BROKER if number is None else str(number)
 
 
-def _wanted(fields: Mapping[str, Any]) -> list[Wanted]:
+def _wanted(fields: Mapping[str, Any]) -> list[ConfigEntry]:
     kind = fields["resource_type"]
     if kind is None:
         raise InputError("resource_type is missing. Set it on the task, or on each entry of resources")
@@ -74,7 +74,7 @@ def _wanted(fields: Mapping[str, Any]) -> list[Wanted]:
     if purge and kind == LOGGER:
         raise InputError("Kafka does not tell which loggers were changed, so none can be purged. Set each to null")
     if absent:
-        return [Wanted(resource, {}, purge=True) for resource in resources]
+        return [ConfigEntry(resource, {}, purge=True) for resource in resources]
     if fields["config"] is None and fields["sensitive_config"] is None:
         raise InputError(f"{resources[0]}: give config, or state: absent to remove all that it sets")
     config, sensitive = parse_edits(fields["config"]), parse_edits(fields["sensitive_config"])
@@ -86,7 +86,7 @@ def _wanted(fields: Mapping[str, Any]) -> list[Wanted]:
     if kind == LOGGER:
         config = {key: _level(key, value) for key, value in config.items()}
     resend = fields["update_sensitive"] == "always"
-    return [Wanted(resource, config | sensitive, frozenset(sensitive), purge, resend) for resource in resources]
+    return [ConfigEntry(resource, config | sensitive, frozenset(sensitive), purge, resend) for resource in resources]
 
 
 def _level(logger: str, given: str | None) -> str | None:

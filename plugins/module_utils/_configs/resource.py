@@ -28,14 +28,14 @@ from .._plan.unclean import may_switch_on
 from .._protocol.codes import ItemResult
 from .changes import HIDDEN, Configure, change_for, key_problems
 from .keys import RETENTION_KEYS, is_sensitive
-from .options import Wanted, on_live_brokers, wanted_configs
+from .options import ConfigEntry, on_live_brokers, wanted_configs
 
 if TYPE_CHECKING:
     from .inheritance import Exposure
 
 
-class State(NamedTuple):
-    wanted: Sequence[Wanted]
+class ResourceConfigState(NamedTuple):
+    wanted: Sequence[ConfigEntry]
     configs: Mapping[ConfigResource, Configs]
     exposure: Exposure | None = None
     election_losses: Mapping[str, Sequence[Loss]] = {}
@@ -61,19 +61,19 @@ class State(NamedTuple):
         return replace(change, expiring=[*change.expiring, *self.election_losses.get(change.subject, ())])
 
 
-class ConfigResources(Resource[State]):
+class ConfigResources(Resource[ResourceConfigState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._wanted = wanted_configs(session.params)
         self._known: dict[ConfigResource, Configs] = {}
 
-    def read(self) -> State:
+    def read(self) -> ResourceConfigState:
         session, cluster = self.session, self.session.cluster
         wanted = on_live_brokers(self._wanted, cluster.brokers)
         resources = {each.resource for each in wanted}
         if ConfigResource(CLUSTER) in resources:
             resources.update(ConfigResource(BROKER, str(node)) for node in cluster.brokers)
-        state = State(wanted, read_resources(cluster, resources))
+        state = ResourceConfigState(wanted, read_resources(cluster, resources))
         self._known = {each.resource: state.known(each.resource) for each in wanted}
         session.more_secrets += [value for each in wanted for value in self._secrets(each).values()]
         raise_all(
@@ -98,7 +98,7 @@ class ConfigResources(Resource[State]):
             state = state._replace(election_losses={electing[0].subject: read_election_losses(cluster)})
         return state
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: ResourceConfigState) -> Plan:
         changes = [state.charged(change) for change in state.changes()]
         of_brokers = [each for each in state.wanted if each.resource.type in (BROKER, CLUSTER)]
         may_cut = any(each.purge or not RETENTION_KEYS.isdisjoint(each.config) for each in of_brokers)
@@ -118,7 +118,7 @@ class ConfigResources(Resource[State]):
 
     def confirm(self, plan: Plan) -> None:
         cluster = self.session.cluster
-        made = {change.resource: Wanted(change.resource, change.edits) for change in plan.of(Configure)}
+        made = {change.resource: ConfigEntry(change.resource, change.edits) for change in plan.of(Configure)}
 
         def unseen(node: int) -> list[str]:
             shown = describe_at(cluster, node, made).items()
@@ -126,7 +126,7 @@ class ConfigResources(Resource[State]):
 
         confirm(cluster, "the new configs", unseen)
 
-    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: ResourceConfigState, plan: Plan) -> Mapping[str, object]:
         changed = {change.resource for change in plan.of(Configure)}
         return {
             "records_expiring": sum(loss.records for loss in plan.losses),
@@ -142,7 +142,7 @@ class ConfigResources(Resource[State]):
             ),
         }
 
-    def _secrets(self, wanted: Wanted) -> dict[str, str]:
+    def _secrets(self, wanted: ConfigEntry) -> dict[str, str]:
         return {
             key: value
             for key, value in wanted.config.items()
@@ -150,7 +150,7 @@ class ConfigResources(Resource[State]):
         }
 
 
-def _shadowed(state: State) -> Iterator[str]:
+def _shadowed(state: ResourceConfigState) -> Iterator[str]:
     defaults = {key for each in state.wanted if each.resource.type == CLUSTER for key in each.config}
     managed = {each.resource for each in state.wanted}
     for resource, configs in sorted(state.configs.items()) if defaults else ():

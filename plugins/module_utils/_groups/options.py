@@ -29,7 +29,7 @@ class Goal(NamedTuple):
     rows: Rows | None = None
 
 
-class Wanted(NamedTuple):
+class GroupOptions(NamedTuple):
     groups: GroupChoice
     absent: bool
     topics: Selection | None
@@ -41,7 +41,7 @@ class Wanted(NamedTuple):
     wait_seconds: float
 
 
-def read_wanted(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], None]) -> Wanted:
+def read_wanted(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], None]) -> GroupOptions:
     groups = GroupChoice.from_params(params)
     goal = _goal(params, now_ms, warn)
     absent = params["state"] == "absent"
@@ -56,7 +56,7 @@ def read_wanted(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], No
         if chooses_topics:
             raise InputError("offsets and offsets_file name their own partitions. Leave out topics and partition_ids")
         groups = _groups_of_rows(groups, goal.rows, params["offsets_file"], warn)
-    return Wanted(
+    return GroupOptions(
         groups,
         absent,
         Selection.from_params(params) if chooses_topics or (goal and goal.rows is None) else None,

@@ -11,12 +11,12 @@ from .._model.topics import LogRanges, Topic, TopicPartition
 from .._options.selection import matching_glob
 from .._plan.plan import Plan
 from .changes import DeleteGroup, DeleteOffsets, GroupChange, Move, MoveGroup, RemoveMembers, held_up
-from .options import Goal, Wanted
+from .options import Goal, GroupOptions
 
 Offsets = Mapping[TopicPartition, int]
 
 
-class State(NamedTuple):
+class GroupState(NamedTuple):
     groups: Mapping[str, Group]
     """The chosen ones that exist."""
     positions: Mapping[str, Offsets]
@@ -30,7 +30,7 @@ class State(NamedTuple):
 
 
 def reach_of(
-    wanted: Wanted, name: str, positions: Offsets, partitions: Mapping[str, list[TopicPartition]]
+    wanted: GroupOptions, name: str, positions: Offsets, partitions: Mapping[str, list[TopicPartition]]
 ) -> list[TopicPartition]:
     """A pattern, of groups or of topics, never gives a group a topic that it has not read before."""
     own = {key.topic for key in positions}
@@ -45,7 +45,7 @@ def reach_of(
     return sorted(key for key in keys if key in positions or not (wanted.absent or wanted.only_forward))
 
 
-def plan_groups(wanted: Wanted, state: State) -> Plan:
+def plan_groups(wanted: GroupOptions, state: GroupState) -> Plan:
     _refuse_what_kafka_cannot_do(wanted, state)
     warnings: list[str] = []
     changes = [change for name in sorted(state.reach) for change in _changes(wanted, state, name, warnings)]
@@ -55,7 +55,7 @@ def plan_groups(wanted: Wanted, state: State) -> Plan:
     return Plan(changes, warnings)
 
 
-def _changes(wanted: Wanted, state: State, name: str, warnings: list[str]) -> Iterator[GroupChange]:
+def _changes(wanted: GroupOptions, state: GroupState, name: str, warnings: list[str]) -> Iterator[GroupChange]:
     group, positions, reach = state.groups.get(name), state.positions.get(name, {}), state.reach[name]
     if group:
         ids = wanted.remove_members
@@ -81,7 +81,9 @@ def _changes(wanted: Wanted, state: State, name: str, warnings: list[str]) -> It
             warnings.append(f"Group {name} has no position in a topic that the pattern matches. Name one under topics")
 
 
-def _moves(wanted: Wanted, goal: Goal, state: State, name: str, warnings: list[str]) -> dict[TopicPartition, Move]:
+def _moves(
+    wanted: GroupOptions, goal: Goal, state: GroupState, name: str, warnings: list[str]
+) -> dict[TopicPartition, Move]:
     moves, outside = {}, []
     for key in state.reach[name]:
         log, old = state.ranges[key], state.positions.get(name, {}).get(key)
@@ -97,7 +99,7 @@ def _moves(wanted: Wanted, goal: Goal, state: State, name: str, warnings: list[s
     return moves
 
 
-def _target(goal: Goal, state: State, name: str, key: TopicPartition, old: int | None) -> int:
+def _target(goal: Goal, state: GroupState, name: str, key: TopicPartition, old: int | None) -> int:
     log = state.ranges[key]
     if goal.rows is not None:
         return (goal.rows.get(name) or goal.rows[None])[key]
@@ -108,7 +110,7 @@ def _target(goal: Goal, state: State, name: str, key: TopicPartition, old: int |
     return {"earliest": log.start, "latest": log.end, "current": log.end if old is None else old}[goal.words]
 
 
-def _refuse_what_kafka_cannot_do(wanted: Wanted, state: State) -> None:
+def _refuse_what_kafka_cannot_do(wanted: GroupOptions, state: GroupState) -> None:
     problems = []
     for name, group in state.groups.items():
         if wanted.groups.type not in (None, group.type):

@@ -33,17 +33,17 @@ from .changes import (
 )
 from .offsets_file import Rows
 from .options import read_wanted
-from .plan import Offsets, State, plan_groups, reach_of
+from .plan import GroupState, Offsets, plan_groups, reach_of
 from .select import positions_of, with_members
 
 
-class ConsumerGroups(Resource[State]):
+class ConsumerGroups(Resource[GroupState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._wanted = read_wanted(session.params, session.now_ms, session.warn)
         self._topics: Mapping[str, Topic] = {}
 
-    def read(self) -> State:
+    def read(self) -> GroupState:
         state = self._read_once()
         if self._wanted.on_live == "wait" and self._waited_for_members(state):
             # They committed as they left.
@@ -51,7 +51,7 @@ class ConsumerGroups(Resource[State]):
         self._topics = state.topics
         return state
 
-    def _read_once(self) -> State:
+    def _read_once(self) -> GroupState:
         cluster, wanted = self.session.cluster, self._wanted
         topics = self._read_topics()
         partitions = {name: choose_partitions([topic], wanted.partition_ids) for name, topic in topics.items()}
@@ -70,7 +70,7 @@ class ConsumerGroups(Resource[State]):
         live = [
             group for name, group in chosen.groups.items() if group.state != "empty" and (whole_groups or reach[name])
         ]
-        state = State(chosen.groups | with_members(cluster, live), positions, topics, reach)
+        state = GroupState(chosen.groups | with_members(cluster, live), positions, topics, reach)
         if wanted.goal is None:
             return state
         # The ends come first: a record that arrives between the two reads is then not skipped.
@@ -100,7 +100,7 @@ class ConsumerGroups(Resource[State]):
         entries = (entry for entry in approved.entries if entry.get("goal") == goal.words)
         return {entry["group"]: approved_offsets(entry, "to") for entry in entries}
 
-    def _waited_for_members(self, state: State) -> bool:
+    def _waited_for_members(self, state: GroupState) -> bool:
         changes = group_changes(self.plan(state))
         held = held_up(changes, state.groups)
         if not held:
@@ -112,7 +112,7 @@ class ConsumerGroups(Resource[State]):
                 break
         return True
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: GroupState) -> Plan:
         return plan_groups(self._wanted, state)
 
     def validate(self, plan: Plan) -> None:
@@ -177,7 +177,7 @@ class ConsumerGroups(Resource[State]):
     def confirm(self, plan: Plan) -> None:
         """One coordinator answers for a group, and it has shown each change since it accepted it."""
 
-    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: GroupState, plan: Plan) -> Mapping[str, object]:
         moves = plan.of(MoveGroup)
         wanted_changes = group_changes(plan_groups(self._wanted._replace(on_live="fail"), state))
         return {

@@ -17,7 +17,7 @@ from .._protocol import codes
 from .._runtime.backoff import Backoff
 from .._runtime.progress import Progress
 from .._units import show_time
-from .journal import Entry, Journal
+from .journal import Journal, JournalEntry
 from .lease import Lease, live_runs
 
 CLAIM = "claim"
@@ -78,7 +78,7 @@ class Claims:
 
     def _await_turn(self, place: int, subjects: set[str], lease: Lease) -> None:
         cluster = self.journal.cluster
-        ahead: list[Entry] = []
+        ahead: list[JournalEntry] = []
         for attempt in Backoff(max(cluster.settings.timeout, lease.session_seconds * 2)):
             if attempt:
                 self.journal.refresh()
@@ -100,7 +100,7 @@ class Claims:
             f"Another run is at work on the same topics: {_holders(ahead)}. Let it end, and run this task again"
         )
 
-    def _of_others(self) -> dict[str, Entry]:
+    def _of_others(self) -> dict[str, JournalEntry]:
         own = self._lease.run if self._lease else None
         return {key: claim for key, claim in self.journal.entries(CLAIM).items() if claim.body["run"] != own}
 
@@ -111,7 +111,7 @@ class Claims:
             self.journal.write(CLAIM, dict.fromkeys(keys))
 
 
-def _holders(claims: list[Entry]) -> str:
+def _holders(claims: list[JournalEntry]) -> str:
     runs = {claim.body["run"]: claim for claim in claims}.values()
     return listed(
         f"process {run.body['pid']} on {run.body['host']} (since {show_time(run.written_ms)})" for run in runs

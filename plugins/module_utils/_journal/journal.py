@@ -31,7 +31,7 @@ _CONFIG = {
 }
 
 
-class Entry(NamedTuple):
+class JournalEntry(NamedTuple):
     body: Mapping[str, Any]
     offset: int
     written_ms: int
@@ -47,7 +47,7 @@ class Journal:
         self.unreadable_reason: str | None = None
         """Why the caller cannot read it. It may then hold anything."""
         self._partition = TopicPartition(self.name, 0)
-        self._entries: dict[tuple[str, str], Entry] = {}
+        self._entries: dict[tuple[str, str], JournalEntry] = {}
         self._position = 0
         self.refresh()
 
@@ -55,7 +55,7 @@ class Journal:
         entry = self._entries.get((kind, subject))
         return None if entry is None else entry.body
 
-    def entries(self, kind: str) -> dict[str, Entry]:
+    def entries(self, kind: str) -> dict[str, JournalEntry]:
         return {subject: entry for (entry_kind, subject), entry in self._entries.items() if entry_kind == kind}
 
     @property
@@ -171,7 +171,7 @@ class Journal:
             if self._position >= outcome.value.high_watermark or self._position == position:
                 return
 
-    def _parse(self, record: Any) -> tuple[tuple[str, str], Entry | None]:
+    def _parse(self, record: Any) -> tuple[tuple[str, str], JournalEntry | None]:
         try:
             kind, subject = record.key.decode().split("/", 1)
             body = None if record.value is None else json.loads(record.value)
@@ -185,7 +185,7 @@ class Journal:
             raise ClusterError(
                 f"The journal {self.name} has format {version}, from a later release. Upgrade the collection"
             )
-        return (kind, subject), None if body is None else Entry(body, record.offset, record.timestamp)
+        return (kind, subject), None if body is None else JournalEntry(body, record.offset, record.timestamp)
 
 
 def _batches(data: bytes) -> Iterator[Any]:

@@ -26,14 +26,14 @@ _IMPLIED_BY = {"describe": ("read", "write", "delete", "alter"), "describe_confi
 _UNUSED_ENDING = "\0"
 
 
-class Target(NamedTuple):
+class AclTarget(NamedTuple):
     """One resource."""
 
     type: str
     name: str
 
 
-CLUSTER = Target("cluster", CLUSTER_NAME)
+CLUSTER = AclTarget("cluster", CLUSTER_NAME)
 
 
 class Actor(NamedTuple):
@@ -61,7 +61,7 @@ class Pattern(NamedTuple):
         """The ACL on this pattern for everyone, from anywhere."""
         return Acl(*self, ANYONE, WILDCARD, operation, permission)
 
-    def covers(self, target: Target) -> bool:
+    def covers(self, target: AclTarget) -> bool:
         return self.rule("allow", "all").covers(*target)
 
     @property
@@ -69,12 +69,12 @@ class Pattern(NamedTuple):
         return self.pattern_type == "literal" and self.resource_name != WILDCARD
 
     @property
-    def example(self) -> Target:
+    def example(self) -> AclTarget:
         """A resource that it covers, and that no narrower pattern does."""
         if self.is_single:
-            return Target(self.resource_type, self.resource_name)
+            return AclTarget(self.resource_type, self.resource_name)
         stem = self.resource_name if self.pattern_type == "prefixed" else ""
-        return Target(self.resource_type, stem + _UNUSED_ENDING)
+        return AclTarget(self.resource_type, stem + _UNUSED_ENDING)
 
     def __str__(self) -> str:
         if self.resource_type == "cluster":
@@ -94,7 +94,7 @@ class Authorizer:
             self._by_pattern[Pattern.of(acl)].append(acl)
         self._prefix_lengths = sorted({len(name) for _type, name, kind in self._by_pattern if kind == "prefixed"})
 
-    def covering(self, target: Target) -> list[Acl]:
+    def covering(self, target: AclTarget) -> list[Acl]:
         patterns = [Pattern(target.type, name) for name in dict.fromkeys((target.name, WILDCARD))]
         patterns += [
             Pattern(target.type, target.name[:length], "prefixed")
@@ -103,22 +103,22 @@ class Authorizer:
         ]
         return [acl for pattern in patterns for acl in self._by_pattern.get(pattern, ())]
 
-    def grants(self, actor: Actor, operation: str, target: Target) -> list[Acl]:
+    def grants(self, actor: Actor, operation: str, target: AclTarget) -> list[Acl]:
         """The Allows that apply, whether or not a Deny overrules them."""
         return self._matching(actor, "allow", ("all", operation, *_IMPLIED_BY.get(operation, ())), target)
 
-    def denials(self, actor: Actor, operation: str, target: Target) -> list[Acl]:
+    def denials(self, actor: Actor, operation: str, target: AclTarget) -> list[Acl]:
         return self._matching(actor, "deny", ("all", operation), target)
 
-    def allows(self, actor: Actor, operation: str, target: Target) -> bool:
+    def allows(self, actor: Actor, operation: str, target: AclTarget) -> bool:
         if not self.covering(target):
             return self.is_open
         return bool(self.grants(actor, operation, target)) and not self.denials(actor, operation, target)
 
-    def rights(self, actor: Actor, target: Target) -> frozenset[str]:
+    def rights(self, actor: Actor, target: AclTarget) -> frozenset[str]:
         return frozenset(each for each in OPERATIONS_ON.get(target.type, ()) if self.allows(actor, each, target))
 
-    def actors(self, *targets: Target, principal: str | None = None) -> list[Actor]:
+    def actors(self, *targets: AclTarget, principal: str | None = None) -> list[Actor]:
         """One of every kind of client that the ACLs on these resources tell apart; or only that principal's."""
         hosts: defaultdict[str, set[str]] = defaultdict(set, {ANYONE: {WILDCARD}})
         for acl in (acl for target in targets for acl in self.covering(target)):
@@ -132,7 +132,7 @@ class Authorizer:
             return [pattern]
         return [pattern, *(other for other in self._by_pattern if other != pattern and pattern.covers(other.example))]
 
-    def _matching(self, actor: Actor, permission: str, operations: tuple[str, ...], target: Target) -> list[Acl]:
+    def _matching(self, actor: Actor, permission: str, operations: tuple[str, ...], target: AclTarget) -> list[Acl]:
         return [
             acl
             for acl in self.covering(target)

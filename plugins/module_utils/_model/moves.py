@@ -76,7 +76,7 @@ class Disks(NamedTuple):
         return bool(log_dirs) and all(log_dir.cordoned for log_dir in log_dirs or ())
 
 
-class Target(NamedTuple):
+class ReplicaTarget(NamedTuple):
     """Where a partition is to be."""
 
     replicas: Replicas

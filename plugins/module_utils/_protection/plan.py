@@ -11,13 +11,13 @@ from .._acls.changes import AclChange, acl_changes
 from .._acls.protection import CLUSTER_DELETE_DENIAL
 from .._errors import InputError, listed
 from .._model.acls import Acl
-from .._model.authorizer import WHOLE_CLUSTER, Authorizer, Pattern, Target
+from .._model.authorizer import WHOLE_CLUSTER, AclTarget, Authorizer, Pattern
 from .._plan.plan import Refusal
 
 HOW_TO_DECLARE_OPENNESS = f"{WHY_OPENNESS_IS_UNKNOWN} (protect_open_cluster in the protect role)"
 
 
-class Wanted(NamedTuple):
+class ProtectionOptions(NamedTuple):
     patterns: tuple[Pattern, ...]
     present: bool = True
     configs: bool = False
@@ -30,7 +30,7 @@ def companion(pattern: Pattern) -> Acl:
 
 
 def plan_protection(
-    wanted: Wanted, acls: frozenset[Acl], is_open: bool | None, topics: Collection[str]
+    wanted: ProtectionOptions, acls: frozenset[Acl], is_open: bool | None, topics: Collection[str]
 ) -> list[AclChange]:
     """`topics` are those that exist under the patterns."""
     operations = ("delete", "alter_configs") if wanted.configs else ("delete",)
@@ -47,7 +47,7 @@ def plan_protection(
     refusals = {}
     for pattern in bare:
         if restricted := [each for each in model.within(pattern) if _is_restricted(model, each.example)]:
-            existing = (Target("topic", name) for name in topics)
+            existing = (AclTarget("topic", name) for name in topics)
             companions |= {
                 companion(Pattern(*each)) for each in existing if pattern.covers(each) and not model.covering(each)
             }
@@ -67,7 +67,9 @@ def _no_exact_companion(pattern: Pattern, restricted: list[Pattern]) -> Refusal:
     )
 
 
-def plan_lifting(wanted: Wanted, acls: frozenset[Acl], is_open: bool | None) -> tuple[list[AclChange], list[str]]:
+def plan_lifting(
+    wanted: ProtectionOptions, acls: frozenset[Acl], is_open: bool | None
+) -> tuple[list[AclChange], list[str]]:
     """The changes, and warnings about what stays."""
     patterns = list(wanted.patterns)
     removed = {pattern.rule("deny", operation) for pattern in patterns for operation in ("delete", "alter_configs")}
@@ -124,7 +126,7 @@ def _still_needed(accompanied: list[Pattern], acls: frozenset[Acl]) -> Iterator[
             yield pattern
 
 
-def _is_restricted(model: Authorizer, target: Target) -> bool:
+def _is_restricted(model: Authorizer, target: AclTarget) -> bool:
     """Whether allowing everything to everyone would widen access to it."""
     acls = model.covering(target)
     return bool(acls) and not any(acl == companion(Pattern.of(acl)) for acl in acls)

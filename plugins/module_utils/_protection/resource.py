@@ -25,7 +25,7 @@ from .._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from .._protocol.codes import missing_right
 from .._topics import configs
 from .._topics.configs import ConfigState, Configure
-from .plan import HOW_TO_DECLARE_OPENNESS, Wanted, plan_lifting, plan_protection
+from .plan import HOW_TO_DECLARE_OPENNESS, ProtectionOptions, plan_lifting, plan_protection
 
 _ASSUMPTION = (
     "The plan takes this cluster to be open. A real run first proves that with a temporary ACL, and stops if it "
@@ -41,7 +41,7 @@ class ProtectionState(NamedTuple):
     deletion_enabled: bool = True
 
 
-def parse_wanted(params: Mapping[str, Any]) -> Wanted:
+def parse_wanted(params: Mapping[str, Any]) -> ProtectionOptions:
     names = topic_names(params["topics"], "topics")
     prefixes = texts(params["prefixes"], "prefixes")
     raise_all(
@@ -52,7 +52,7 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
     if not names and not prefixes:
         raise InputError('No topic is chosen. Give topics or prefixes; an empty one never means "all"')
     patterns = (*(Pattern("topic", name) for name in names), *(Pattern("topic", each, "prefixed") for each in prefixes))
-    return Wanted(patterns, params["state"] == "present", params["configs"], params["close_cluster_delete"])
+    return ProtectionOptions(patterns, params["state"] == "present", params["configs"], params["close_cluster_delete"])
 
 
 class ProtectionResource(Resource[ProtectionState]):

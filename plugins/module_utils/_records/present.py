@@ -24,14 +24,14 @@ from .._plan.plan import Plan
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .present_input import Seed, read_seeds
-from .present_plan import Placed, Target, WriteRecords, distinct, plan_writes
+from .present_plan import KeyedTopic, Placed, WriteRecords, distinct, plan_writes
 from .scanning import Span, scan, windows_from_the_end
 
 _FIRST_WINDOW = 1024
 _LARGEST_BATCH = 512 << 10
 
 
-class SeedRecords(Resource[Sequence[Target]]):
+class SeedRecords(Resource[Sequence[KeyedTopic]]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         params = session.params
@@ -44,7 +44,7 @@ class SeedRecords(Resource[Sequence[Target]]):
             raise InputError(f"records names the topic {listed(sorted(strays))}, which the task does not choose")
         self._selection = self._selection._replace(names=(*self._selection.names, *own_topics))
 
-    def read(self) -> Sequence[Target]:
+    def read(self) -> Sequence[KeyedTopic]:
         topics = select_topics(self.session.cluster, self._selection, rights=True)
         placed = {name: self._place(topic) for name, topic in topics.items()}
         configs = self.session.read_configs(list(topics.values()), ("cleanup.policy", "max.message.bytes")).configs
@@ -54,7 +54,7 @@ class SeedRecords(Resource[Sequence[Target]]):
                 keys[TopicPartition(name, item.partition)].add(item.seed.key)
         latest = self._latest_records(keys)
         return [
-            Target(
+            KeyedTopic(
                 topic,
                 [
                     item._replace(latest=latest[TopicPartition(name, item.partition)].get(item.seed.key))
@@ -98,7 +98,7 @@ class SeedRecords(Resource[Sequence[Target]]):
             f"{cluster.settings.timeout:g} s (the timeout option). kafka_transaction_info shows whose it is"
         )
 
-    def plan(self, state: Sequence[Target]) -> Plan:
+    def plan(self, state: Sequence[KeyedTopic]) -> Plan:
         return plan_writes(state, self.session.settings.journal_topic)
 
     def validate(self, plan: Plan) -> None:
@@ -131,7 +131,7 @@ class SeedRecords(Resource[Sequence[Target]]):
     def confirm(self, plan: Plan) -> None:
         """With acks=all, the leaders' answers were the confirmation."""
 
-    def report(self, state: Sequence[Target], plan: Plan) -> Mapping[str, object]:
+    def report(self, state: Sequence[KeyedTopic], plan: Plan) -> Mapping[str, object]:
         return {"records_written": sum(len(change.target.placed) for change in plan.of(WriteRecords))}
 
 

@@ -43,7 +43,7 @@ def _same_json(one: bytes, other: bytes) -> bool:
         return False
 
 
-class Target(NamedTuple):
+class KeyedTopic(NamedTuple):
     topic: Topic
     placed: Sequence[Placed]
     compacted: bool
@@ -54,7 +54,7 @@ class Target(NamedTuple):
 @dataclass(frozen=True)
 class WriteRecords(TopicChange):
     action = "write_to"
-    target: Target
+    target: KeyedTopic
     """With only those records that do not hold yet."""
     internal: bool
     unapproved: int = 0
@@ -137,7 +137,7 @@ def distinct(topic: str, seeds: Sequence[Seed]) -> list[Seed]:
     return list(by_key.values())
 
 
-def plan_writes(targets: Sequence[Target], journal_topic: str) -> Plan:
+def plan_writes(targets: Sequence[KeyedTopic], journal_topic: str) -> Plan:
     changes = []
     for target in targets:
         name = target.topic.name

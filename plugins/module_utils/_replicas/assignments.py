@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from .._errors import InputError, listed
-from .._model.moves import Target
+from .._model.moves import ReplicaTarget
 from .._model.topics import TopicPartition
 from .._options.entries import parse_keyed
 from .._options.json_input import parse_json, read_json_file
@@ -19,7 +19,7 @@ _ANY_LOG_DIR = "any"
 _KEYS = ("topic", "partition", "replicas", "log_dirs")
 
 
-def read_assignments(params: Mapping[str, Any]) -> dict[TopicPartition, Target]:
+def read_assignments(params: Mapping[str, Any]) -> dict[TopicPartition, ReplicaTarget]:
     given = params["assignments"]
     if params["assignments_file"] is not None:
         source = f"assignments_file {text(params['assignments_file'], 'assignments_file')}"
@@ -30,7 +30,7 @@ def read_assignments(params: Mapping[str, Any]) -> dict[TopicPartition, Target]:
     return _parse_document({"partitions": document} if isinstance(document, list) else document, "assignments")
 
 
-def _parse_document(document: object, source: str) -> dict[TopicPartition, Target]:
+def _parse_document(document: object, source: str) -> dict[TopicPartition, ReplicaTarget]:
     if isinstance(document, Mapping) and "topics" in document and "partitions" not in document:
         raise InputError(
             f"{source} is a topics-to-move file, the input of --generate, and not a plan. "
@@ -45,7 +45,7 @@ def _parse_document(document: object, source: str) -> dict[TopicPartition, Targe
     return dict(sorted(parse_keyed(document["partitions"], source, _parse_entry).items()))
 
 
-def _parse_entry(entry: object, where: str) -> tuple[TopicPartition, Target]:
+def _parse_entry(entry: object, where: str) -> tuple[TopicPartition, ReplicaTarget]:
     if not isinstance(entry, Mapping) or any(entry.get(key) is None for key in _KEYS[:3]):
         raise InputError(f"{where} must be a mapping with topic, partition and replicas")
     if misspelt := [key for key in entry if key != "log_dirs" and str(key).startswith("log")]:
@@ -59,16 +59,16 @@ def _parse_entry(entry: object, where: str) -> tuple[TopicPartition, Target]:
         raise InputError(f"{where}: replicas {listed(replicas)} name a broker twice. Each can hold one replica")
     given = entry.get("log_dirs")
     if given is None:
-        return key, Target(replicas)
+        return key, ReplicaTarget(replicas)
     if not isinstance(given, list) or len(given) != len(replicas):
         raise InputError(f'{where}: log_dirs must list a path, or "any", for each of the replicas {listed(replicas)}')
     paths = {node: text(path, f"{where}: log_dirs") for node, path in zip(replicas, given, strict=True)}
-    return key, Target(
+    return key, ReplicaTarget(
         replicas, {node: posixpath.normpath(path) for node, path in paths.items() if path.lower() != _ANY_LOG_DIR}
     )
 
 
-def as_document(targets: Mapping[TopicPartition, Target]) -> dict[str, object]:
+def as_document(targets: Mapping[TopicPartition, ReplicaTarget]) -> dict[str, object]:
     """In the form that both this module and Kafka's tool read."""
     partitions = [
         {

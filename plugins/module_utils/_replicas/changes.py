@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 
 from .._errors import listed
-from .._model.moves import Replicas, Target
+from .._model.moves import Replicas, ReplicaTarget
 from .._model.topics import TopicPartition
 from .._plan.plan import Change, Drift, TopicChange
 from .._units import show_size
@@ -16,9 +16,9 @@ from .._units import show_size
 class Step(NamedTuple):
     """One partition's way."""
 
-    origin: Target
+    origin: ReplicaTarget
     """With log dirs only for the brokers on which the target's differ."""
-    target: Target
+    target: ReplicaTarget
     holders: Replicas
     """The brokers that have the partition already, from which the others copy."""
     size: int | None = None
@@ -33,7 +33,7 @@ class Step(NamedTuple):
         return [node for node in self.target.log_dirs if node in self.origin.log_dirs]
 
 
-def _shown(target: Target) -> list[str]:
+def _shown(target: ReplicaTarget) -> list[str]:
     return [f"{node} in {target.log_dirs[node]}" if node in target.log_dirs else str(node) for node in target.replicas]
 
 
@@ -99,7 +99,7 @@ class Reassign(Steps):
 
     def _approved_step(self, number: int, approved: Mapping[str, Any]) -> Step:
         """Our choice of brokers shifts with the load, as after a run that was cut short. The approved choice stands."""
-        step, target = self.steps[number], Target(tuple(approved["to"]))
+        step, target = self.steps[number], ReplicaTarget(tuple(approved["to"]))
         serves = len(target.replicas) == len(step.target.replicas) and set(self.leaving).isdisjoint(target.replicas)
         if self.placed_by_us and serves and tuple(approved["from"]) == step.origin.replicas:
             return step._replace(target=target)

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._errors import InputError, listed
-from .._model.moves import Target
+from .._model.moves import ReplicaTarget
 from .._model.topics import TopicPartition
 from .._options.selection import Selection
 from .._units import parse_count, parse_duration, parse_size
@@ -18,10 +18,10 @@ _PLACING = ("drain", "replication_factor", "to_brokers")
 _CHOOSING = ("topics", "pattern", "exclude")
 
 
-class Wanted(NamedTuple):
+class ReassignmentOptions(NamedTuple):
     state: str
     selection: Selection
-    assignments: Mapping[TopicPartition, Target] = {}
+    assignments: Mapping[TopicPartition, ReplicaTarget] = {}
     drain: tuple[int, ...] = ()
     factor: int | None = None
     to_brokers: tuple[int, ...] = ()
@@ -30,7 +30,7 @@ class Wanted(NamedTuple):
     limit_ms: int | None = None
 
 
-def parse_wanted(params: Mapping[str, Any]) -> Wanted:
+def parse_wanted(params: Mapping[str, Any]) -> ReassignmentOptions:
     state = params["state"]
     assignments = read_assignments(params)
     drain = broker_ids(params["drain"], "drain")
@@ -53,7 +53,7 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
     else:
         reaches_all = state == "finished" or (bool(drain) and factor is None)
         selection = Selection.from_params(params, default=EVERYTHING if reaches_all else None)
-    return Wanted(
+    return ReassignmentOptions(
         state,
         selection,
         assignments,

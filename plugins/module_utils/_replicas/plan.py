@@ -7,11 +7,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from .._errors import InputError, listed, raise_all
-from .._model.moves import Disks, Layout, Replica, Target
+from .._model.moves import Disks, Layout, Replica, ReplicaTarget
 from .._model.topics import TopicPartition
 from .._plan.plan import Change, Plan
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Step, Throttle
-from .options import Wanted
+from .options import ReassignmentOptions
 from .placement import Placer
 from .throttles import Throttles, unlisted
 from .throttling import rates_for, throttles_for
@@ -19,7 +19,7 @@ from .throttling import rates_for, throttles_for
 ByPartition = dict[TopicPartition, Step]
 
 
-class Situation(NamedTuple):
+class ReplicaState(NamedTuple):
     layout: Layout
     racks: Mapping[int, str | None]
     """Of the live brokers."""
@@ -30,56 +30,56 @@ class Situation(NamedTuple):
     """The throttled replicas of the topics that move now. With `rates`, read only if a throttle is wanted."""
 
 
-def plan_reassignment(wanted: Wanted, situation: Situation) -> Plan:
-    topics = situation.layout.topics
-    raise_all(_assignment_problems(wanted.assignments, situation))
-    targets = _targets(wanted, situation)
-    starting = steps_to(targets, situation) if wanted.state == "present" else {}
-    moving = _under_way([key for key in targets if key not in starting], situation)
+def plan_reassignment(wanted: ReassignmentOptions, state: ReplicaState) -> Plan:
+    topics = state.layout.topics
+    raise_all(_assignment_problems(wanted.assignments, state))
+    targets = _targets(wanted, state)
+    starting = steps_to(targets, state) if wanted.state == "present" else {}
+    moving = _under_way([key for key in targets if key not in starting], state)
 
     changes: list[Change] = [
         Reassign(name, topics[name].id, steps, wanted.throttle, not wanted.assignments, wanted.drain)
         for name, steps in by_topic(starting).items()
     ]
     if wanted.state == "cancelled":
-        raise_all(_cancel_problems(moving, situation))
+        raise_all(_cancel_problems(moving, state))
         back = {key: step._replace(origin=step.target, target=step.origin) for key, step in moving.items()}
         changes += [Cancel(name, topics[name].id, steps) for name, steps in by_topic(back).items()]
     else:
         for name, steps in by_topic(moving).items():
-            changes += _new_pace(Throttle(name, topics[name].id, steps, wanted.throttle), situation)
+            changes += _new_pace(Throttle(name, topics[name].id, steps, wanted.throttle), state)
             changes += [Finish(name, topics[name].id, steps)] if wanted.wait else []
     ending = {*starting, *moving} if wanted.wait or wanted.state == "cancelled" else set()
-    changes += removals(_spent_after(ending, situation))
-    return Plan(changes, list(_warnings(wanted, situation)))
+    changes += removals(_spent_after(ending, state))
+    return Plan(changes, list(_warnings(wanted, state)))
 
 
-def _targets(wanted: Wanted, situation: Situation) -> Mapping[TopicPartition, Target]:
+def _targets(wanted: ReassignmentOptions, state: ReplicaState) -> Mapping[TopicPartition, ReplicaTarget]:
     if wanted.assignments:
         return wanted.assignments
-    settled = situation.layout.settled()
-    if strangers := [node for node in wanted.to_brokers if node not in situation.racks]:
-        raise InputError(
-            f"to_brokers: broker {listed(strangers)} is not live. The live ones are {listed(situation.racks)}"
-        )
-    placer = placer_for(situation, wanted.to_brokers)
+    settled = state.layout.settled()
+    if strangers := [node for node in wanted.to_brokers if node not in state.racks]:
+        raise InputError(f"to_brokers: broker {listed(strangers)} is not live. The live ones are {listed(state.racks)}")
+    placer = placer_for(state, wanted.to_brokers)
     targets = {}
     for key, partition in settled.items():
         try:
-            targets[key] = Target(placer.place(partition, wanted.factor or len(partition.replicas), wanted.drain))
+            targets[key] = ReplicaTarget(
+                placer.place(partition, wanted.factor or len(partition.replicas), wanted.drain)
+            )
         except InputError as error:
             raise InputError(f"Cannot place {key}: {error}") from None
     return targets
 
 
-def placer_for(situation: Situation, receivers: Sequence[int] = ()) -> Placer:
-    open_ones = [node for node in receivers or situation.racks if not situation.disks.is_cordoned(node)]
-    return Placer(situation.racks, open_ones, (item.replicas for item in situation.layout.settled().values()))
+def placer_for(state: ReplicaState, receivers: Sequence[int] = ()) -> Placer:
+    open_ones = [node for node in receivers or state.racks if not state.disks.is_cordoned(node)]
+    return Placer(state.racks, open_ones, (item.replicas for item in state.layout.settled().values()))
 
 
-def steps_to(targets: Mapping[TopicPartition, Target], situation: Situation) -> ByPartition:
+def steps_to(targets: Mapping[TopicPartition, ReplicaTarget], state: ReplicaState) -> ByPartition:
     """For the partitions that are neither there nor on their way."""
-    settled, moves, disks = situation.layout.settled(), situation.layout.moves, situation.disks
+    settled, moves, disks = state.layout.settled(), state.layout.moves, state.disks
     sizes = disks.partition_sizes()
     steps = {}
     for key, target in targets.items():
@@ -87,14 +87,14 @@ def steps_to(targets: Mapping[TopicPartition, Target], situation: Situation) -> 
         new_paths = {node: path for node, path in target.log_dirs.items() if path != paths[node]}
         replicas = settled[key].replicas
         if new_paths or target.replicas != replicas:
-            origin = Target(replicas, {node: path for node in new_paths if (path := paths[node])})
+            origin = ReplicaTarget(replicas, {node: path for node in new_paths if (path := paths[node])})
             holders = moves[key].origin if key in moves else replicas
-            steps[key] = Step(origin, Target(target.replicas, new_paths), holders, sizes.get(key))
+            steps[key] = Step(origin, ReplicaTarget(target.replicas, new_paths), holders, sizes.get(key))
     return steps
 
 
-def _under_way(keys: Sequence[TopicPartition], situation: Situation) -> ByPartition:
-    settled, moves, disks = situation.layout.settled(), situation.layout.moves, situation.disks
+def _under_way(keys: Sequence[TopicPartition], state: ReplicaState) -> ByPartition:
+    settled, moves, disks = state.layout.settled(), state.layout.moves, state.disks
     steps = {}
     for key in keys:
         target = settled[key].replicas
@@ -103,7 +103,7 @@ def _under_way(keys: Sequence[TopicPartition], situation: Situation) -> ByPartit
         if key in moves or copying:
             old = {item.broker: disks.current[item].path for item in copying if item.broker in holders}
             new = {item.broker: disks.future[item].path for item in copying}
-            steps[key] = Step(Target(holders, old), Target(target, new), holders)
+            steps[key] = Step(ReplicaTarget(holders, old), ReplicaTarget(target, new), holders)
     return steps
 
 
@@ -114,15 +114,15 @@ def by_topic(steps: ByPartition) -> dict[str, dict[int, Step]]:
     return grouped
 
 
-def _assignment_problems(assignments: Mapping[TopicPartition, Target], situation: Situation) -> Iterator[str]:
+def _assignment_problems(assignments: Mapping[TopicPartition, ReplicaTarget], state: ReplicaState) -> Iterator[str]:
     for key, target in assignments.items():
-        count = len(situation.layout.topics[key.topic].partitions)
+        count = len(state.layout.topics[key.topic].partitions)
         if key.partition >= count:
             yield f"Topic {key.topic} has no partition {key.partition}; its last is {count - 1}"
         for node, path in target.log_dirs.items():
-            if situation.disks.settled_path(Replica(key, node)) == path:
+            if state.disks.settled_path(Replica(key, node)) == path:
                 continue
-            log_dirs = {log_dir.path: log_dir for log_dir in situation.disks.log_dirs.get(node, ())}
+            log_dirs = {log_dir.path: log_dir for log_dir in state.disks.log_dirs.get(node, ())}
             if not log_dirs:
                 yield f"{key}: broker {node} does not tell its log dirs. Check that it is live, or write any"
             elif path not in log_dirs:
@@ -131,35 +131,34 @@ def _assignment_problems(assignments: Mapping[TopicPartition, Target], situation
                 yield f"{key}: {path} on broker {node} takes no replicas: {log_dirs[path].error or 'it is cordoned'}"
 
 
-def _cancel_problems(moving: ByPartition, situation: Situation) -> Iterator[str]:
+def _cancel_problems(moving: ByPartition, state: ReplicaState) -> Iterator[str]:
     """Where a topic allows unclean elections, Kafka would make one without a word."""
     for key, step in moving.items():
-        in_sync = situation.layout.topics[key.topic].partitions[key.partition].isr
-        if key in situation.layout.moves and set(step.holders).isdisjoint(in_sync):
+        in_sync = state.layout.topics[key.topic].partitions[key.partition].isr
+        if key in state.layout.moves and set(step.holders).isdisjoint(in_sync):
             yield (
                 f"Cancelling the move of {key} would lose records: none of its old replicas ({listed(step.holders)}) "
                 "is in sync. Let the move end, or wait until one of them has caught up"
             )
 
 
-def _new_pace(change: Throttle, situation: Situation) -> list[Throttle]:
-    wanted = rates_for([change], situation.racks)
+def _new_pace(change: Throttle, state: ReplicaState) -> list[Throttle]:
+    wanted = rates_for([change], state.racks)
     if not wanted:
         return []
     listed_already = not any(
-        unlisted(throttle, situation.lists[change.topic])
-        for throttle in throttles_for([change], situation.racks).values()
+        unlisted(throttle, state.lists[change.topic]) for throttle in throttles_for([change], state.racks).values()
     )
-    now = {situation.rates[node].get(key) for node, rates in wanted.items() for key in rates}
+    now = {state.rates[node].get(key) for node, rates in wanted.items() for key in rates}
     if listed_already and now == {str(change.throttle)}:
         return []
     old_rates = tuple(sorted(int(rate) for rate in now if rate and listed_already))
     return [Throttle(change.topic, change.topic_id, change.steps, change.throttle, old_rates)]
 
 
-def _spent_after(ending: set[TopicPartition], situation: Situation) -> Throttles:
-    moving = {*situation.layout.moves, *(replica.partition for replica in situation.disks.future)}
-    return situation.throttles.spent(moving - ending, situation.racks)
+def _spent_after(ending: set[TopicPartition], state: ReplicaState) -> Throttles:
+    moving = {*state.layout.moves, *(replica.partition for replica in state.disks.future)}
+    return state.throttles.spent(moving - ending, state.racks)
 
 
 def removals(spent: Throttles) -> list[RemoveThrottle]:
@@ -172,11 +171,11 @@ def removals(spent: Throttles) -> list[RemoveThrottle]:
     ]
 
 
-def _warnings(wanted: Wanted, situation: Situation) -> Iterator[str]:
-    holding = {node for partition in situation.layout.settled().values() for node in partition.replicas}
-    if unknown := [node for node in wanted.drain if node not in situation.racks and node not in holding]:
+def _warnings(wanted: ReassignmentOptions, state: ReplicaState) -> Iterator[str]:
+    holding = {node for partition in state.layout.settled().values() for node in partition.replicas}
+    if unknown := [node for node in wanted.drain if node not in state.racks and node not in holding]:
         yield f"drain: broker {listed(unknown)} is not live and holds none of these replicas. Check the id"
-    if down := [node for node in situation.throttles.brokers if node not in situation.racks]:
+    if down := [node for node in state.throttles.brokers if node not in state.racks]:
         yield f"Broker {listed(down)} is down, and keeps its throttle rates until a run finds it live"
     if wanted.throttle and not wanted.wait:
         yield "With wait: false the throttle stays. Remove it afterwards with state: finished"

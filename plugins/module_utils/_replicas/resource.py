@@ -17,18 +17,18 @@ from .assignments import as_document
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Steps, Throttle, steps_of
 from .moves import cancel_moves, confirm_moves, start_moves, validate_moves
 from .options import EVERYTHING, parse_wanted
-from .plan import Situation, plan_reassignment, removals
+from .plan import ReplicaState, plan_reassignment, removals
 from .throttles import SUBJECT, journalled, read_lists, read_rates, set_throttles
 from .throttling import rates_for, remove_spent, throttles_for, validate_throttles
 from .wait import wait_for_reassignment
 
 
-class ReassignmentResource(Resource[Situation]):
+class ReassignmentResource(Resource[ReplicaState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._wanted = parse_wanted(session.params)
 
-    def read(self) -> Situation:
+    def read(self) -> ReplicaState:
         cluster, wanted = self.session.cluster, self._wanted
         layout = read_layout(cluster, select_topics(cluster, wanted.selection))
         throttles = journalled(self.session.journal)
@@ -36,7 +36,9 @@ class ReassignmentResource(Resource[Situation]):
         disks = read_disks(cluster, None if whole else {*layout.settled(), *throttles.partitions})
         if wanted.drain and whole and (why := why_topics_may_be_hidden(cluster, layout.topics, disks)):
             raise ClusterError(f"Cannot tell all that is to be drained: {why}. To drain only some topics, name them")
-        situation = Situation(layout, {node: broker.rack for node, broker in cluster.brokers.items()}, disks, throttles)
+        situation = ReplicaState(
+            layout, {node: broker.rack for node, broker in cluster.brokers.items()}, disks, throttles
+        )
         moving = {key.topic for key in (*layout.moves, *(replica.partition for replica in disks.future))}
         if not wanted.throttle or not moving:
             return situation
@@ -44,7 +46,7 @@ class ReassignmentResource(Resource[Situation]):
             rates=read_rates(cluster, cluster.brokers), lists=read_lists(cluster, moving & layout.topics.keys())
         )
 
-    def plan(self, state: Situation) -> Plan:
+    def plan(self, state: ReplicaState) -> Plan:
         return plan_reassignment(self._wanted, state)
 
     def validate(self, plan: Plan) -> None:
@@ -97,7 +99,7 @@ class ReassignmentResource(Resource[Situation]):
         confirm_moves(self.session, [*plan.of(Reassign), *plan.of(Finish)], arrived=self._wanted.wait)
         confirm_moves(self.session, plan.of(Cancel))
 
-    def report(self, state: Situation, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: ReplicaState, plan: Plan) -> Mapping[str, object]:
         started = steps_of(plan.of(Reassign))
         ended = steps_of([*plan.of(Cancel), *plan.of(Finish)])
         moving = {*state.layout.moves, *(replica.partition for replica in state.disks.future)}

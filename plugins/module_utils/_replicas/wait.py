@@ -11,14 +11,14 @@ from .._api.topics import listing_at
 from .._client.cluster import Cluster
 from .._client.propagation import confirm
 from .._errors import ClusterError, listed
-from .._model.moves import Disks, Moves, Replica, Replicas, Target
+from .._model.moves import Disks, Moves, Replica, Replicas, ReplicaTarget
 from .._model.topics import TopicPartition
 from .._runtime.progress import Meter, Progress
 from .._units import counted, show_duration, show_size
 
 
 def wait_for_reassignment(
-    cluster: Cluster, targets: Mapping[TopicPartition, Target], progress: Progress, limit_ms: int | None = None
+    cluster: Cluster, targets: Mapping[TopicPartition, ReplicaTarget], progress: Progress, limit_ms: int | None = None
 ) -> None:
     """Return once none of these partitions moves. Gives up after `timeout` without progress, or after `limit_ms`."""
     started = time.monotonic()
@@ -54,14 +54,14 @@ def wait_for_reassignment(
     )
 
 
-def _is_moving(key: TopicPartition, target: Target, moves: Moves, disks: Disks) -> bool:
+def _is_moving(key: TopicPartition, target: ReplicaTarget, moves: Moves, disks: Disks) -> bool:
     # A broker that does not answer may be copying still.
     return key in moves or any(
         Replica(key, broker) in disks.future or broker not in disks.log_dirs for broker in target.log_dirs
     )
 
 
-def _copied(pending: Mapping[TopicPartition, Target], moves: Moves, disks: Disks) -> dict[Replica, int]:
+def _copied(pending: Mapping[TopicPartition, ReplicaTarget], moves: Moves, disks: Disks) -> dict[Replica, int]:
     """The size so far of each copy that is being filled."""
     added = (Replica(key, broker) for key in pending if key in moves for broker in moves[key].adding)
     sizes = {replica: disks.current[replica].size if replica in disks.current else 0 for replica in added}

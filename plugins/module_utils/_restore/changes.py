@@ -13,7 +13,7 @@ from .._topics.creation import AddPartitions, CreateTopic
 from .._topics.deletion import DeleteTopic
 from .._units import show_time
 from .jobs import RESTORE
-from .state import Target
+from .state import RestoreTarget
 
 _REQUEST_TERMS = ("source", "backup_id", "partition_ids", "from_time", "until_time", "records")
 
@@ -23,7 +23,7 @@ class Restore(TopicChange):
     """One topic's restore with the steps that lead up to it, since none of them makes sense approved alone."""
 
     action = RESTORE
-    target: Target
+    target: RestoreTarget
     remaining: int
     """The records that this run is to write."""
     groups: tuple[str, ...] = ()

@@ -7,21 +7,21 @@ from collections.abc import Collection, Mapping
 from .._api.topics import list_topics
 from .._journal.journal import Journal
 from .._model.topics import TopicPartition
-from .state import Target
+from .state import RestoreTarget
 
 CREATION = "creation"
 _IN_FLIGHT_MS = 3_600_000
 
 
-def _body(target: Target) -> dict[str, object]:
+def _body(target: RestoreTarget) -> dict[str, object]:
     return {"topic": target.name, "source": target.request.source, "partitions": len(target.chosen.topic.partitions)}
 
 
-def announce(journal: Journal, targets: Collection[Target]) -> None:
+def announce(journal: Journal, targets: Collection[RestoreTarget]) -> None:
     journal.write(CREATION, {target.name: _body(target) for target in targets})
 
 
-def left_by_killed_run(journal: Journal, target: Target, ends: Mapping[TopicPartition, int]) -> bool:
+def left_by_killed_run(journal: Journal, target: RestoreTarget, ends: Mapping[TopicPartition, int]) -> bool:
     """Whether the topic is just as an announced creation would have left it."""
     topic = target.topic
     return (

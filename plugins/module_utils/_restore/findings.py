@@ -10,10 +10,10 @@ from .._plan.retention import SIZE, TIME, in_human_units
 from .._units import LONG_MAX, counted, show_time
 from . import limits
 from .pipeline.source import Window
-from .state import State, Target
+from .state import RestoreState, RestoreTarget
 
 
-def problems(target: Target, state: State, replication_factor: int | None) -> Iterator[str]:
+def problems(target: RestoreTarget, state: RestoreState, replication_factor: int | None) -> Iterator[str]:
     """`replication_factor` is that of the topic to be created; None for the broker's default."""
     name, values = target.name, target.values
     if oversized := max((scan.oversized for scan in target.scans.values()), default=0):
@@ -42,7 +42,7 @@ def problems(target: Target, state: State, replication_factor: int | None) -> It
         )
 
 
-def too_few_replicas(target: Target, replicas: int) -> str | None:
+def too_few_replicas(target: RestoreTarget, replicas: int) -> str | None:
     needed = limits.number(target.values, limits.MIN_IN_SYNC, 1)
     if needed <= replicas:
         return None
@@ -52,7 +52,7 @@ def too_few_replicas(target: Target, replicas: int) -> str | None:
     )
 
 
-def expiring(target: Target) -> int:
+def expiring(target: RestoreTarget) -> int:
     """Records that the topic's retention would drop as soon as it is back in force."""
     kept, total = limits.kept_bytes(target.values), 0
     for scan in target.scans.values():
@@ -61,12 +61,12 @@ def expiring(target: Target) -> int:
     return total
 
 
-def _mostly_expiring(target: Target) -> bool:
+def _mostly_expiring(target: RestoreTarget) -> bool:
     # A restore under way has passed the guard, and must not be left half-done because time has moved on.
     return not target.job and 2 * expiring(target) > target.records
 
 
-def _expiry_text(target: Target) -> str:
+def _expiry_text(target: RestoreTarget) -> str:
     retention = [
         f"{key} {in_human_units(key, target.values.get(key))}"
         for key in (TIME, SIZE)
@@ -78,7 +78,7 @@ def _expiry_text(target: Target) -> str:
     )
 
 
-def refusals(target: Target, state: State) -> Iterator[Refusal]:
+def refusals(target: RestoreTarget, state: RestoreState) -> Iterator[Refusal]:
     name = target.name
     if live := state.live_groups.get(name):
         reason = f"{listed(sorted(live))} has live members, and cannot be placed in {name} or kept from its old records"
@@ -90,7 +90,7 @@ def refusals(target: Target, state: State) -> Iterator[Refusal]:
         yield Refusal("reorder", name, f"{reason}: the older values appended behind them would win, key by key")
 
 
-def warnings(target: Target, state: State, allow: frozenset[str]) -> Iterator[str]:
+def warnings(target: RestoreTarget, state: RestoreState, allow: frozenset[str]) -> Iterator[str]:
     name, saved = target.name, target.chosen.topic
     if expiring(target) and (not _mostly_expiring(target) or "expired" in allow):
         yield _expiry_text(target)
@@ -106,7 +106,7 @@ def warnings(target: Target, state: State, allow: frozenset[str]) -> Iterator[st
     yield from _beyond_timestamp_limits(target, state.now_ms)
 
 
-def _beyond_timestamp_limits(target: Target, now_ms: int) -> Iterator[str]:
+def _beyond_timestamp_limits(target: RestoreTarget, now_ms: int) -> Iterator[str]:
     segments = [part.segment for scan in target.scans.values() for part in scan.source.parts]
     window = target.request.window
     earliest = min((t for each in segments if (t := each.earliest_timestamp) is not None and t >= 0), default=now_ms)

@@ -32,7 +32,7 @@ class Bound(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Options:
+class RestoreOptions:
     backup_id: str
     selection: Selection
     rename: Mapping[str, str]
@@ -88,12 +88,12 @@ class Options:
         return {target: names[0] for target, names in sorted(sources.items())}
 
 
-def parse_options(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], None]) -> Options:
+def parse_options(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], None]) -> RestoreOptions:
     if missing := [name for name in ("storage", "backup_id") if params[name] is None]:
         raise InputError(f"{' and '.join(missing)} must be given, unless config_file is. backup_id may be latest")
     backup_id = text(params["backup_id"], "backup_id")
     factor, rate = params["replication_factor"], params["max_rate"]
-    options = Options(
+    options = RestoreOptions(
         backup_id=LATEST if backup_id.lower() == LATEST else backup_id,
         selection=Selection.from_params(params, default=_WHOLE_BACKUP),
         rename=_rename(params["rename"]),
@@ -121,7 +121,7 @@ def parse_options(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], 
     return options
 
 
-def _contradictions(options: Options, params: Mapping[str, Any]) -> Iterable[str]:
+def _contradictions(options: RestoreOptions, params: Mapping[str, Any]) -> Iterable[str]:
     start, end = options.from_time, options.until_time
     if start.time is not None and end.time is not None and start.time > end.time:
         yield f"from_time ({show_time(start.time)}) is after until_time ({show_time(end.time)}), which leaves no record"

@@ -17,11 +17,11 @@ from .._topics.deletion import plan_deletions
 from .._units import counted
 from . import findings, limits
 from .changes import Restore
-from .options import FAIL, Options
-from .state import State, Target
+from .options import FAIL, RestoreOptions
+from .state import RestoreState, RestoreTarget
 
 
-def conflicts(options: Options, target: Target) -> Iterator[str]:
+def conflicts(options: RestoreOptions, target: RestoreTarget) -> Iterator[str]:
     """Why a topic cannot be restored as asked, whatever the backup's records are."""
     name, count = target.name, len(target.chosen.topic.partitions)
     if beyond := [number for number in target.partitions if number >= count]:
@@ -55,7 +55,7 @@ def conflicts(options: Options, target: Target) -> Iterator[str]:
         )
 
 
-def plan_restores(options: Options, state: State, journal_topic: str) -> Plan:
+def plan_restores(options: RestoreOptions, state: RestoreState, journal_topic: str) -> Plan:
     named = {target.name for target in state.targets if target.request.source in options.selection.names}
     configures = {change.topic: change for change in plan_configs(state.configs, named)}
     present: defaultdict[str, set[Acl]] = defaultdict(set)
@@ -90,12 +90,12 @@ def plan_restores(options: Options, state: State, journal_topic: str) -> Plan:
     )
 
 
-def _replication_factor(options: Options, target: Target) -> int | None:
+def _replication_factor(options: RestoreOptions, target: RestoreTarget) -> int | None:
     factor = options.replication_factor or target.chosen.topic.replication_factor
     return None if factor == BROKER_DEFAULT else factor
 
 
-def _wanted_acls(options: Options, target: Target, present: set[Acl]) -> tuple[Acl, ...]:
+def _wanted_acls(options: RestoreOptions, target: RestoreTarget, present: set[Acl]) -> tuple[Acl, ...]:
     by_default = target.job.acls if target.job else target.name == target.request.source and not present
     if not (by_default if options.acls is None else options.acls):
         return ()
@@ -106,9 +106,9 @@ def _wanted_acls(options: Options, target: Target, present: set[Acl]) -> tuple[A
 
 
 def _restore(
-    options: Options,
-    state: State,
-    target: Target,
+    options: RestoreOptions,
+    state: RestoreState,
+    target: RestoreTarget,
     acls: tuple[Acl, ...],
     refusals: tuple[Refusal, ...],
     configures: Mapping[str, Configure],

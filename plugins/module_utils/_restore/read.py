@@ -18,19 +18,19 @@ from .._protocol import codes
 from .._topics import configs
 from .._topics.deletion import read_logs_to_delete
 from . import limits
-from .options import APPLY, FAIL, Options
+from .options import APPLY, FAIL, RestoreOptions
 from .pipeline.scan import ScanRequest, scan_partitions
 from .pipeline.target import Position, find_positions
 from .plan import conflicts
 from .select import find_targets
-from .state import State, Target
+from .state import RestoreState, RestoreTarget
 from .validate import probe_name
 
 
-def read_state(session: Session, options: Options, catalog: Catalog) -> State:
+def read_state(session: Session, options: RestoreOptions, catalog: Catalog) -> RestoreState:
     targets, finished, warnings = find_targets(session, options, catalog)
     if not targets:
-        return State(finished=finished, warnings=warnings)
+        return RestoreState(finished=finished, warnings=warnings)
     # Before the backup is read, which may take long.
     raise_all(problem for target in targets for problem in conflicts(options, target))
     writing = [target for target in targets if target.writing]
@@ -41,7 +41,7 @@ def read_state(session: Session, options: Options, catalog: Catalog) -> State:
     live_groups = _read_live_groups(session, writing)
     _scan(session, writing)
     _read_progress(session, writing)
-    state = State(
+    state = RestoreState(
         targets=targets,
         finished=finished,
         configs=configs,
@@ -57,7 +57,7 @@ def read_state(session: Session, options: Options, catalog: Catalog) -> State:
     return state._replace(acls=session.acls) if wants_acls else state
 
 
-def _wanted_groups(options: Options, target: Target, warnings: list[str]) -> list[GroupOffset]:
+def _wanted_groups(options: RestoreOptions, target: RestoreTarget, warnings: list[str]) -> list[GroupOffset]:
     wanted = target.name == target.request.source if options.groups is None else options.groups
     saved, partitions = target.chosen.topic.groups, set(target.partitions)
     if saved is None and options.groups:
@@ -69,7 +69,7 @@ def _wanted_groups(options: Options, target: Target, warnings: list[str]) -> lis
     ]
 
 
-def _require_named_groups(options: Options, targets: Sequence[Target], *, finished: bool) -> None:
+def _require_named_groups(options: RestoreOptions, targets: Sequence[RestoreTarget], *, finished: bool) -> None:
     if finished or not isinstance(options.groups, tuple) or all(t.chosen.topic.groups is None for t in targets):
         return
     saved = sorted({entry.group for target in targets for entry in target.chosen.topic.groups or ()})
@@ -81,7 +81,7 @@ def _require_named_groups(options: Options, targets: Sequence[Target], *, finish
 
 
 def _read_configs(
-    session: Session, options: Options, targets: Sequence[Target], warnings: list[str]
+    session: Session, options: RestoreOptions, targets: Sequence[RestoreTarget], warnings: list[str]
 ) -> configs.ConfigState:
     for target in targets:
         target.config = {**_saved_config(options, target), **options.config}
@@ -108,7 +108,7 @@ def _read_configs(
     return found
 
 
-def _saved_config(options: Options, target: Target) -> Edits:
+def _saved_config(options: RestoreOptions, target: RestoreTarget) -> Edits:
     if target.job:
         return {}  # It was set before the restore began.
     saved = target.chosen.topic.config if options.archived_configs else {}
@@ -118,7 +118,7 @@ def _saved_config(options: Options, target: Target) -> Edits:
 
 
 def _leave_existing_configs(
-    options: Options, targets: Sequence[Target], found: configs.ConfigState, warnings: list[str]
+    options: RestoreOptions, targets: Sequence[RestoreTarget], found: configs.ConfigState, warnings: list[str]
 ) -> None:
     differences = []
     for target in targets:
@@ -134,7 +134,7 @@ def _leave_existing_configs(
     warnings += [f"{difference}, and is left as it is; {advice}" for difference in differences]
 
 
-def _new_topic_defaults(session: Session, targets: Sequence[Target]) -> Values:
+def _new_topic_defaults(session: Session, targets: Sequence[RestoreTarget]) -> Values:
     """What a new topic inherits. Kafka tells that in validating a creation, for a name that is free."""
     if not targets:
         return {}
@@ -157,7 +157,7 @@ def _new_topic_defaults(session: Session, targets: Sequence[Target]) -> Values:
     return {key: entry.value for key, entry in session.read_configs([target.topic]).configs[target.name].items()}
 
 
-def _read_live_groups(session: Session, targets: Sequence[Target]) -> Mapping[str, frozenset[str]]:
+def _read_live_groups(session: Session, targets: Sequence[RestoreTarget]) -> Mapping[str, frozenset[str]]:
     readers = read_readers(session.cluster, [target.name for target in targets], offsets=False).groups
     described = describe_groups(session.cluster, {entry.group for target in targets for entry in target.groups})
     raise_all(
@@ -176,7 +176,7 @@ def _read_live_groups(session: Session, targets: Sequence[Target]) -> Mapping[st
     return {name: frozenset(groups) for name, groups in live.items()}
 
 
-def _scan(session: Session, targets: Sequence[Target]) -> None:
+def _scan(session: Session, targets: Sequence[RestoreTarget]) -> None:
     requests = {}
     for target in targets:
         offsets: dict[int, set[int]] = {number: set() for number in target.partitions}
@@ -193,7 +193,7 @@ def _scan(session: Session, targets: Sequence[Target]) -> None:
         by_name[key.topic].scans[key] = found
 
 
-def _read_progress(session: Session, targets: Sequence[Target]) -> None:
+def _read_progress(session: Session, targets: Sequence[RestoreTarget]) -> None:
     begun = {target.name: target for target in targets if target.job}
     jobs = [target.job for target in targets if target.job]
     known = {key: Position(0, start) for job in jobs for key, start in job.start_offsets.items()}

@@ -22,11 +22,11 @@ from .options import parse_options
 from .pipeline.scan import PartitionScan, check_every_byte
 from .plan import plan_restores
 from .read import read_state
-from .state import State
+from .state import RestoreState
 from .validate import validate_restores
 
 if TYPE_CHECKING:
-    from .run import Run
+    from .run import RestoreRun
 
 _READS_BESIDE_OTHER_SHARDS = 3
 
@@ -43,26 +43,26 @@ def restore_resource(session: Session) -> Resource[Any]:
     return RestoreResource(session)
 
 
-class RestoreResource(Resource[State]):
+class RestoreResource(Resource[RestoreState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._started = time.monotonic()
         self._options = parse_options(session.params, session.now_ms, session.warn)
         self._catalog = Catalog(storage_of(session), session.params.get("header_rules") or HeaderRules())
-        self._run: Run | None = None
+        self._run: RestoreRun | None = None
         if self._options.verify_fully:
             from .pipeline.verify import require_second_client
 
             require_second_client(session.settings)
 
-    def read(self) -> State:
+    def read(self) -> RestoreState:
         # Another share may delete or create a topic in the middle of our reading it.
         for _attempt in range(_READS_BESIDE_OTHER_SHARDS - 1 if self._options.shard.total > 1 else 0):
             with suppress(ClusterError):
                 return read_state(self.session, self._options, self._catalog)
         return read_state(self.session, self._options, self._catalog)
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: RestoreState) -> Plan:
         return plan_restores(self._options, state, self.session.settings.journal_topic)
 
     def validate(self, plan: Plan) -> None:
@@ -93,10 +93,10 @@ class RestoreResource(Resource[State]):
             check_every_byte(own, self.session.progress)
 
     def apply(self, plan: Plan) -> None:
-        from .run import Run
+        from .run import RestoreRun
 
         changes = plan.of(Restore)
-        run = self._run = Run(self.session, self._options, changes)
+        run = self._run = RestoreRun(self.session, self._options, changes)
         try:
             run.carry_out()
             self.session.record(changes)
@@ -116,7 +116,7 @@ class RestoreResource(Resource[State]):
     def confirm(self, plan: Plan) -> None:
         """Each step has waited for its own effect, since the next rests on it."""
 
-    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: RestoreState, plan: Plan) -> Mapping[str, object]:
         run, changes = self._run, plan.of(Restore)
         self.session.warnings += [_flawed(job) for job in state.finished if job.flaws]
         jobs = {job.topic: job for job in state.finished} | {t.name: t.job for t in state.targets if t.job}

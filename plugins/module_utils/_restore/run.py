@@ -16,17 +16,17 @@ from . import creations, limits, start
 from .changes import Restore
 from .finish import end_jobs
 from .jobs import ABANDONED, WRITING, Job, read_jobs, write_jobs
-from .options import Options
+from .options import RestoreOptions
 from .pipeline.feed import Feed
 from .pipeline.source import Source
 from .pipeline.target import Layout, Position, find_positions, read_layouts
 from .pipeline.writer import write
 
 
-class Run:
+class RestoreRun:
     """Claims are taken on names, then topic ids, then partitions. A share holds only its partitions while it writes."""
 
-    def __init__(self, session: Session, options: Options, changes: Sequence[Restore]) -> None:
+    def __init__(self, session: Session, options: RestoreOptions, changes: Sequence[Restore]) -> None:
         self.jobs: dict[str, Job] = {}
         self.created: set[str] = set()
         self.records_written = 0

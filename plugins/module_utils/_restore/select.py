@@ -17,17 +17,17 @@ from .._errors import InputError, listed
 from .._model.topics import Topic, TopicPartition
 from .creations import left_by_killed_run
 from .jobs import ABANDONED, FINISHED, RESTORE, WRITING, Job, Request, identity_without_id, read_jobs
-from .options import FAIL, REPLACE, Options
-from .state import Target
+from .options import FAIL, REPLACE, RestoreOptions
+from .state import RestoreTarget
 
 
 class Found(NamedTuple):
-    targets: list[Target]
+    targets: list[RestoreTarget]
     finished: list[Job]
     warnings: list[str]
 
 
-def find_targets(session: Session, options: Options, catalog: Catalog) -> Found:
+def find_targets(session: Session, options: RestoreOptions, catalog: Catalog) -> Found:
     warnings: list[str] = []
     asked = _asked(session, options, catalog, warnings)
     topics = read_topics(session.cluster, asked, rights=True)
@@ -59,7 +59,7 @@ def find_targets(session: Session, options: Options, catalog: Catalog) -> Found:
     targets = []
     for name, request in requests.items():
         chosen = choice.topics[request.source]
-        target = Target(name, replace(request, backup_id=chosen.backup.backup_id), chosen, topics.get(name))
+        target = RestoreTarget(name, replace(request, backup_id=chosen.backup.backup_id), chosen, topics.get(name))
         job = matching_job(jobs[name], target.request, chosen)
         if job and job.stage == FINISHED:
             finished.append(job)
@@ -98,7 +98,7 @@ def matching_job(jobs: Sequence[Job], request: Request, chosen: Chosen) -> Job |
     return next((job for job in jobs if job.request.answers(exact) and job.taken_at == chosen.topic.taken_at), None)
 
 
-def _asked(session: Session, options: Options, catalog: Catalog, warnings: list[str]) -> dict[str, Request]:
+def _asked(session: Session, options: RestoreOptions, catalog: Catalog, warnings: list[str]) -> dict[str, Request]:
     selection, held = options.selection, catalog.topic_names(options.backup_id)
     sources = sorted({*selection.wanted_names, *selection.choose(held)})
     if not sources:

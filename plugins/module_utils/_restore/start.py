@@ -20,7 +20,7 @@ from .._topics.deletion import apply_deletions
 from . import creations, limits
 from .changes import Restore
 from .jobs import FINISHED, RESTORE, WRITING, Job, read_jobs, write_jobs
-from .options import APPEND, Options
+from .options import APPEND, RestoreOptions
 from .select import matching_job
 from .validate import why_not_created
 
@@ -65,7 +65,7 @@ def require_nothing_new(session: Session, changes: Sequence[Restore], backed_up:
         )
 
 
-def shape_topics(session: Session, options: Options, changes: Sequence[Restore]) -> set[str]:
+def shape_topics(session: Session, options: RestoreOptions, changes: Sequence[Restore]) -> set[str]:
     """Returns the topics that it created."""
     cluster = session.cluster
     if deletions := [change.delete for change in changes if change.delete]:
@@ -92,7 +92,9 @@ def configure_topics(session: Session, changes: Sequence[Configure]) -> None:
     configs.confirm_configs(session, changes)
 
 
-def _adopt(session: Session, options: Options, raced: Sequence[Restore]) -> tuple[list[AddPartitions], list[Configure]]:
+def _adopt(
+    session: Session, options: RestoreOptions, raced: Sequence[Restore]
+) -> tuple[list[AddPartitions], list[Configure]]:
     """A client auto-created these names a moment before us, or our own request was sent twice."""
     confirm_partitions(session.cluster, {change.topic: 1 for change in raced})
     topics = read_topics(session.cluster, [change.topic for change in raced])

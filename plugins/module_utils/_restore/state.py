@@ -19,7 +19,7 @@ from .pipeline.scan import ConfigState
 
 
 @dataclass
-class Target:
+class RestoreTarget:
     """One topic to restore into, filled in as it is read."""
 
     name: str
@@ -78,8 +78,8 @@ class Target:
         return self.scans[key].source.records - self.written.get(key, 0)
 
 
-class State(NamedTuple):
-    targets: Sequence[Target] = ()
+class RestoreState(NamedTuple):
+    targets: Sequence[RestoreTarget] = ()
     finished: Sequence[Job] = ()
     configs: ConfigState = ConfigState()
     logs_to_delete: Logs = Logs()

@@ -16,14 +16,14 @@ _DEFAULT = "default"
 _POLICIES = ("compact", "delete")
 
 
-class WantedRetention(NamedTuple):
+class RetentionOptions(NamedTuple):
     selection: Selection
     edits: Edits
     temporary: bool
     wait_ms: int
 
 
-def parse_retention(params: Mapping[str, Any]) -> WantedRetention:
+def parse_retention(params: Mapping[str, Any]) -> RetentionOptions:
     edits: dict[str, str | None] = {}
     if params["time"] is not None:
         edits[TIME] = _limit(params["time"], "time", parse_duration)
@@ -34,7 +34,7 @@ def parse_retention(params: Mapping[str, Any]) -> WantedRetention:
     if params["temporary"]:
         _check_temporary(params, edits)
     wait_ms = parse_duration(params["wait_timeout"], "wait_timeout")
-    return WantedRetention(Selection.from_params(params), edits, params["temporary"], wait_ms)
+    return RetentionOptions(Selection.from_params(params), edits, params["temporary"], wait_ms)
 
 
 def _limit(value: object, option: str, parse: Callable[[object, str], int]) -> str | None:

@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._options.sources import OptionSources
 from .client_keys import HARMLESS_KEYS, HARMLESS_VALUES, JAAS_OPTIONS, JAVA_KEYS, LIBRDKAFKA_KEYS, PATHS
 from .jaas import parse_jaas
-from .properties import Entry, java_entries, librdkafka_entries, read_text
+from .properties import Property, java_entries, librdkafka_entries, read_text
 from .providers import Providers
 
 _JAAS = "sasl.jaas.config"
@@ -89,7 +89,7 @@ class _ClientFile:
                 f"{label} has a login module that only Java can run. These work: {', '.join(JAAS_OPTIONS)}"
             )
         self._set("sasl_login_module", module, label)
-        if "IAMOAuthBearer" in self._entries.get("sasl.login.callback.handler.class", Entry("", "", 0)).value:
+        if "IAMOAuthBearer" in self._entries.get("sasl.login.callback.handler.class", Property("", "", 0)).value:
             self._given.put("sasl_login_module", "IAMLoginModule", label)
         options = dict(jaas.options)
         if options.get("useKeyTab", "").lower() != "true":
@@ -142,7 +142,7 @@ class _ClientFile:
             return path
 
 
-def _entries(path: str) -> dict[str, Entry]:
+def _entries(path: str) -> dict[str, Property]:
     if "\n" in path or re.search(r"[\w.]\.\w+ *=", path):
         raise InputError("client_properties takes the path of a file, not its content")
     content = read_text(path, f"client_properties {path}")

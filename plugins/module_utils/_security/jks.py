@@ -20,13 +20,13 @@ class WrongPassword(Exception):
     pass
 
 
-class Entry(NamedTuple):
+class KeyStoreEntry(NamedTuple):
     certificates: list[bytes]
     """In DER, a key's own first."""
     protected_key: bytes | None
 
 
-def read_entries(store: bytes, password: str | None) -> list[Entry]:
+def read_entries(store: bytes, password: str | None) -> list[KeyStoreEntry]:
     """Without a password the store's checksum is passed over, as in Java."""
     body, checksum = store[:-_DIGEST_SIZE], store[-_DIGEST_SIZE:]
     stream = io.BytesIO(body[len(MAGIC) :])
@@ -53,16 +53,16 @@ def unprotect(protected_key: bytes, password: str) -> bytes:
     return key
 
 
-def _entry(stream: io.BytesIO, version: int) -> Entry:
+def _entry(stream: io.BytesIO, version: int) -> KeyStoreEntry:
     kind = _number(stream, 4)
     _sized(stream, 2)  # The alias.
     _number(stream, 8)  # When it was added.
     if kind == _TRUSTED_CERTIFICATE:
-        return Entry([_certificate(stream, version)], None)
+        return KeyStoreEntry([_certificate(stream, version)], None)
     if kind != _PRIVATE_KEY:
         raise Damaged
     key = _sized(stream, 4)
-    return Entry([_certificate(stream, version) for _index in range(_number(stream, 4))], key)
+    return KeyStoreEntry([_certificate(stream, version) for _index in range(_number(stream, 4))], key)
 
 
 def _certificate(stream: io.BytesIO, version: int) -> bytes:

@@ -13,7 +13,7 @@ _BLANKS = " \t\f"
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 
 
-class Entry(NamedTuple):
+class Property(NamedTuple):
     key: str
     value: str
     line: int
@@ -28,7 +28,7 @@ def read_text(path: str, label: str) -> bytes:
     return content
 
 
-def java_entries(content: bytes) -> Iterator[Entry]:
+def java_entries(content: bytes) -> Iterator[Property]:
     for number, line, flaw in _logical_lines(content):
         key = re.match(r"(?:[^\\=: \t\f]+|\\.)*+", line)
         end = key.end() if key else 0
@@ -36,17 +36,17 @@ def java_entries(content: bytes) -> Iterator[Entry]:
         if re.search(r"\\u(?![0-9A-Fa-f]{4})", value.replace("\\\\", "")):
             flaw = "has a \\u without four hex digits after it. Write a backslash as \\\\"
         # Kafka trims as Java does: control characters and the space, and nothing beyond ASCII.
-        yield Entry(_unescape(line[:end]), _unescape(value).strip("".join(map(chr, range(33)))), number, flaw)
+        yield Property(_unescape(line[:end]), _unescape(value).strip("".join(map(chr, range(33)))), number, flaw)
 
 
-def librdkafka_entries(content: bytes) -> Iterator[Entry]:
+def librdkafka_entries(content: bytes) -> Iterator[Property]:
     """No escapes and no continued lines: a backslash in a password is a backslash."""
     for number, line in enumerate(content.splitlines(), 1):
         key, separator, value = line.strip().partition(b"=")
         if key and not key.startswith((b"#", b"!")):
             text = value.strip().decode(errors="replace")
             flaw = "is not in UTF-8" if "\ufffd" in text else None if separator else "lacks its ="
-            yield Entry(re.split(r"[\s:]", key.decode("latin-1"))[0], text, number, flaw)
+            yield Property(re.split(r"[\s:]", key.decode("latin-1"))[0], text, number, flaw)
 
 
 def _logical_lines(content: bytes) -> Iterator[tuple[int, str, str | None]]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from .._batches.batches import Buffer
 from .._errors import StorageError
 from .direct_io import write_all
-from .storage import Entry, NotFoundError, Storage
+from .storage import NotFoundError, Storage, StoredFile
 
 _ADVICE = {
     errno.ENOSPC: "The disk is full: free some space and run the task again",
@@ -48,13 +48,13 @@ class FolderStorage(Storage):
                 file.seek(position)
                 return memoryview(file.read(max(0, min(size, found.st_size - position))))
 
-    def stat(self, key: str) -> Entry | None:
+    def stat(self, key: str) -> StoredFile | None:
         with self._doing("read", key), suppress(FileNotFoundError):
             found = self._path(key).stat()
-            return Entry(key, found.st_size, found.st_mtime)
+            return StoredFile(key, found.st_size, found.st_mtime)
         return None
 
-    def entries(self, folder: str) -> Iterator[Entry]:
+    def entries(self, folder: str) -> Iterator[StoredFile]:
         with self._doing("list", folder):
             for child in _children(self._path(folder)):
                 if child.is_dir(follow_symlinks=False):
@@ -64,7 +64,7 @@ class FolderStorage(Storage):
                     found = child.stat()
                 except FileNotFoundError:
                     continue
-                yield Entry(f"{folder}/{child.name}", found.st_size, found.st_mtime)
+                yield StoredFile(f"{folder}/{child.name}", found.st_size, found.st_mtime)
 
     def folders(self) -> list[str]:
         with self._doing("list", ""):

@@ -11,7 +11,7 @@ from typing import Any
 
 from .._batches.batches import Buffer
 from .._errors import InputError, MissingLibraryError, StorageError
-from .storage import Entry, NotFoundError, Storage
+from .storage import NotFoundError, Storage, StoredFile
 
 _CLIENT_OPTIONS = {
     "allow_http",
@@ -88,12 +88,12 @@ class CloudStorage(Storage):
                 return memoryview(b"")
             raise
 
-    def stat(self, key: str) -> Entry | None:
+    def stat(self, key: str) -> StoredFile | None:
         with suppress(NotFoundError), self._doing("read", key):
             return _entry(self._store.head(self._checked(key)))
         return None
 
-    def entries(self, folder: str) -> Iterator[Entry]:
+    def entries(self, folder: str) -> Iterator[StoredFile]:
         with self._doing("list", folder):
             for page in self._store.list(self._checked(folder), chunk_size=1000):
                 yield from map(_entry, page)
@@ -188,5 +188,5 @@ def _sendable(data: Buffer) -> bytes:
     return data if isinstance(data, bytes) else bytes(data)
 
 
-def _entry(found: Mapping[str, Any]) -> Entry:
-    return Entry(found["path"], found["size"], found["last_modified"].timestamp())
+def _entry(found: Mapping[str, Any]) -> StoredFile:
+    return StoredFile(found["path"], found["size"], found["last_modified"].timestamp())

@@ -14,7 +14,7 @@ class NotFoundError(StorageError):
     pass
 
 
-class Entry(NamedTuple):
+class StoredFile(NamedTuple):
     key: str
     size: int
     modified: float  # epoch seconds, by the storage's clock
@@ -32,10 +32,10 @@ class Storage(ABC):
         """Up to `size` bytes from `position`: fewer if the file ends first. Raises NotFoundError."""
 
     @abstractmethod
-    def stat(self, key: str) -> Entry | None: ...
+    def stat(self, key: str) -> StoredFile | None: ...
 
     @abstractmethod
-    def entries(self, folder: str) -> Iterator[Entry]:
+    def entries(self, folder: str) -> Iterator[StoredFile]:
         """Every file at any depth under `folder`, in no order. None if there is no such folder."""
 
     @abstractmethod

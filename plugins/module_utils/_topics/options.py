@@ -21,7 +21,7 @@ _NEEDLESS_KEYS = {"preserve_leader", "preserve_current_replicas", "force_reassig
 _BOOLEANS = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 
 
-class WantedTopic(NamedTuple):
+class TopicEntry(NamedTuple):
     name: str
     present: bool
     partitions: int | None
@@ -31,13 +31,13 @@ class WantedTopic(NamedTuple):
     allow: frozenset[str]
 
 
-class Wanted(NamedTuple):
-    topics: dict[str, WantedTopic]
+class TopicOptions(NamedTuple):
+    topics: dict[str, TopicEntry]
     prune: Selection
     """The unlisted topics to delete, by `pattern` or `prune`."""
 
 
-def parse_wanted(params: Mapping[str, Any]) -> Wanted:
+def parse_wanted(params: Mapping[str, Any]) -> TopicOptions:
     _refuse_foreign_switches(params)
     entries = _entries(params)
     patterns = globs(params["pattern"], "pattern")
@@ -50,10 +50,10 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
     if not entries and not patterns:
         raise InputError('No topic is chosen. Give name, topics or pattern; an empty one never means "all"')
 
-    defaults = _parse_fields(params, WantedTopic("", True, None, None, {}, False, frozenset()))._replace(
+    defaults = _parse_fields(params, TopicEntry("", True, None, None, {}, False, frozenset()))._replace(
         allow=frozenset()
     )
-    topics: dict[str, WantedTopic] = {}
+    topics: dict[str, TopicEntry] = {}
     problems = []
     for entry in entries:
         try:
@@ -68,7 +68,7 @@ def parse_wanted(params: Mapping[str, Any]) -> Wanted:
 
     to_delete = Selection(tuple(name for name, topic in topics.items() if not topic.present), patterns + prune, exclude)
     spared = set(to_delete.names) - set(to_delete.wanted_names)
-    return Wanted({name: topics[name] for name in sorted(topics.keys() - spared)}, to_delete._replace(names=()))
+    return TopicOptions({name: topics[name] for name in sorted(topics.keys() - spared)}, to_delete._replace(names=()))
 
 
 def _entries(params: Mapping[str, Any]) -> list[object]:
@@ -87,7 +87,7 @@ def _refuse_foreign_switches(fields: Mapping[str, Any]) -> None:
         raise InputError("force_reassign is not part of kafka_topic. Move replicas with kafka_reassignment")
 
 
-def _parse_entry(entry: object, defaults: WantedTopic, option: str) -> WantedTopic:
+def _parse_entry(entry: object, defaults: TopicEntry, option: str) -> TopicEntry:
     if not isinstance(entry, Mapping):
         return defaults._replace(name=text(entry, option))
     name = text(entry.get("name"), "topics: name")
@@ -105,14 +105,14 @@ def _parse_entry(entry: object, defaults: WantedTopic, option: str) -> WantedTop
         raise InputError(f"topics: {name}: {error}") from None
 
 
-def _parse_fields(fields: Mapping[str, Any], defaults: WantedTopic) -> WantedTopic:
+def _parse_fields(fields: Mapping[str, Any], defaults: TopicEntry) -> TopicEntry:
     state, purge = fields.get("state"), fields.get("purge_config")
     if state not in (None, "present", "absent"):
         raise InputError(f"state must be present or absent; got {state!r}")
     allow = frozenset(texts(fields.get("allow"), "allow"))
     if not allow <= set(LIFTABLE):
         raise InputError(f"allow: {listed(sorted(allow - set(LIFTABLE)))} is not one of {', '.join(LIFTABLE)}")
-    return WantedTopic(
+    return TopicEntry(
         name="",
         present=defaults.present if state is None else state == "present",
         partitions=_count(fields, "partitions", 2**31 - 1) or defaults.partitions,

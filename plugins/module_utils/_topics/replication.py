@@ -9,11 +9,11 @@ from .._api.log_dirs import read_disks
 from .._api.reassignments import list_moves, read_layout
 from .._engine.session import Session
 from .._errors import InputError, listed, raise_all
-from .._model.moves import Target
+from .._model.moves import ReplicaTarget
 from .._model.topics import Topic
 from .._replicas.changes import Reassign, steps_of
 from .._replicas.moves import confirm_moves, start_moves
-from .._replicas.plan import Situation, by_topic, placer_for, steps_to
+from .._replicas.plan import ReplicaState, by_topic, placer_for, steps_to
 from .._replicas.wait import wait_for_reassignment
 
 
@@ -33,33 +33,33 @@ class ChangeFactor(Reassign):
         return {"replication_factor": len(next(iter(self.steps.values())).target.replicas), **super().after()}
 
 
-def read_situation(session: Session, topics: Mapping[str, Topic], *, needed: bool) -> Situation | None:
+def read_replica_state(session: Session, topics: Mapping[str, Topic], *, needed: bool) -> ReplicaState | None:
     """Unless it is `needed`, a caller who may not list the moves goes without."""
     cluster = session.cluster
     if not needed and not list_moves(cluster):
         return None
     layout = read_layout(cluster, topics)
     racks = {node: broker.rack for node, broker in cluster.brokers.items()}
-    return Situation(layout, racks, read_disks(cluster, layout.settled()))
+    return ReplicaState(layout, racks, read_disks(cluster, layout.settled()))
 
 
-def plan_factors(situation: Situation, factors: Mapping[str, int]) -> list[ChangeFactor]:
-    placer = placer_for(situation)
+def plan_factors(state: ReplicaState, factors: Mapping[str, int]) -> list[ChangeFactor]:
+    placer = placer_for(state)
     targets, problems = {}, []
-    for key, partition in situation.layout.settled().items():
+    for key, partition in state.layout.settled().items():
         try:
-            targets[key] = Target(placer.place(partition, factors[key.topic]))
+            targets[key] = ReplicaTarget(placer.place(partition, factors[key.topic]))
         except InputError as error:
             problems.append(f"Cannot change the replication factor of {key.topic}: {error}")
     raise_all(problems)
     return [
-        ChangeFactor(name, situation.layout.topics[name].id, steps, placed_by_us=True)
-        for name, steps in by_topic(steps_to(targets, situation)).items()
+        ChangeFactor(name, state.layout.topics[name].id, steps, placed_by_us=True)
+        for name, steps in by_topic(steps_to(targets, state)).items()
     ]
 
 
-def moves_under_way(situation: Situation) -> list[str]:
-    names = sorted({key.topic for key in situation.layout.moves} & situation.layout.topics.keys())
+def moves_under_way(state: ReplicaState) -> list[str]:
+    names = sorted({key.topic for key in state.layout.moves} & state.layout.topics.keys())
     wait = "To wait for that, use kafka_reassignment with state: finished"
     return [f"Replicas of {listed(names)} are still moving. {wait}"] if names else []
 

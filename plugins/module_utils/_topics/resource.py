@@ -16,10 +16,10 @@ from .._plan.retention import Logs
 from . import configs, creation
 from .configs import ConfigState, Configure
 from .creation import AddPartitions, CreateTopic
-from .options import Wanted, WantedTopic, parse_wanted
+from .options import TopicEntry, TopicOptions, parse_wanted
 
 if TYPE_CHECKING:
-    from .._replicas.plan import Situation
+    from .._replicas.plan import ReplicaState
 
 
 class TopicState(NamedTuple):
@@ -27,11 +27,11 @@ class TopicState(NamedTuple):
     config_state: ConfigState = ConfigState()
     to_delete: tuple[Topic, ...] = ()
     logs_to_delete: Logs = Logs()
-    replicas: Situation | None = None
+    replicas: ReplicaState | None = None
     """Of the topics that lack the wanted replication factor, or may be on their way to another."""
 
 
-def plan_topics(wanted: Wanted, state: TopicState) -> Plan:
+def plan_topics(wanted: TopicOptions, state: TopicState) -> Plan:
     changes: list[Change] = []
     problems = []
     for name, topic in wanted.topics.items():
@@ -68,7 +68,7 @@ def plan_topics(wanted: Wanted, state: TopicState) -> Plan:
     )
 
 
-def _new_topic(topic: WantedTopic) -> NewTopic:
+def _new_topic(topic: TopicEntry) -> NewTopic:
     config = {key: value for key, value in topic.config.items() if value is not None}
     return NewTopic(topic.name, topic.partitions or BROKER_DEFAULT, topic.replication_factor or BROKER_DEFAULT, config)
 
@@ -107,7 +107,7 @@ class TopicResource(Resource[TopicState]):
 
         return TopicState(kept, config_state, to_delete, read_logs_to_delete(self.session, to_delete), replicas)
 
-    def _read_replicas(self, kept: Mapping[str, Topic]) -> Situation | None:
+    def _read_replicas(self, kept: Mapping[str, Topic]) -> ReplicaState | None:
         factors = {name: factor for name in kept if (factor := self._wanted.topics[name].replication_factor)}
         differing = {
             name
@@ -117,9 +117,9 @@ class TopicResource(Resource[TopicState]):
         doubtful = {name: kept[name] for name in factors if name in differing or may_be_moving(kept[name])}
         if not doubtful:
             return None
-        from .replication import read_situation
+        from .replication import read_replica_state
 
-        return read_situation(self.session, doubtful, needed=bool(differing))
+        return read_replica_state(self.session, doubtful, needed=bool(differing))
 
     def plan(self, state: TopicState) -> Plan:
         return plan_topics(self._wanted, state)

@@ -26,14 +26,14 @@ from .changes import FenceProducer, abort_loss
 from .select import absent_ids, cutoff_ms
 
 
-class State(NamedTuple):
+class TransactionState(NamedTuple):
     transactions: Mapping[str, Transaction]
     absent: list[str]
     topics: Mapping[str, Topic]
     ranges: LogRanges
 
 
-class TransactionsById(Resource[State]):
+class TransactionsById(Resource[TransactionState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         params = session.params
@@ -45,7 +45,7 @@ class TransactionsById(Resource[State]):
             raise InputError("older_than chooses open transactions, so it goes with state: aborted")
         self._cutoff = cutoff_ms(params["older_than"], session.now_ms)
 
-    def read(self) -> State:
+    def read(self) -> TransactionState:
         cluster = self.session.cluster
         known = list_transactions(cluster)
         absent = absent_ids(cluster, self._names, known)
@@ -53,9 +53,9 @@ class TransactionsById(Resource[State]):
         keys = {key for item in transactions.values() if item.state == ONGOING for key in item.partitions}
         topics = read_topics(cluster, sorted({key.topic for key in keys}))
         existing = [key for topic in topics.values() for key in topic.topic_partitions if key in keys]
-        return State(transactions, absent, topics, read_ranges(cluster, existing))
+        return TransactionState(transactions, absent, topics, read_ranges(cluster, existing))
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: TransactionState) -> Plan:
         changes = [FenceProducer(item, _losses(item, state)) for item in state.transactions.values() if self._due(item)]
         return Plan(changes, [f"There is no transactional id {listed(state.absent)}"] if state.absent else [])
 
@@ -80,7 +80,7 @@ class TransactionsById(Resource[State]):
     def confirm(self, plan: Plan) -> None:
         """The coordinator hands the id over only once every abort marker is written."""
 
-    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: TransactionState, plan: Plan) -> Mapping[str, object]:
         changes = plan.of(FenceProducer)
         aborted = sum(change.open_since is not None for change in changes)
         return {"fenced": [change.subject for change in changes], "transactions_aborted": aborted}
@@ -90,7 +90,7 @@ def _missing_write(name: str) -> str:
     return codes.missing_right("write", "transactional_id", name)
 
 
-def _losses(transaction: Transaction, state: State) -> list[Loss]:
+def _losses(transaction: Transaction, state: TransactionState) -> list[Loss]:
     spans: dict[str, dict[int, range]] = {}
     for key in transaction.partitions if transaction.state == ONGOING else ():
         if log := state.ranges.get(key):

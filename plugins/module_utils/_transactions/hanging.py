@@ -28,13 +28,13 @@ _DEFAULT_AGE = "15m"
 _MISSING_RIGHT = codes.missing_right("alter (before Kafka 3.8, cluster_action)", "cluster")
 
 
-class State(NamedTuple):
+class HangingState(NamedTuple):
     topics: Mapping[str, Topic]
     open: Sequence[OpenTransaction]
     ends: Mapping[TopicPartition, int]
 
 
-class HangingTransactions(Resource[State]):
+class HangingTransactions(Resource[HangingState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         params = session.params
@@ -46,14 +46,14 @@ class HangingTransactions(Resource[State]):
         self._age = _DEFAULT_AGE if params["older_than"] is None else params["older_than"]
         self._cutoff = cutoff_ms(self._age, session.now_ms)
 
-    def read(self) -> State:
+    def read(self) -> HangingState:
         cluster = self.session.cluster
         topics = select_topics(cluster, self._selection)
         found = read_open_transactions(cluster, choose_partitions(topics.values(), self._partition_ids))
         chosen = [item for item in found if not self._producer_ids or item.producer_id in self._producer_ids]
-        return State(topics, chosen, read_offsets(cluster, {item.partition for item in chosen}, LATEST))
+        return HangingState(topics, chosen, read_offsets(cluster, {item.partition for item in chosen}, LATEST))
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: HangingState) -> Plan:
         due: dict[str, list[OpenTransaction]] = {}
         warnings = []
         for item in state.open:
@@ -109,7 +109,7 @@ class HangingTransactions(Resource[State]):
             f"Kafka accepted the abort, but the transaction is still open in {listed(sorted(partitions))}"
         )
 
-    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: HangingState, plan: Plan) -> Mapping[str, object]:
         return {"fenced": [], "transactions_aborted": len(_hanging(plan))}
 
 

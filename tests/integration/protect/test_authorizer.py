@@ -6,9 +6,9 @@ import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.acls import Acl as Binding
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.authorizer import (
     OPERATIONS_ON,
+    AclTarget,
     Actor,
     Authorizer,
-    Target,
 )
 
 from tests.support.acls import Acl
@@ -36,5 +36,5 @@ def test_random_acls_give_the_rights_that_the_broker_reports(kafka, open_kafka, 
     bindings = (Binding("topic", a.name, a.pattern_type, a.principal, a.host, a.operation, a.permission) for a in acls)
     model, attempts = Authorizer(bindings, is_open=is_open), Attempts(caller)
     for topic in topics:
-        rights = model.rights(Actor(caller.principal, "127.0.0.1"), Target("topic", topic))
+        rights = model.rights(Actor(caller.principal, "127.0.0.1"), AclTarget("topic", topic))
         assert attempts.reported_rights(topic) == (rights if "describe" in rights else set())

@@ -3,7 +3,7 @@ from __future__ import annotations
 from types import SimpleNamespace
 
 from ansible_collections.failsafe.kafka.plugins.module_utils._restore.findings import problems
-from ansible_collections.failsafe.kafka.plugins.module_utils._restore.state import State, Target
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.state import RestoreState, RestoreTarget
 
 
 def test_only_the_chosen_partitions_need_their_replicas_in_sync():
@@ -11,8 +11,10 @@ def test_only_the_chosen_partitions_need_their_replicas_in_sync():
     topic = SimpleNamespace(partitions=partitions, replication_factor=3)
 
     def found(*chosen):
-        target = Target("t", SimpleNamespace(partitions=chosen), None, topic, values={"min.insync.replicas": "2"})
-        return list(problems(target, State(brokers=2), None))
+        target = RestoreTarget(
+            "t", SimpleNamespace(partitions=chosen), None, topic, values={"min.insync.replicas": "2"}
+        )
+        return list(problems(target, RestoreState(brokers=2), None))
 
     (problem,) = found(0, 1)
     assert "partition 1 has fewer replicas in sync than min.insync.replicas (2)" in problem

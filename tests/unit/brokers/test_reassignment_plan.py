@@ -2,10 +2,16 @@ from pathlib import Path
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
-from ansible_collections.failsafe.kafka.plugins.module_utils._model.moves import Disks, Layout, LogDir, Move, Target
+from ansible_collections.failsafe.kafka.plugins.module_utils._model.moves import (
+    Disks,
+    Layout,
+    LogDir,
+    Move,
+    ReplicaTarget,
+)
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import Partition, Topic, TopicPartition
 from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.options import parse_wanted
-from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.plan import Situation, plan_reassignment
+from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.plan import ReplicaState, plan_reassignment
 from ansible_collections.failsafe.kafka.plugins.modules.kafka_reassignment import OPTIONS
 
 SAMPLES = Path(__file__).parents[2] / "samples" / "reassign"
@@ -19,12 +25,12 @@ def wanted(**given):
 
 def situation(replicas, isr, move=None, **rest):
     topics = {"orders": Topic("orders", "id", (Partition(0, isr[0], 0, replicas, isr),))}
-    return Situation(Layout(topics, {FIRST: move} if move else {}), dict.fromkeys((1, 2, 3, 4)), **rest)
+    return ReplicaState(Layout(topics, {FIRST: move} if move else {}), dict.fromkeys((1, 2, 3, 4)), **rest)
 
 
 @pytest.mark.parametrize("name", ["plain", "no-version", "log-dirs-any", "bom", "replica-string"])
 def test_reads_kafkas_file(name):
-    assert wanted(assignments_file=str(SAMPLES / f"{name}.json")).assignments[FIRST] == Target((1,))
+    assert wanted(assignments_file=str(SAMPLES / f"{name}.json")).assignments[FIRST] == ReplicaTarget((1,))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +81,9 @@ def test_a_drain_under_way_is_waited_for_and_not_made_again():
 def test_an_approval_covers_only_its_partitions():
     (approved,) = plan_reassignment(wanted(drain=1), situation((1,), (1,))).changes
     grown = Topic("orders", "id", tuple(Partition(number, 1, 0, (1,), (1,)) for number in (0, 1)))
-    (change,) = plan_reassignment(wanted(drain=1), Situation(Layout({"orders": grown}, {}), {1: "a", 3: "b"})).changes
+    (change,) = plan_reassignment(
+        wanted(drain=1), ReplicaState(Layout({"orders": grown}, {}), {1: "a", 3: "b"})
+    ).changes
 
     bound = change.within(approved.entry())
 

@@ -9,13 +9,13 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._audit.exposure imp
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.acls import Acl
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.authorizer import (
     CLUSTER,
+    AclTarget,
     Actor,
     Authorizer,
     Pattern,
-    Target,
 )
 from ansible_collections.failsafe.kafka.plugins.module_utils._protection.plan import (
-    Wanted,
+    ProtectionOptions,
     plan_lifting,
     plan_protection,
 )
@@ -41,12 +41,12 @@ def random_acls(rng):
 
 def random_wish(rng, **fields):
     patterns = tuple(rng.sample(CHOICES, rng.randint(1, 3)))
-    return Wanted(patterns, configs=rng.random() < 0.5, close_cluster_delete=rng.random() < 0.5, **fields)
+    return ProtectionOptions(patterns, configs=rng.random() < 0.5, close_cluster_delete=rng.random() < 0.5, **fields)
 
 
 def daily_use(acls, is_open, topics):
     model = Authorizer(acls, is_open=is_open)
-    rights = [*product(("read", "write"), (Target("topic", name) for name in topics)), ("alter", CLUSTER)]
+    rights = [*product(("read", "write"), (AclTarget("topic", name) for name in topics)), ("alter", CLUSTER)]
     return {(actor, *right) for actor in ACTORS for right in rights if model.allows(actor, *right)}
 
 
@@ -84,4 +84,4 @@ def test_the_audit_names_exactly_those_who_may_delete(is_open):
                 takes_in(holder.actor, actor) and not any(takes_in(each, actor) for each in holder.excepted)
                 for holder in holders
             )
-            assert named == Authorizer(acls, is_open=is_open).allows(actor, "delete", Target("topic", topic)), acls
+            assert named == Authorizer(acls, is_open=is_open).allows(actor, "delete", AclTarget("topic", topic)), acls

@@ -19,13 +19,13 @@ _IP_KEYS = ("connection_creation_rate",)
 _OLD_SPELLING = {"user": "user", "client": "client_id", "client_id": "client_id", "ip": "ip"}
 
 
-class Wanted(NamedTuple):
+class QuotaEntry(NamedTuple):
     entity: Entity
     quotas: QuotaEdits
     purge: bool
 
 
-def wanted_quotas(params: Mapping[str, Any]) -> list[Wanted]:
+def wanted_quotas(params: Mapping[str, Any]) -> list[QuotaEntry]:
     wanted = [_wanted(fields) for fields in entries_of(params, "entries")]
     refuse_repeats((each.entity for each in wanted), "The entity")
     return wanted
@@ -43,7 +43,7 @@ def entity_of(fields: Mapping[str, Any]) -> Entity:
     return entity
 
 
-def _wanted(fields: Mapping[str, Any]) -> Wanted:
+def _wanted(fields: Mapping[str, Any]) -> QuotaEntry:
     entity = entity_of(fields)
     if not any(entity):
         raise InputError(f"Say whom the quota is for, with user, client_id or ip. {DEFAULT} names the default")
@@ -55,11 +55,11 @@ def _wanted(fields: Mapping[str, Any]) -> Wanted:
     if "*" in entity:
         raise InputError(f"{entity}: Kafka reads * as a plain name. For the default, write {DEFAULT}")
     if fields["state"] == "absent":
-        return Wanted(entity, {}, purge=True)
+        return QuotaEntry(entity, {}, purge=True)
     if fields["quotas"] is None:
         raise InputError(f"{entity}: give quotas, or state: absent to remove them all")
     quotas = {str(key): _value(entity, str(key), value) for key, value in fields["quotas"].items()}
-    return Wanted(entity, quotas, bool(fields["purge_quotas"]))
+    return QuotaEntry(entity, quotas, bool(fields["purge_quotas"]))
 
 
 def _value(entity: Entity, key: str, given: object) -> float | None:

@@ -11,7 +11,7 @@ from ..._options.names import text, texts
 from ..._units import parse_duration
 
 
-class Wanted(NamedTuple):
+class TokenEntry(NamedTuple):
     present: bool
     token_id: str | None = None
     owner: str | None = None
@@ -21,7 +21,7 @@ class Wanted(NamedTuple):
     hmac_file: str | None = None
 
 
-def wanted_tokens(params: Mapping[str, Any]) -> list[Wanted]:
+def wanted_tokens(params: Mapping[str, Any]) -> list[TokenEntry]:
     wanted = [_wanted(fields) for fields in entries_of(params, "tokens")]
     refuse_repeats((each.token_id for each in wanted if each.token_id), "The token")
     refuse_repeats((each.hmac_file for each in wanted if each.hmac_file), "The hmac_file")
@@ -33,7 +33,7 @@ def principals(given: object, option: str) -> tuple[str, ...]:
     return tuple(sorted({"User:" + text(name.removeprefix("User:"), option) for name in texts(given, option)}))
 
 
-def _wanted(fields: Mapping[str, Any]) -> Wanted:
+def _wanted(fields: Mapping[str, Any]) -> TokenEntry:
     token_id, owner, hmac_file = (
         None if fields[option] is None else text(fields[option], option)
         for option in ("token_id", "owner", "hmac_file")
@@ -47,7 +47,7 @@ def _wanted(fields: Mapping[str, Any]) -> Wanted:
         raise InputError("state: absent needs token_id, or owner to expire all of that owner's tokens")
     if lifetime is not None and lifetime <= (validity or 0):
         raise InputError("max_lifetime must be longer than min_validity, and than 0, or no token would ever do")
-    return Wanted(
+    return TokenEntry(
         present,
         token_id,
         owner and principals(owner, "owner")[0],

@@ -11,10 +11,10 @@ from ..._errors import InputError
 from ..._options.entries import refuse_repeats
 from ..._plan.plan import Change, Plan
 from ..._units import LONG_MAX, show_duration, show_time
-from .options import Wanted
+from .options import TokenEntry
 
 
-class State(NamedTuple):
+class TokenState(NamedTuple):
     now_ms: int
     tokens: Sequence[Token]
     """Those that have not expired."""
@@ -28,7 +28,7 @@ class State(NamedTuple):
 class CreateToken(Change):
     action = "create"
     noun = "delegation_token"
-    wanted: Wanted
+    wanted: TokenEntry
     owner: str
 
     @property
@@ -100,7 +100,7 @@ class WriteHmac(Change):
         return {"token_id": self.token.id, "hmac": "(hidden)"}
 
 
-def plan_tokens(wanted: Sequence[Wanted], state: State) -> Plan:
+def plan_tokens(wanted: Sequence[TokenEntry], state: TokenState) -> Plan:
     to_delete = {token.id: token for each in wanted if not each.present for token in _matching(each, state)}
     kept = [_completed(each, state) for each in wanted if each.present]
     refuse_repeats((CreateToken(each, _owner(each, state)).subject for each in kept if not each.token_id), "The token")
@@ -121,14 +121,14 @@ def plan_tokens(wanted: Sequence[Wanted], state: State) -> Plan:
     return Plan([*dict.fromkeys(changes), *map(ExpireToken, to_delete.values())], warnings)
 
 
-def serving(wanted: Wanted, state: State) -> Token | None:
+def serving(wanted: TokenEntry, state: TokenState) -> Token | None:
     """The token that an entry with state: present stands for: of those that can last, the one that lasts longest."""
     wanted = _completed(wanted, state)
     lasting = (token for token in _matching(wanted, state) if token.ends_at > state.now_ms + wanted.min_validity_ms)
     return max(lasting, key=lambda token: (token.ends_at, token.id), default=None)
 
 
-def _completed(wanted: Wanted, state: State) -> Wanted:
+def _completed(wanted: TokenEntry, state: TokenState) -> TokenEntry:
     """Kafka gives a token's requester no say over it, so by default the caller makes itself a renewer."""
     if wanted.token_id is not None:
         return wanted
@@ -137,7 +137,7 @@ def _completed(wanted: Wanted, state: State) -> Wanted:
     return wanted._replace(owner=owner, renewers=by_default if wanted.renewers is None else wanted.renewers)
 
 
-def _keep(wanted: Wanted, state: State) -> Iterator[Change]:
+def _keep(wanted: TokenEntry, state: TokenState) -> Iterator[Change]:
     if wanted.min_validity_ms >= state.longest_validity_ms:
         raise InputError(
             f"min_validity must be under {show_duration(state.longest_validity_ms)}, the longest that this cluster "
@@ -157,18 +157,18 @@ def _keep(wanted: Wanted, state: State) -> Iterator[Change]:
         yield WriteHmac(wanted.hmac_file, token)
 
 
-def _owner(wanted: Wanted, state: State) -> str:
+def _owner(wanted: TokenEntry, state: TokenState) -> str:
     owner = wanted.owner or state.caller
     if owner is None:
         raise InputError("Set owner: with this kind of login, only the broker knows the caller's principal")
     return owner
 
 
-def _matching(wanted: Wanted, state: State) -> list[Token]:
+def _matching(wanted: TokenEntry, state: TokenState) -> list[Token]:
     return [token for token in state.tokens if _matches(wanted, token)]
 
 
-def _matches(wanted: Wanted, token: Token) -> bool:
+def _matches(wanted: TokenEntry, token: Token) -> bool:
     return (
         wanted.token_id in (None, token.id)
         and wanted.owner in (None, token.owner)

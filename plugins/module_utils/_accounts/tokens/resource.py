@@ -21,27 +21,27 @@ from ..._protocol.codes import ItemResult
 from ..._units import LONG_MAX, show_time, whole_number
 from .hmac_file import read_hmac, require_writable, write_hmac
 from .options import principals, wanted_tokens
-from .plan import CreateToken, ExpireToken, RenewToken, State, TokenChange, WriteHmac, plan_tokens, serving
+from .plan import CreateToken, ExpireToken, RenewToken, TokenChange, TokenState, WriteHmac, plan_tokens, serving
 
 _LIMITS = ("delegation.token.expiry.time.ms", "delegation.token.max.lifetime.ms")
 
 
-class TokenResource(Resource[State]):
+class TokenResource(Resource[TokenState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._wanted = wanted_tokens(session.params)
         self._made: dict[str, Token] = {}
 
-    def read(self) -> State:
+    def read(self) -> TokenState:
         session = self.session
         files = {each.hmac_file: read_hmac(each.hmac_file) for each in self._wanted if each.hmac_file}
         live = [token for token in _sorted_tokens(session) if token.expires_at > session.now_ms]
         lasting = any(each.min_validity_ms for each in self._wanted)
         limits = (read_broker_settings(session.cluster, _LIMITS) if lasting else None) or {}
         longest = min((whole_number(entry.value) or LONG_MAX for entry in limits.values()), default=LONG_MAX)
-        return State(session.now_ms, live, caller_principal(session.settings), files, longest)
+        return TokenState(session.now_ms, live, caller_principal(session.settings), files, longest)
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: TokenState) -> Plan:
         return plan_tokens(self._wanted, state)
 
     def validate(self, plan: Plan) -> None:
@@ -67,7 +67,7 @@ class TokenResource(Resource[State]):
         if not creations or self.session.acls.code:
             return []
         from ..._acls.access import infer_access
-        from ..._model.authorizer import Authorizer, Target
+        from ..._model.authorizer import AclTarget, Authorizer
 
         acls = self.session.acls.acls
         cases = infer_access(acls, read_hints(self.session.cluster, acls)).cases
@@ -76,7 +76,7 @@ class TokenResource(Resource[State]):
             for change in creations
             if not any(
                 actor is None
-                or "create_tokens" in Authorizer(acls, is_open=is_open).rights(actor, Target("user", change.owner))
+                or "create_tokens" in Authorizer(acls, is_open=is_open).rights(actor, AclTarget("user", change.owner))
                 for is_open, actor in cases
             )
         ]
@@ -116,7 +116,7 @@ class TokenResource(Resource[State]):
 
         confirm(self.session.cluster, "the change to the delegation tokens", unseen)
 
-    def report(self, state: State, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: TokenState, plan: Plan) -> Mapping[str, object]:
         after = state._replace(tokens=[*({token.id: token for token in state.tokens} | self._made).values()])
         served = [(each, serving(each, after)) for each in self._wanted if each.present]
         self.session.warnings += [

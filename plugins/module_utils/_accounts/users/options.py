@@ -18,7 +18,7 @@ _DEFAULT_MECHANISM = "SCRAM-SHA-512"
 
 
 @dataclass(frozen=True)
-class Wanted:
+class CredentialEntry:
     credential: Credential
     present: bool
     password: str | None = field(default=None, repr=False)
@@ -26,7 +26,7 @@ class Wanted:
     update: str = ON_CHANGE
 
 
-def wanted_credentials(params: Mapping[str, Any]) -> list[Wanted]:
+def wanted_credentials(params: Mapping[str, Any]) -> list[CredentialEntry]:
     wanted = [each for fields in entries_of(params, "users") for each in _wanted(fields)]
     if not wanted and params["prune"] is not None:
         raise InputError("users is empty, so prune would delete every user that it matches. Use state: absent for that")
@@ -34,7 +34,7 @@ def wanted_credentials(params: Mapping[str, Any]) -> list[Wanted]:
     return wanted
 
 
-def _wanted(fields: Mapping[str, Any]) -> list[Wanted]:
+def _wanted(fields: Mapping[str, Any]) -> list[CredentialEntry]:
     name = text(fields["name"], "name")
     if name.startswith("User:"):
         raise InputError(f"name: {name} is a principal, as ACLs have it. The user's name is {name[5:]}")
@@ -42,7 +42,7 @@ def _wanted(fields: Mapping[str, Any]) -> list[Wanted]:
         raise InputError(f"name: {name!r} has a control character, or a space at one end. Remove it")
     mechanisms = [_mechanism(given) for given in texts(fields["mechanism"], "mechanism")]
     if fields["state"] == "absent":
-        return [Wanted(Credential(name, each), present=False) for each in mechanisms or MECHANISMS]
+        return [CredentialEntry(Credential(name, each), present=False) for each in mechanisms or MECHANISMS]
     password, iterations = fields["password"], fields["iterations"]
     if password == "":
         raise InputError(f"The password of {name} is empty. Give one, or leave the option out to keep the old one")
@@ -54,7 +54,7 @@ def _wanted(fields: Mapping[str, Any]) -> list[Wanted]:
     if password is None and update == ALWAYS:
         raise InputError(f"The password of {name} is to be set on every run, but none is given")
     return [
-        Wanted(Credential(name, each), True, password, iterations, update)
+        CredentialEntry(Credential(name, each), True, password, iterations, update)
         for each in mechanisms or [_DEFAULT_MECHANISM]
     ]
 

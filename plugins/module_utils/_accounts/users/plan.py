@@ -10,10 +10,10 @@ from ..._api.scram import Credential
 from ..._errors import listed, raise_all
 from ..._options.selection import matching_glob
 from ..._plan.plan import Change, Plan, Refusal
-from .options import ALWAYS, LEAST_ITERATIONS, ON_CHANGE, ON_CREATE, Wanted
+from .options import ALWAYS, LEAST_ITERATIONS, ON_CHANGE, ON_CREATE, CredentialEntry
 
 
-class State(NamedTuple):
+class UserState(NamedTuple):
     iterations: Mapping[Credential, int]
     accepted: Mapping[Credential, bool | None] = {}
     """Whether the wanted password logs in. None where that cannot be tried."""
@@ -67,7 +67,7 @@ class DeleteUser(UserChange):
         return [Refusal("lockout", None, reason)] if self.is_own else []
 
 
-def plan_users(wanted: Sequence[Wanted], prune: Sequence[str], state: State) -> Plan:
+def plan_users(wanted: Sequence[CredentialEntry], prune: Sequence[str], state: UserState) -> Plan:
     changes: list[UserChange] = []
     problems, warnings, untried = [], [], []
     listed_users = {each.credential.user for each in wanted}
@@ -98,7 +98,7 @@ def plan_users(wanted: Sequence[Wanted], prune: Sequence[str], state: State) -> 
     return Plan(changes, warnings)
 
 
-def needs_trial(wanted: Wanted, iterations: Mapping[Credential, int]) -> bool:
+def needs_trial(wanted: CredentialEntry, iterations: Mapping[Credential, int]) -> bool:
     """Whether only a login can tell if this credential must change."""
     old = iterations.get(wanted.credential)
     same_otherwise = old is not None and wanted.iterations in (None, old)

@@ -30,27 +30,27 @@ from ..._protocol.codes import ItemResult
 from ..._protocol.failures import Unreachable
 from ..._security.passwords import Password
 from .options import wanted_credentials
-from .plan import State, UpdateUser, UserChange, needs_trial, plan_users
+from .plan import UpdateUser, UserChange, UserState, needs_trial, plan_users
 
 # Hashing and a refused login's delay both leave the interpreter free.
 _AT_ONCE = 8
 
 
-class UserResource(Resource[State]):
+class UserResource(Resource[UserState]):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._wanted = wanted_credentials(session.params)
         self._prune = texts(session.params["prune"], "prune")
 
-    def read(self) -> State:
+    def read(self) -> UserState:
         cluster = self.session.cluster
         iterations = read_credentials(cluster)
         trials = {each.credential: each.password for each in self._wanted if needs_trial(each, iterations)}
         login = cluster.settings.login
         own = Credential(login.username, login.mechanism) if isinstance(login, Password) else None
-        return State(iterations, self._try(ANY_BROKER, trials), own)
+        return UserState(iterations, self._try(ANY_BROKER, trials), own)
 
-    def plan(self, state: State) -> Plan:
+    def plan(self, state: UserState) -> Plan:
         return plan_users(self._wanted, self._prune, state)
 
     def validate(self, plan: Plan) -> None:

@@ -36,7 +36,7 @@ class Tuning(NamedTuple):
     max_rate: int | None = None
 
 
-class Run:
+class BackupRun:
     """Use it under a backup lock, whose id is `run`."""
 
     def __init__(self, cluster: Cluster, storage: Storage, run: str, tuning: Tuning, progress: Progress) -> None:

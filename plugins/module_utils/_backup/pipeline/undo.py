@@ -25,7 +25,7 @@ from ..._storage.storage import Storage
 from .draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .publishing import drop_notes, publish, shortfalls
 from .resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history
-from .run import Run, Tuning
+from .run import BackupRun, Tuning
 from .source import Source, read_source
 from .writers import writers_at
 
@@ -90,7 +90,7 @@ class UndoBackup:
     def secure(self) -> str:
         """Returns the backup's id. If it raises, the plan must not be applied."""
         with Lock(self._archive.storage, BACKUP) as lock:
-            run = Run(self._cluster, self._archive.storage, lock.run, Tuning(), self._progress)
+            run = BackupRun(self._cluster, self._archive.storage, lock.run, Tuning(), self._progress)
             topics, warnings = without_damage(self._archive, self._draft.topics, self._progress)
             checked = {segment for topic in topics for segment in topic.segments()}
             draft = replace(self._draft, topics=topics)

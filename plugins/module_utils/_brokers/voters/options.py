@@ -16,14 +16,14 @@ _KEYS = {"id", "state", "directory_id", "listeners"}
 _REPORTED_KEYS = {"log_end_offset", "last_fetch_ms", "last_caught_up_ms", "lag", "live"}
 
 
-class WantedVoter(NamedTuple):
+class VoterEntry(NamedTuple):
     id: int
     present: bool = True
     directory_id: str | None = None
     listeners: tuple[Listener, ...] = ()
 
 
-def parse_voters(params: Mapping[str, Any]) -> list[WantedVoter]:
+def parse_voters(params: Mapping[str, Any]) -> list[VoterEntry]:
     given = params["voters"]
     if given is None:
         return [_parse_voter({key: params[key] for key in _KEYS}, params["state"])]
@@ -41,7 +41,7 @@ def parse_voters(params: Mapping[str, Any]) -> list[WantedVoter]:
     return voters
 
 
-def _parse_voter(entry: object, default_state: str) -> WantedVoter:
+def _parse_voter(entry: object, default_state: str) -> VoterEntry:
     fields = entry if isinstance(entry, Mapping) else {"id": entry}
     node = broker_id(fields.get("id"), "id")
     if unknown := sorted(map(str, fields.keys() - _KEYS - _REPORTED_KEYS)):
@@ -53,7 +53,7 @@ def _parse_voter(entry: object, default_state: str) -> WantedVoter:
     if directory_id is not None and not re.fullmatch(r"[A-Za-z0-9_-]{22}", directory_id):
         raise InputError(f"directory_id {directory_id!r} is no Kafka id. Take directory.id from meta.properties")
     listeners = [item for line in texts(fields.get("listeners"), "listeners") for item in line.split(",")]
-    return WantedVoter(node, state == "present", directory_id, tuple(map(_parse_listener, listeners)))
+    return VoterEntry(node, state == "present", directory_id, tuple(map(_parse_listener, listeners)))
 
 
 def _parse_listener(written: str) -> Listener:

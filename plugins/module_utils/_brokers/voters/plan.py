@@ -9,7 +9,7 @@ from typing import Any
 from ..._api.quorum import Member, Quorum
 from ..._errors import InputError, listed
 from ..._plan.plan import Change, Plan
-from .options import WantedVoter
+from .options import VoterEntry
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class RemoveVoter(VoterChange):
         return self.terms()
 
 
-def plan_voters(wanted: Iterable[WantedVoter], quorum: Quorum) -> Plan:
+def plan_voters(wanted: Iterable[VoterEntry], quorum: Quorum) -> Plan:
     voters = {member.id: member for member in quorum.voters}
     changes: list[Change] = []
     warnings = []
@@ -71,7 +71,7 @@ def plan_voters(wanted: Iterable[WantedVoter], quorum: Quorum) -> Plan:
     return Plan(changes, warnings)
 
 
-def _newcomer(voter: WantedVoter, quorum: Quorum) -> Member:
+def _newcomer(voter: VoterEntry, quorum: Quorum) -> Member:
     following = [member for member in quorum.observers if member.id == voter.id and quorum.is_live(member)]
     matching = [member for member in following if voter.directory_id in (None, member.directory_id)]
     if not following:

@@ -26,7 +26,7 @@ class Position(NamedTuple):
     offset: int
 
 
-class Run(NamedTuple):
+class SequenceRun(NamedTuple):
     """Records of ours that lie side by side."""
 
     first_index: int
@@ -127,7 +127,7 @@ class Layout:
     """The offsets that a partition's restored records got."""
 
     def __init__(self, start: int) -> None:
-        self.runs: list[Run] = []
+        self.runs: list[SequenceRun] = []
         self.records = 0
         self.end = start
         self.flaws: list[str] = []
@@ -136,7 +136,7 @@ class Layout:
         if self.runs and offset == self.end:
             self.runs[-1] = self.runs[-1]._replace(records=self.runs[-1].records + records)
         else:
-            self.runs.append(Run(self.records, offset, records))
+            self.runs.append(SequenceRun(self.records, offset, records))
         self.records += records
         self.end = offset + records
 
