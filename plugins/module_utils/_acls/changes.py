@@ -23,7 +23,7 @@ _NO_ALTER = codes.missing_right("alter", "cluster")
 class AclChange(Change):
     noun = "acl"
     acl: Acl
-    refusals: tuple[Refusal, ...] = ()
+    refused: tuple[Refusal, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -44,7 +44,7 @@ class AclChange(Change):
         return {}  # The subject spells out the whole binding.
 
     def refusals(self) -> Sequence[Refusal]:
-        return self.refusals
+        return self.refused
 
     def warnings(self) -> Sequence[str]:
         return self.notes

@@ -34,8 +34,8 @@ def guard_lockout(changes: Sequence[AclChange], acls: frozenset[Acl], access: Ca
             reasons += [*outlook.disarms_the_caller(pattern), *outlook.shuts_out_everyone(pattern)]
             notes += outlook.opens_to_everyone(pattern)
         topic = pattern.resource_name if pattern.resource_type == "topic" and pattern.is_single else None
-        refusals = (*change.refusals, *(Refusal("lockout", topic, reason) for reason in reasons))
-        guarded.append(replace(change, refusals=refusals, notes=(*change.notes, *notes)))
+        refusals = (*change.refused, *(Refusal("lockout", topic, reason) for reason in reasons))
+        guarded.append(replace(change, refused=refusals, notes=(*change.notes, *notes)))
     return guarded
 
 

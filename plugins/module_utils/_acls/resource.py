@@ -34,7 +34,7 @@ def plan_acls(wanted: AclOptions, state: AclState, approved: ApprovedPlan | None
     raise_all(mistake for acl in sorted(wanted.present - state.acls) for mistake in mistakes_in(acl))
     protection = protecting(state.acls)
     changes = [
-        replace(change, refusals=(_unprotecting(change.acl),))
+        replace(change, refused=(_unprotecting(change.acl),))
         if isinstance(change, RemoveAcl) and change.acl in protection
         else change
         for change in differences(wanted, state.acls)

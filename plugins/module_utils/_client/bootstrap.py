@@ -7,10 +7,11 @@ import threading
 from collections.abc import Sequence
 
 from .._errors import ClusterError, listed
+from .._protocol.address import Address
 from .._protocol.failures import LoginRefused, Unreachable
 from .connection import Connection
 from .dialing import HEAD_START_SECONDS
-from .settings import Address, Settings
+from .settings import Settings
 from .traffic import Traffic
 
 _METADATA_KEY = 3

@@ -10,12 +10,13 @@ from typing import Any, NamedTuple
 
 from .._errors import ClusterError
 from .._model.topics import TopicPartition
+from .._protocol.address import Address
 from .._protocol.messages import Api, Fields
 from .._runtime.backoff import Backoff
 from .._runtime.cancellation import Cancellation
 from .bootstrap import first_to_answer, refuse_wrong_advertising
 from .connection import Connection, Unreachable
-from .settings import Address, Settings
+from .settings import Settings
 from .traffic import Traffic
 
 METADATA = Api("Metadata", 11, 12)

@@ -10,10 +10,11 @@ from contextlib import closing, suppress
 from typing import Any
 
 from .._errors import ClusterError
+from .._protocol.address import Address
 from .._protocol.failures import NotKafka, Unreachable, Unsupported
 from .._protocol.messages import API_VERSIONS, Api, Fields, decode_reply, encode_request
 from .dialing import dial
-from .settings import Address, Settings
+from .settings import Settings
 from .traffic import Traffic
 
 __all__ = ["API_VERSIONS", "Connection", "Unreachable", "Unsupported"]

@@ -10,10 +10,11 @@ from contextlib import suppress
 from typing import Any
 
 from .._errors import ClusterError
+from .._protocol.address import Address
 from .._protocol.failures import NotKafka, Unreachable
 from .._protocol.messages import API_VERSIONS, Api, Fields, encode_request
 from .dialing import dial
-from .settings import Address, Settings
+from .settings import Settings
 
 _SECONDS_TO_ANSWER = 2.0
 _TLS_RECORDS = (b"\x15\x03", b"\x16\x03")

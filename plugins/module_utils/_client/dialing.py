@@ -9,8 +9,8 @@ import socket
 import time
 from typing import Any
 
+from .._protocol.address import Address
 from .._protocol.failures import Unreachable
-from .settings import Address
 
 HEAD_START_SECONDS = 0.05
 

@@ -18,7 +18,7 @@ from .connection import Unreachable
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
 
-Route = Callable[[Cluster, Sequence[Key], int], Mapping[Key, "int | Outcome[Any]"]]
+Route = Callable[[Cluster, Sequence[Key], int], Mapping[Key, "int | ItemResult[Any]"]]
 """Gives each key its broker, or the reason why it has none. The last argument counts earlier attempts."""
 
 FIND_COORDINATOR = Api("FindCoordinator", 2, 4)

@@ -10,6 +10,7 @@ from .._errors import InputError
 from .._options.names import texts, topic_names
 from .._options.selection import globs
 from .._options.sources import OptionSources
+from .._protocol.address import Address
 from .._units import parse_count, parse_duration
 
 if TYPE_CHECKING:
@@ -43,14 +44,6 @@ _SECRET_OPTIONS = (
     *("zookeeper_auth_value", "zookeeper_ssl_keyfile", "zookeeper_ssl_password"),
 )
 _IGNORED = ("api_version", "connect_max_retry", "connections_max_idle_ms", "kafka_max_retries", "kafka_sleep_time")
-
-
-class Address(NamedTuple):
-    host: str
-    port: int
-
-    def __str__(self) -> str:
-        return f"[{self.host}]:{self.port}" if ":" in self.host else f"{self.host}:{self.port}"
 
 
 class Settings(NamedTuple):

@@ -18,31 +18,30 @@ from .session import Session, needing, require_accepted
 class RevertConfig(TopicChange):
     action = "repair"
     needs_approval = False
-    borrowed_config: BorrowedConfig
+    borrowed: BorrowedConfig
 
     def before(self) -> Mapping[str, object]:
         return {
-            key: f"{value} (borrowed for a {self.borrowed_config.purpose})"
-            for key, value in self.borrowed_config.borrowed.items()
+            key: f"{value} (borrowed for a {self.borrowed.purpose})" for key, value in self.borrowed.borrowed.items()
         }
 
     def after(self) -> Mapping[str, object]:
-        return {key: value for key, value in self.borrowed_config.original.items() if value is not None}
+        return {key: value for key, value in self.borrowed.original.items() if value is not None}
 
     def terms(self) -> Mapping[str, Any]:
-        return {"config": dict(self.borrowed_config.original)}
+        return {"config": dict(self.borrowed.original)}
 
     def warnings(self) -> Sequence[str]:
         return [
-            f"An unfinished {self.borrowed_config.purpose} left configs of {self.topic} borrowed. They are given back first"
+            f"An unfinished {self.borrowed.purpose} left configs of {self.topic} borrowed. They are given back first"
         ]
 
 
 def pending_reverts(session: Session) -> list[RevertConfig]:
     return [
-        RevertConfig(topic.name, topic.id, borrowed_config)
-        for topic, borrowed_config in session.borrowed_configs.items()
-        if not borrowed_config.resumable
+        RevertConfig(topic.name, topic.id, borrowed)
+        for topic, borrowed in session.borrowed_configs.items()
+        if not borrowed.resumable
     ]
 
 

@@ -10,6 +10,8 @@ from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from .._api.groups.listing import DESCRIBE_GROUPS
+from .._api.groups.removal import LEAVE_GROUP
 from .._client.cluster import Cluster
 from .._client.routing import send_sharded, to_coordinators, values
 from .._errors import ClusterError, TaskError
@@ -20,8 +22,6 @@ from .._protocol.messages import Api
 JOIN_GROUP = Api("JoinGroup", 5, 5)
 SYNC_GROUP = Api("SyncGroup", 3, 3)
 HEARTBEAT = Api("Heartbeat", 3, 3)
-LEAVE_GROUP = Api("LeaveGroup", 4, 4)
-DESCRIBE_GROUPS = Api("DescribeGroups", 5, 5)
 
 # The least that a broker accepts by default.
 SESSION_SECONDS = 6.0

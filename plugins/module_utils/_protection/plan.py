@@ -116,7 +116,7 @@ def _last_acl(pattern: Pattern) -> Refusal:
 
 
 def _refusing(changes: list[AclChange], refusals: Mapping[Pattern, tuple[Refusal]]) -> list[AclChange]:
-    return [replace(change, refusals=refusals.get(Pattern.of(change.acl), ())) for change in changes]
+    return [replace(change, refused=refusals.get(Pattern.of(change.acl), ())) for change in changes]
 
 
 def _still_needed(accompanied: list[Pattern], acls: frozenset[Acl]) -> Iterator[Pattern]:

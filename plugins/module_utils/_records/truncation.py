@@ -101,9 +101,9 @@ def plan_truncation(selection: Selection, state: RecordsState) -> Plan:
             changes.append(Truncate(name, topic.id, spans, state.logs, policy, segment_size, name not in named))
     raise_all(
         (
-            f"{change.topic} has an unfinished {borrowed_config.purpose}. Run that again to finish it first, or delete the topic"
+            f"{change.topic} has an unfinished {borrowed.purpose}. Run that again to finish it first, or delete the topic"
             for change in changes
-            if (borrowed_config := state.borrowed_configs.get(change.topic)) and borrowed_config.resumable
+            if (borrowed := state.borrowed_configs.get(change.topic)) and borrowed.resumable
         ),
         ClusterError,
     )

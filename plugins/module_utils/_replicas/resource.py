@@ -36,13 +36,11 @@ class ReassignmentResource(Resource[ReplicaState]):
         disks = read_disks(cluster, None if whole else {*layout.settled(), *throttles.partitions})
         if wanted.drain and whole and (why := why_topics_may_be_hidden(cluster, layout.topics, disks)):
             raise ClusterError(f"Cannot tell all that is to be drained: {why}. To drain only some topics, name them")
-        situation = ReplicaState(
-            layout, {node: broker.rack for node, broker in cluster.brokers.items()}, disks, throttles
-        )
+        state = ReplicaState(layout, {node: broker.rack for node, broker in cluster.brokers.items()}, disks, throttles)
         moving = {key.topic for key in (*layout.moves, *(replica.partition for replica in disks.future))}
         if not wanted.throttle or not moving:
-            return situation
-        return situation._replace(
+            return state
+        return state._replace(
             rates=read_rates(cluster, cluster.brokers), lists=read_lists(cluster, moving & layout.topics.keys())
         )
 

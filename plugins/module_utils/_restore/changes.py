@@ -32,7 +32,7 @@ class Restore(TopicChange):
     create: CreateTopic | None = None
     grow: AddPartitions | None = None
     configure: Configure | None = None
-    refusals: tuple[Refusal, ...] = ()
+    refused: tuple[Refusal, ...] = ()
 
     @property
     def into(self) -> str:
@@ -125,7 +125,7 @@ class Restore(TopicChange):
         return [loss for step in self._steps for loss in step.losses()]
 
     def refusals(self) -> Sequence[Refusal]:
-        return [*self.refusals, *(refusal for step in self._steps for refusal in step.refusals())]
+        return [*self.refused, *(refusal for step in self._steps for refusal in step.refusals())]
 
     def warnings(self) -> Sequence[str]:
         return [warning for step in self._steps for warning in step.warnings()] if self.into == "occupied" else []

@@ -131,7 +131,7 @@ def _restore(
         if kept and len(kept.partitions) < count
         else None,
         configure=configures.get(name),
-        refusals=refusals,
+        refused=refusals,
     )
 
 

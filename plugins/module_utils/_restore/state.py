@@ -15,7 +15,7 @@ from .._plan.retention import Logs, Values
 from .._topics.configs import ConfigState
 from . import limits
 from .jobs import WRITING, Job, Request
-from .pipeline.scan import ConfigState
+from .pipeline.scan import PartitionScan
 
 
 @dataclass
@@ -43,7 +43,7 @@ class RestoreTarget:
     values: Values = field(default_factory=dict)
     """The configs that will be in force at the end."""
     groups: Sequence[GroupOffset] = ()
-    scans: dict[TopicPartition, ConfigState] = field(default_factory=dict)
+    scans: dict[TopicPartition, PartitionScan] = field(default_factory=dict)
     written: dict[TopicPartition, int] = field(default_factory=dict)
 
     @property

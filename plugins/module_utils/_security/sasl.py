@@ -6,8 +6,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Sequence
 from typing import Any
 
-from .._client.settings import Address
 from .._errors import ClusterError
+from .._protocol.address import Address
 from .._protocol.failures import LoginRefused
 from .._protocol.messages import Api, Fields
 

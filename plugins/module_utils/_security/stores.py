@@ -125,7 +125,7 @@ def _certificates(source: _Source) -> list[str]:
     return source.blocks("CERTIFICATE")
 
 
-def _jks_entries(source: _Source, password: str | None, password_name: str) -> list[jks.Entry]:
+def _jks_entries(source: _Source, password: str | None, password_name: str) -> list[jks.KeyStoreEntry]:
     try:
         return jks.read_entries(source.content, password)
     except jks.Damaged:

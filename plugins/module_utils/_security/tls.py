@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from .._client.settings import Address
 from .._errors import ClusterError, InputError
 from .._options.sources import OptionSources
+from .._protocol.address import Address
 from . import stores
 
 _VERSIONS = {"tlsv1.2": ssl.TLSVersion.TLSv1_2, "tlsv1.3": ssl.TLSVersion.TLSv1_3}

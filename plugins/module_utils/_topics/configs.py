@@ -162,10 +162,10 @@ def plan_configs(config_state: ConfigState, named: Container[str]) -> list[Confi
             )
     raise_all(
         (
-            f"An unfinished {borrowed_config.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
+            f"An unfinished {borrowed.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
             for change in changes
-            if (borrowed_config := config_state.borrowed_configs.get(change.topic)) and borrowed_config.resumable
-            if (clash := sorted(borrowed_config.borrowed.keys() & change.edits.keys()))
+            if (borrowed := config_state.borrowed_configs.get(change.topic)) and borrowed.resumable
+            if (clash := sorted(borrowed.borrowed.keys() & change.edits.keys()))
         ),
         ClusterError,
     )

@@ -65,9 +65,9 @@ def _read_configs(session: Session, topics: Collection[Topic]) -> OriginalConfig
     if not readable:
         return OriginalConfigs({}, {})
     originals = read_original_configs(session.journal, readable)
-    for name, borrowed_config in originals.borrowed_configs.items():
+    for name, borrowed in originals.borrowed_configs.items():
         session.warn(
-            f"A {borrowed_config.purpose} has borrowed {listed(borrowed_config.borrowed)} of {name}. The topic's own values are shown"
+            f"A {borrowed.purpose} has borrowed {listed(borrowed.borrowed)} of {name}. The topic's own values are shown"
         )
     if session.journal.unreadable_reason and (doubtful := _look_borrowed(originals.configs)):
         session.warn(

@@ -11,7 +11,6 @@ from ..._client.cluster import Cluster
 from ..._client.connection import Unreachable
 from ..._client.coordinators import UNUSED_IDS, Coordinated, list_everywhere
 from ..._client.routing import Route, to_coordinators
-from ..._journal.lease import DESCRIBE_GROUPS
 from ..._model.acls import operations_in
 from ..._model.groups import CLASSIC, Group
 from ..._protocol import codes
@@ -20,6 +19,7 @@ from ..._protocol.messages import Api
 from ..._runtime.threads import in_parallel
 from ..acls import read_cluster_rights
 
+DESCRIBE_GROUPS = Api("DescribeGroups", 5, 5)
 LIST_GROUPS = Api("ListGroups", 4, 5)
 GROUP_NOT_FOUND = 69
 

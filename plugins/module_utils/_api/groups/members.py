@@ -8,14 +8,13 @@ from typing import Any
 
 from ..._client.cluster import Cluster
 from ..._client.routing import send_sharded
-from ..._journal.lease import DESCRIBE_GROUPS
 from ..._model.groups import CLASSIC, CONSUMER, SHARE, STREAMS, Group, Member
 from ..._model.topics import TopicPartition
 from ..._protocol import codes
 from ..._protocol.codes import ItemResult
 from ..._protocol.messages import Api
 from ..._protocol.schemas import Schema
-from .listing import GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
+from .listing import DESCRIBE_GROUPS, GROUP_NOT_FOUND, by_type, list_groups, state_name, to_listed_coordinators
 
 GROUPS_A_REQUEST = 1000
 

@@ -7,7 +7,6 @@ from typing import Any
 
 from ..._client.cluster import Cluster
 from ..._client.routing import by_topic, send_sharded, to_coordinators
-from ..._journal.lease import LEAVE_GROUP
 from ..._model.groups import GroupPartition, Member
 from ..._model.topics import TopicPartition
 from ..._protocol import codes
@@ -20,6 +19,7 @@ from .offsets import for_each_group, partition_codes
 
 DELETE_GROUPS = Api("DeleteGroups", 2, 2, writes=True)
 OFFSET_DELETE = Api("OffsetDelete", 0, 0, writes=True)
+LEAVE_GROUP = Api("LeaveGroup", 4, 4)
 REMOVE_MEMBERS = LEAVE_GROUP._replace(writes=True)
 DELETE_SHARE_OFFSETS = Api(
     "DeleteShareGroupOffsets",

@@ -43,17 +43,17 @@ def read_shards(archive: NativeArchive, backup_id: str, total: int, whole: Seque
 
 def merged(parts: Iterable[Backup]) -> tuple[TopicBackup, ...]:
     """Configs and ACLs are those of the newest share."""
-    parts: dict[str, list[TopicBackup]] = {}
+    by_name: dict[str, list[TopicBackup]] = {}
     for part in sorted(parts, key=lambda part: part.created_at):
         for topic in part.topics:
-            parts.setdefault(topic.name, []).append(topic)
+            by_name.setdefault(topic.name, []).append(topic)
     return tuple(
         replace(
             topics[-1],
             partitions=tuple(sorted((each for t in topics for each in t.partitions), key=lambda each: each.partition)),
             groups=tuple(sorted(each for topic in topics for each in topic.groups or ())),
         )
-        for topics in parts.values()
+        for topics in by_name.values()
     )
 
 

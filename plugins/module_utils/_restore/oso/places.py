@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..._client.settings import Address, gather, resolve_settings
+from ..._client.settings import gather, resolve_settings
 from ..._engine.session import Session
 from ..._errors import InputError, listed
 from ..._plan.guards import Refused
 from ..._plan.plan import Refusal
+from ..._protocol.address import Address
 from .file import Section
 
 # By backend: the URL's scheme, the key of its first part, and obstore's name for each other key.
