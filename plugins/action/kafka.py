@@ -20,17 +20,6 @@ from ..module_utils._task.progress_file import PROGRESS_VARIABLE
 from ..plugin_utils._unpacked import KNOWN_CORE, unpacked_module
 
 _SECONDS_BETWEEN_LOOKS = 0.2
-_SAFEGUARDS = ("approved_plan", "backup_to", "require_idle")
-_SCOPES = (("topics", "topic", "pattern"), ("partition_ids",))
-
-
-def _null_as_empty(args: dict[str, Any]) -> None:
-    """A module cannot tell null from left out, which would drop a safeguard or widen a removal without a word."""
-    families = [*((option,) for option in _SAFEGUARDS), *(_SCOPES if args.get("state") == "absent" else ())]
-    for family in families:
-        given = [option for option in family if option in args]
-        if all(args[option] is None for option in given):
-            args.update(dict.fromkeys(given, ""))
 
 
 class ActionModule(NormalAction):
@@ -39,7 +28,6 @@ class ActionModule(NormalAction):
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
         task_vars = task_vars or {}
-        _null_as_empty(self._task.args)
         local = self._connection.transport == "local"
         interpreter = self._prefer_our_own_python(task_vars) if local else None
         if self._task.async_val:

@@ -50,12 +50,3 @@ options:
       - unsafe_downgrade
       - unverified
 """
-
-    STORAGE_OPTIONS = r"""
-options:
-  storage_options:
-    description:
-      - Settings and credentials for object storage, such as C(endpoint), C(region), C(access_key_id) and
-        C(secret_access_key). Without them, each cloud's usual credentials apply.
-    type: dict
-"""

@@ -13,6 +13,10 @@ options:
       - A folder is on the machine that runs the module.
     type: raw
     required: true
+"""
+
+    CREDENTIALS = r"""
+options:
   storage_options:
     description:
       - Settings of the object storage, under obstore's names, such as C(endpoint), C(region), C(access_key_id),

@@ -21,6 +21,7 @@ extends_documentation_fragment:
   - failsafe.kafka._approved_plan
   - failsafe.kafka._selection
   - failsafe.kafka._storage
+  - failsafe.kafka._storage.credentials
   - failsafe.kafka._guards.allow
 options:
   backup_id:
@@ -175,8 +176,9 @@ plan:
 """
 
 from ..module_utils._backup.resource import BackupResource
-from ..module_utils._task.options import ALLOW_OPTIONS, SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS
+from ..module_utils._task.options import ALLOW_OPTIONS, SELECTION_OPTIONS
 from ..module_utils._task.runner import run_change
+from ..module_utils._task.storage_options import STORAGE_CREDENTIAL_OPTIONS
 
 
 def main() -> None:

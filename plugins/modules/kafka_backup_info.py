@@ -18,6 +18,7 @@ extends_documentation_fragment:
   - failsafe.kafka._attributes.info
   - failsafe.kafka._selection
   - failsafe.kafka._storage
+  - failsafe.kafka._storage.credentials
 options:
   backup_id:
     description:
@@ -123,8 +124,9 @@ bytes_verified:
 """
 
 from ..module_utils._backup.info import describe_backups
-from ..module_utils._task.options import SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS
+from ..module_utils._task.options import SELECTION_OPTIONS
 from ..module_utils._task.runner import run_query
+from ..module_utils._task.storage_options import STORAGE_CREDENTIAL_OPTIONS
 
 
 def main() -> None:

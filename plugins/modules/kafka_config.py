@@ -80,7 +80,7 @@ extends_documentation_fragment:
   - failsafe.kafka._approved_plan
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
-  - failsafe.kafka._guards.storage_options
+  - failsafe.kafka._storage.credentials
 """
 
 EXAMPLES = r"""
@@ -144,20 +144,24 @@ from ..module_utils._task.options import LOSS_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
 ENTRY: Spec = {
-    "resource_type": {"type": "str", "choices": ["broker", "cluster", "broker_logger", "group", "client_metrics"]},
-    "name": {"type": "raw"},
-    "config": {"type": "dict"},
-    "sensitive_config": {"type": "dict", "no_log": True},
-    "purge_config": {"type": "bool"},
-    "state": {"type": "str", "choices": ["present", "absent"]},
+    "resource_type": {
+        "type": "str",
+        "choices": ["broker", "cluster", "broker_logger", "group", "client_metrics"],
+        "loss": True,
+    },
+    "name": {"type": "raw", "loss": False},
+    "config": {"type": "dict", "loss": False},
+    "sensitive_config": {"type": "dict", "no_log": True, "loss": False},
+    "purge_config": {"type": "bool", "loss": True},
+    "state": {"type": "str", "choices": ["present", "absent"], "loss": True},
 }
 OPTIONS: Spec = {
     **LOSS_OPTIONS,
     **ENTRY,
-    "purge_config": {"type": "bool", "default": False},
-    "state": {**ENTRY["state"], "default": "present"},
-    "update_sensitive": {"type": "str", "choices": ["on_create", "always"], "default": "on_create"},
-    "resources": {"type": "list", "elements": "dict", "options": ENTRY},
+    "purge_config": {"type": "bool", "default": False, "loss": True},
+    "state": {**ENTRY["state"], "default": "present", "loss": True},
+    "update_sensitive": {"type": "str", "choices": ["on_create", "always"], "default": "on_create", "loss": False},
+    "resources": {"type": "list", "elements": "dict", "options": ENTRY, "loss": False},
 }
 
 

@@ -161,7 +161,7 @@ refusals:
 
 from ..module_utils._groups.resource import ConsumerGroups
 from ..module_utils._model.groups import GROUP_TYPES
-from ..module_utils._task.options import SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
 OPTIONS: Spec = {
@@ -170,7 +170,7 @@ OPTIONS: Spec = {
     "group_pattern": {"type": "raw"},
     "type": {"type": "str", "choices": list(GROUP_TYPES)},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-    "partition_ids": {"type": "raw"},
+    **PARTITION_OPTIONS,
     "to": {"type": "str", "choices": ["earliest", "latest", "current"]},
     "to_offset": {"type": "raw"},
     "to_time": {"type": "raw"},

@@ -34,7 +34,7 @@ extends_documentation_fragment:
   - failsafe.kafka._selection
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
-  - failsafe.kafka._guards.storage_options
+  - failsafe.kafka._storage.credentials
 """
 
 EXAMPLES = r"""
@@ -69,14 +69,14 @@ refusals:
 """
 
 from ..module_utils._replicas.leader_election import ElectionResource
-from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import LOSS_OPTIONS, PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
-    "election": {"type": "str", "choices": ["preferred", "unclean"], "default": "preferred"},
-    "partition_ids": {"type": "raw"},
+    "election": {"type": "str", "choices": ["preferred", "unclean"], "default": "preferred", "loss": False},
+    **PARTITION_OPTIONS,
 }
 
 

@@ -28,7 +28,7 @@ extends_documentation_fragment:
   - failsafe.kafka._attributes.info
   - failsafe.kafka._selection
   - failsafe.kafka._open_cluster
-  - failsafe.kafka._guards.storage_options
+  - failsafe.kafka._storage.credentials
 seealso:
   - module: failsafe.kafka.kafka_protection
 """
@@ -101,8 +101,9 @@ holes:
 """
 
 from ..module_utils._audit.info import query_protection
-from ..module_utils._task.options import SELECTION_OPTIONS, STORAGE_CREDENTIAL_OPTIONS, Spec
+from ..module_utils._task.options import SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
+from ..module_utils._task.storage_options import STORAGE_CREDENTIAL_OPTIONS
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,

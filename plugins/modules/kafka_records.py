@@ -83,7 +83,7 @@ extends_documentation_fragment:
   - failsafe.kafka._selection
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
-  - failsafe.kafka._guards.storage_options
+  - failsafe.kafka._storage.credentials
 """
 
 EXAMPLES = r"""
@@ -162,7 +162,7 @@ refusals:
 """
 
 from ..module_utils._records.resource import records_resource
-from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import LOSS_OPTIONS, PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
 _FORMAT = {"type": "str", "choices": ["text", "json", "base64"], "default": "text"}
@@ -170,19 +170,19 @@ _FORMAT = {"type": "str", "choices": ["text", "json", "base64"], "default": "tex
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
-    "state": {"type": "str", "choices": ["absent", "present"], "required": True},
-    "all": {"type": "bool"},
-    "before_offset": {"type": "raw"},
-    "before_time": {"type": "raw"},
-    "keep_records": {"type": "raw"},
-    "keep_size": {"type": "raw"},
-    "consumed_by": {"type": "raw"},
-    "offsets": {"type": "raw"},
-    "offsets_file": {"type": "path"},
-    "partition_ids": {"type": "raw"},
-    "records": {"type": "raw"},
-    "format": _FORMAT,
-    "key_format": {**_FORMAT, "no_log": False},
+    "state": {"type": "str", "choices": ["absent", "present"], "required": True, "loss": True},
+    "all": {"type": "bool", "loss": True},
+    "before_offset": {"type": "raw", "loss": True},
+    "before_time": {"type": "raw", "loss": True},
+    "keep_records": {"type": "raw", "loss": True},
+    "keep_size": {"type": "raw", "loss": True},
+    "consumed_by": {"type": "raw", "loss": True},
+    "offsets": {"type": "raw", "loss": True},
+    "offsets_file": {"type": "path", "loss": True},
+    **PARTITION_OPTIONS,
+    "records": {"type": "raw", "loss": False},
+    "format": {**_FORMAT, "loss": False},
+    "key_format": {**_FORMAT, "no_log": False, "loss": False},
 }
 
 

@@ -141,7 +141,7 @@ partitions:
 """
 
 from ..module_utils._records.info import query_records
-from ..module_utils._task.options import SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
 
 OPTIONS: Spec = {
@@ -152,7 +152,7 @@ OPTIONS: Spec = {
     "until_offset": {"type": "raw"},
     "from_time": {"type": "raw"},
     "until_time": {"type": "raw"},
-    "partition_ids": {"type": "raw"},
+    **PARTITION_OPTIONS,
     "format": {"type": "str", "choices": ["text", "json", "base64"], "default": "text"},
     "key_format": {"type": "str", "choices": ["text", "json", "base64"], "default": "text"},
     "isolation_level": {"type": "str", "choices": ["read_committed", "read_uncommitted"], "default": "read_committed"},

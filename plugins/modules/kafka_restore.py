@@ -103,7 +103,7 @@ extends_documentation_fragment:
   - failsafe.kafka._selection
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
-  - failsafe.kafka._guards.storage_options
+  - failsafe.kafka._storage.credentials
 seealso:
   - module: failsafe.kafka.kafka_backup
   - module: failsafe.kafka.kafka_backup_info
@@ -189,37 +189,37 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._restore.resource import restore_resource
-from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._restore.resource import restore_resource, with_config_file
+from ..module_utils._task.options import LOSS_OPTIONS, PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
 # What a config_file can set has no default here, so that the file's value can be told from the task's.
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
-    "storage": {"type": "raw"},
-    "backup_id": {"type": "raw"},
-    "rename": {"type": "dict"},
-    "rename_prefix": {"type": "raw"},
-    "partition_ids": {"type": "raw"},
-    "from_time": {"type": "raw"},
-    "until_time": {"type": "raw"},
-    "create_topics": {"type": "bool"},
-    "replication_factor": {"type": "int"},
-    "config": {"type": "dict"},
-    "acls": {"type": "bool"},
-    "consumer_groups": {"type": "raw"},
-    "on_conflict": {"type": "str", "choices": ["fail", "append", "replace"]},
-    "verify": {"type": "str", "choices": ["quick", "full"], "default": "quick"},
-    "shard": {"type": "raw"},
-    "max_rate": {"type": "raw"},
-    "config_file": {"type": "path"},
-    "abandon": {"type": "bool", "default": False},
+    "storage": {"type": "raw", "loss": False},
+    "backup_id": {"type": "raw", "loss": True},
+    "rename": {"type": "dict", "loss": False},
+    "rename_prefix": {"type": "raw", "loss": False},
+    **PARTITION_OPTIONS,
+    "from_time": {"type": "raw", "loss": False},
+    "until_time": {"type": "raw", "loss": False},
+    "create_topics": {"type": "bool", "loss": False},
+    "replication_factor": {"type": "int", "loss": False},
+    "config": {"type": "dict", "loss": False},
+    "acls": {"type": "bool", "loss": False},
+    "consumer_groups": {"type": "raw", "loss": False},
+    "on_conflict": {"type": "str", "choices": ["fail", "append", "replace"], "loss": True},
+    "verify": {"type": "str", "choices": ["quick", "full"], "default": "quick", "loss": False},
+    "shard": {"type": "raw", "loss": False},
+    "max_rate": {"type": "raw", "loss": False},
+    "config_file": {"type": "path", "loss": False},
+    "abandon": {"type": "bool", "default": False, "loss": False},
 }
 
 
 def main() -> None:
-    run_change("kafka_restore", restore_resource, OPTIONS)
+    run_change("kafka_restore", restore_resource, OPTIONS, with_implied=with_config_file)
 
 
 if __name__ == "__main__":

@@ -44,7 +44,7 @@ extends_documentation_fragment:
   - failsafe.kafka._selection
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
-  - failsafe.kafka._guards.storage_options
+  - failsafe.kafka._storage.credentials
 """
 
 EXAMPLES = r"""
@@ -115,11 +115,11 @@ from ..module_utils._task.runner import run_change
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
-    "time": {"type": "raw"},
-    "size": {"type": "raw"},
-    "cleanup_policy": {"type": "raw"},
-    "temporary": {"type": "bool", "default": False},
-    "wait_timeout": {"type": "raw", "default": "10m"},
+    "time": {"type": "raw", "loss": True},
+    "size": {"type": "raw", "loss": True},
+    "cleanup_policy": {"type": "raw", "loss": True},
+    "temporary": {"type": "bool", "default": False, "loss": True},
+    "wait_timeout": {"type": "raw", "default": "10m", "loss": False},
 }
 
 

@@ -83,7 +83,7 @@ extends_documentation_fragment:
   - failsafe.kafka._approved_plan
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
-  - failsafe.kafka._guards.storage_options
+  - failsafe.kafka._storage.credentials
 """
 
 EXAMPLES = r"""
@@ -157,17 +157,17 @@ from ..module_utils._topics.resource import TopicResource
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
-    "name": {"type": "raw"},
-    "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
-    "partitions": {"type": "int"},
-    "replication_factor": {"type": "int", "aliases": ["replica_factor"]},
-    "config": {"type": "dict", "aliases": ["options"]},
-    "purge_config": {"type": "bool", "default": False},
-    "prune": {"type": "raw"},
-    "mark_others_as_absent": {"type": "bool"},
-    "force_reassign": {"type": "bool"},
-    "preserve_leader": {"type": "bool"},
-    "preserve_current_replicas": {"type": "bool"},
+    "name": {"type": "raw", "loss": False},
+    "state": {"type": "str", "choices": ["present", "absent"], "default": "present", "loss": True},
+    "partitions": {"type": "int", "loss": False},
+    "replication_factor": {"type": "int", "aliases": ["replica_factor"], "loss": False},
+    "config": {"type": "dict", "aliases": ["options"], "loss": False},
+    "purge_config": {"type": "bool", "default": False, "loss": True},
+    "prune": {"type": "raw", "loss": True},
+    "mark_others_as_absent": {"type": "bool", "loss": False},
+    "force_reassign": {"type": "bool", "loss": False},
+    "preserve_leader": {"type": "bool", "loss": False},
+    "preserve_current_replicas": {"type": "bool", "loss": False},
 }
 
 

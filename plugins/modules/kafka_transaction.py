@@ -91,7 +91,7 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._task.options import ALLOW_OPTIONS, LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import ALLOW_OPTIONS, LOSS_OPTIONS, PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 from ..module_utils._transactions.resource import transactions
 
@@ -100,7 +100,7 @@ OPTIONS: Spec = {
     **ALLOW_OPTIONS,
     "name": {"type": "raw", "aliases": ["transactional_ids"]},
     "state": {"type": "str", "choices": ["aborted", "fenced"], "required": True},
-    "partition_ids": {"type": "raw"},
+    **PARTITION_OPTIONS,
     "producer_ids": {"type": "raw"},
     "older_than": {"type": "raw"},
     "max_topics": LOSS_OPTIONS["max_topics"],

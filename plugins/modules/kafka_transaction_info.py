@@ -91,7 +91,7 @@ complete:
 """
 
 from ..module_utils._model.transactions import TRANSACTION_STATES
-from ..module_utils._task.options import SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
 from ..module_utils._transactions.info import query_transactions
 
@@ -102,7 +102,7 @@ OPTIONS: Spec = {
     "states": {"type": "list", "elements": "str", "choices": list(TRANSACTION_STATES)},
     "producer_ids": {"type": "raw"},
     "older_than": {"type": "raw"},
-    "partition_ids": {"type": "raw"},
+    **PARTITION_OPTIONS,
 }
 
 

@@ -8,15 +8,16 @@ from typing import Any
 from .._engine.session import Session
 from .._errors import InputError
 from .._options.names import texts
+from .._options.params import Params
 from .entries import entries_of, words
 
 _FIELD_OF_OPTION = {"operations": "operation"}
 
 
-def query_acls(session: Session) -> dict[str, object]:
-    filters = _filters(session.params)
-    names = filters.pop("resource_name", ()) if session.params["covering"] else ()
-    if session.params["covering"] and not names:
+def query_acls(session: Session, params: Params) -> dict[str, object]:
+    filters = _filters(params)
+    names = filters.pop("resource_name", ()) if params["covering"] else ()
+    if params["covering"] and not names:
         raise InputError("covering needs a resource_name")
     listing = session.acls
     acls = [

@@ -11,13 +11,16 @@ from .._engine.session import Session
 from .._errors import raise_all
 from .._model.acls import Acl
 from .._model.authorizer import Pattern
+from .._options.params import Params
 from .._plan.plan import Plan, Refusal
 from .._plan.saved_plan import ApprovedPlan
 from .access import CallerAccess
 from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, report_acls, validate_acls
+from .lockout import guard_lockout
 from .mistakes import mistakes_in
 from .options import AclOptions, parse_wanted
 from .protection import protecting
+from .read_access import read_access
 
 
 class AclState(NamedTuple):
@@ -46,7 +49,6 @@ def guarded(changes: Sequence[AclChange], state: AclState, approved: ApprovedPla
     """Judges only what an approved plan leaves: half of a harmless change may be a lockout."""
     if not changes:
         return []
-    from .lockout import guard_lockout
 
     agreed = {(entry.get("action"), str(entry.get("acl"))) for entry in approved.entries} if approved else None
     left_out = [change for change in changes if agreed is not None and (change.action, change.subject) not in agreed]
@@ -61,15 +63,14 @@ def _unprotecting(acl: Acl) -> Refusal:
 
 
 class AclResource(Resource[AclState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_wanted(session.params)
+        self._wanted = parse_wanted(params)
 
     def read(self) -> AclState:
         acls = self.session.acls.required()
         if not differences(self._wanted, acls):
             return AclState(acls)
-        from .read_access import read_access
 
         return AclState(acls, read_access(self.session))
 

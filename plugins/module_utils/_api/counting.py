@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 
 from .._batches.batches import Batch, committed, walk
+from .._batches.records import decode_records
 from .._client.cluster import Cluster
 from .._client.routing import chunks, values
 from .._errors import ClusterError, listed
@@ -46,7 +47,6 @@ def _records_within(data: memoryview, batch: Batch, span: range) -> int:
         return batch.records
     if not batch.has_gaps:
         return _overlap(batch, span)
-    from .._batches.records import decode_records
 
     return sum(record.offset in span for record in decode_records(data[batch.position : batch.end]))
 

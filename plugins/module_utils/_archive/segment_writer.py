@@ -7,11 +7,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .._batches.batches import Buffer, Committed, walk
+from .._batches.records import decode_records
 from .._errors import StorageError
 from .._model.topics import TopicPartition
 from .._storage.storage import Storage
 from .manifest import Segment
 from .native import SEGMENTS
+from .recompress import recompress
 from .segments import MAX_SEGMENT_BYTES, checksum, zstd_frame
 
 # A file costs a request or two fsyncs, so when one reply brings more segments than this they share a file.
@@ -42,7 +44,6 @@ def records_from(found: Committed, offset: int) -> int:
     first = next(walk(found.runs[0]))
     if first.base_offset >= offset or not first.has_gaps:
         return found.records - max(0, offset - first.base_offset)
-    from .._batches.records import decode_records
 
     return found.records - sum(record.offset < offset for record in decode_records(found.runs[0][: first.end]))
 
@@ -68,8 +69,6 @@ class SegmentWriter:
     def _encode(self, piece: Piece) -> _Encoded:
         found = piece.found
         if self.to_zstd:
-            from .recompress import recompress
-
             recompress(found)
         raw: Buffer = found.runs[0] if len(found.runs) == 1 else b"".join(found.runs)
         if len(raw) > MAX_SEGMENT_BYTES:

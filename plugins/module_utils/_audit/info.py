@@ -10,6 +10,8 @@ from .._acls.access import WHY_OPENNESS_IS_UNKNOWN
 from .._acls.read_access import read_access
 from .._api.configs import read_broker_settings, read_topic_configs
 from .._api.topics import select_topics
+from .._archive.catalog import Catalog
+from .._backup.storage import storage_of
 from .._engine.session import Session
 from .._errors import InputError, listed
 from .._journal.claims import CLAIM
@@ -18,9 +20,11 @@ from .._model.authorizer import Actor
 from .._model.configs import Configs
 from .._model.topics import Topic
 from .._options.names import texts
+from .._options.params import Params
 from .._options.selection import EVERY_TOPIC, Selection
 from .._plan.retention import POLICY, SIZE, TIME
 from .._protocol import codes
+from .._restore.jobs import ABANDONED, FINISHED
 from .._units import parse_duration, show_duration, show_time
 from .exposure import Exposure, Route
 
@@ -31,8 +35,7 @@ _AGE_UNITS = (86_400_000, 3_600_000, 60_000, 1000)
 Described = dict[str, Any]
 
 
-def query_protection(session: Session) -> dict[str, object]:
-    params = session.params
+def query_protection(session: Session, params: Params) -> dict[str, object]:
     selection = Selection.from_params(params, default=EVERY_TOPIC)
     trusted = texts(params["trusted"], "trusted")
     if ANYONE in trusted:
@@ -99,8 +102,6 @@ def _read_retention(session: Session, topics: Collection[Topic], unknown: list[s
 
 def _newest_backups(session: Session, topics: Mapping[str, Topic], unknown: list[str]) -> dict[str, Described]:
     """Only of this very topic: a backup of an earlier one of the same name holds none of its records."""
-    from .._archive.catalog import Catalog
-    from .._backup.storage import storage_of
 
     listing = Catalog(storage_of(session)).listing
     unknown += listing.unreadable.values()
@@ -143,7 +144,6 @@ def _has_ended(body: Mapping[str, Any]) -> bool:
     """A restore's entry outlives it, so that a rerun adds nothing."""
     if "stage" not in body:
         return False
-    from .._restore.jobs import ABANDONED, FINISHED
 
     return body["stage"] in (FINISHED, ABANDONED)
 

@@ -11,6 +11,7 @@ from .._archive.manifest import BackupSummary, Segment, TopicBackup, TopicSummar
 from .._engine.session import Session
 from .._errors import StorageError, listed
 from .._options.names import text
+from .._options.params import Params
 from .._options.selection import Selection
 from .._units import counted, parse_count
 from .storage import storage_of
@@ -18,8 +19,7 @@ from .storage import storage_of
 _EVERYTHING = Selection(patterns=("*", "_*"))
 
 
-def describe_backups(session: Session) -> Mapping[str, object]:
-    params = session.params
+def describe_backups(session: Session, params: Params) -> Mapping[str, object]:
     selection = Selection.from_params(params, default=_EVERYTHING)
     backup_id = None if params["backup_id"] is None else text(params["backup_id"], "backup_id")
     limit = None if params["limit"] is None else parse_count(params["limit"], "limit", least=1)

@@ -14,6 +14,7 @@ from .._archive.unfinished import shard_key, write_part
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import StorageError, raise_all
+from .._options.params import Params
 from .._plan.plan import Plan
 from .changes import BackUp, Complete, Prune, Remove
 from .options import parse_options
@@ -27,9 +28,9 @@ from .storage import storage_of
 
 
 class BackupResource(Resource[BackupState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._options = parse_options(session.params)
+        self._options = parse_options(params)
         self._archive = NativeArchive(storage_of(session))
         self._bytes_written = 0
         self._bytes_freed = 0

@@ -5,8 +5,7 @@ from __future__ import annotations
 from .._client.settings import DEFAULT_TIMEOUT
 from .._engine.session import Session
 from .._errors import InputError
-from .._options.names import text
-from .._storage.locations import open_storage
+from .._storage.options import StorageOptions
 from .._storage.storage import Storage
 from .._units import parse_duration
 
@@ -17,7 +16,7 @@ def storage_of(session: Session) -> Storage:
     params = session.params
     timeout = params.get("timeout")
     seconds = _seconds(session.environ.get("KAFKA_TIMEOUT") or DEFAULT_TIMEOUT if timeout is None else timeout)
-    return open_storage(text(params["storage"], "storage"), params["storage_options"], seconds)
+    return StorageOptions.parse(params, "storage", session.environ).open(seconds)
 
 
 def _seconds(timeout: object) -> float:

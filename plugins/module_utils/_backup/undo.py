@@ -1,28 +1,38 @@
-"""`backup_to`, as the engine sees it."""
+"""`backup_to`: the undo that the engine takes before a task loses records."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Collection
+from functools import partial
+from typing import Any, NamedTuple
 
 from .._engine.session import Session
+from .._engine.undo import MakeUndo
+from .._options.params import Params
 from .._plan.plan import Plan
-from .._storage.locations import open_storage
+from .._storage.options import StorageOptions
 from .fingerprint import task_fingerprint
-from .pipeline.undo import UndoBackup
 
 
-class Undo:
-    def __init__(self, session: Session, plan: Plan) -> None:
-        params = session.params
-        self._storage = open_storage(params["backup_to"], params.get("storage_options"), session.settings.timeout)
+class UndoOptions(NamedTuple):
+    storage: StorageOptions
+    fingerprint: str
+
+
+def undo_maker(session: Session, params: Params, loss_options: Collection[str]) -> MakeUndo | None:
+    if params.get("backup_to") is None:
+        return None
+    storage = StorageOptions.parse(params, "backup_to", session.environ)
+    return partial(TaskUndo, session, UndoOptions(storage, task_fingerprint(params, loss_options)))
+
+
+class TaskUndo:
+    def __init__(self, session: Session, options: UndoOptions, plan: Plan) -> None:
+        from .pipeline.undo import UndoBackup
+
+        self._storage = options.storage.open(session.settings.timeout)
         self._backup = UndoBackup(
-            session.journal,
-            self._storage,
-            plan.losses,
-            plan.scope,
-            task_fingerprint(params),
-            session.progress,
-            session.warn,
+            session.journal, self._storage, plan.losses, plan.scope, options.fingerprint, session.progress, session.warn
         )
 
     def check(self) -> dict[str, Any] | None:

@@ -13,6 +13,7 @@ from .._engine.session import Session, require_accepted
 from .._errors import InputError, listed, raise_all
 from .._model.features import KRAFT_VERSION, METADATA_VERSION, Feature, parse_level, show_level
 from .._options.names import text
+from .._options.params import Params
 from .._plan.plan import Change, Plan, Refusal
 from .._protocol import codes
 from .._protocol.codes import ItemResult
@@ -68,9 +69,9 @@ def _problems(wanted: Mapping[str, int], features: Mapping[str, Feature]) -> Ite
 
 
 class FeatureResource(Resource[Levels]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        given = {text(name, "features"): level for name, level in session.params["features"].items()}
+        given = {text(name, "features"): level for name, level in params["features"].items()}
         if not given:
             raise InputError("features is empty. Map each feature's name to its level")
         self._wanted = {name: parse_level(name, level) for name, level in sorted(given.items())}

@@ -17,13 +17,14 @@ from .._client.propagation import read_consistent
 from .._engine.session import Session
 from .._errors import listed
 from .._model.features import level_name
+from .._options.params import Params
 from .._protocol import codes
 from .._runtime.threads import in_parallel
 
 Fields = dict[str, Any]
 
 
-def describe_cluster(session: Session) -> Fields:
+def describe_cluster(session: Session, params: Params) -> Fields:
     cluster = session.cluster
     described: Fields = {
         "cluster_id": cluster.id,
@@ -31,7 +32,7 @@ def describe_cluster(session: Session) -> Fields:
         # Under KRaft, Metadata names some broker instead; only the quorum knows.
         "controller_id": None if cluster.supports(DESCRIBE_QUORUM) else cluster.controller_id,
     }
-    for name in dict.fromkeys(session.params["include"]):
+    for name in dict.fromkeys(params["include"]):
         described[name] = _PARTS[name](session)
     if described.get("quorum"):
         described["controller_id"] = described["quorum"]["leader_id"]

@@ -14,6 +14,7 @@ from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import listed, raise_all
 from .._model.topics import Topic, TopicPartition
+from .._options.params import Params
 from .._plan.plan import Change, Plan, Refusal
 from .._replicas.placement import broker_ids
 
@@ -72,9 +73,9 @@ def plan_unregistering(ids: Iterable[int], roster: Roster) -> Plan:
 
 
 class BrokerResource(Resource[Roster]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._ids = broker_ids(session.params["ids"], "ids")
+        self._ids = broker_ids(params["ids"], "ids")
 
     def read(self) -> Roster:
         cluster = self.session.cluster

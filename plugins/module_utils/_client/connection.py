@@ -13,6 +13,7 @@ from .._errors import ClusterError
 from .._protocol.address import Address
 from .._protocol.failures import NotKafka, Unreachable, Unsupported
 from .._protocol.messages import API_VERSIONS, Api, Fields, decode_reply, encode_request
+from .diagnosis import failed_greeting, missing_login
 from .dialing import dial
 from .settings import Settings
 from .traffic import Traffic
@@ -90,8 +91,6 @@ class Connection:
                 shook_hands = True
             reply = self._exchange(API_VERSIONS, {}, _LARGEST_GREETING)
         except OSError as error:
-            from .diagnosis import failed_greeting
-
             # Once a broker has served this task, the settings are right and the trouble will pass.
             doubtful = not shook_hands and not self._traffic.requests["Metadata"]
             raise failed_greeting(error, self.address, self._settings, probe=doubtful) from error
@@ -112,7 +111,6 @@ class Connection:
     def _missing_login(self) -> ClusterError | None:
         if self._settings.login or self._traffic.requests["Metadata"] > 1:
             return None
-        from .diagnosis import missing_login
 
         with suppress(ClusterError), closing(Connection(self.address, self._settings, Traffic())) as other:
             return missing_login(other.call, self.address, self._settings)

@@ -18,12 +18,12 @@ from .._engine.session import Session
 from .._errors import InputError
 from .._model.configs import SOURCES, Configs
 from .._options.names import texts
+from .._options.params import Params
 from .._options.selection import matching_glob
 from .options import EVERY_BROKER, expanded, resources_named
 
 
-def describe_config_resources(session: Session) -> Mapping[str, object]:
-    params = session.params
+def describe_config_resources(session: Session, params: Params) -> Mapping[str, object]:
     kind, name = params["resource_type"], params["name"]
     patterns = ("*",) if params["keys"] is None else texts(params["keys"], "keys")
     if kind is None:

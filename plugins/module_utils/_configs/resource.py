@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from .._api.config_resources import (
     BROKER,
@@ -22,16 +22,15 @@ from .._engine.resource import Resource
 from .._engine.session import Session, require_accepted
 from .._errors import listed, raise_all
 from .._model.configs import Configs
+from .._options.params import Params
 from .._options.selection import Selection
 from .._plan.plan import Loss, Plan
 from .._plan.unclean import may_switch_on
 from .._protocol.codes import ItemResult
 from .changes import HIDDEN, Configure, change_for, key_problems
+from .inheritance import Exposure, read_election_losses, read_exposure
 from .keys import RETENTION_KEYS, is_sensitive
 from .options import ConfigEntry, on_live_brokers, wanted_configs
-
-if TYPE_CHECKING:
-    from .inheritance import Exposure
 
 
 class ResourceConfigState(NamedTuple):
@@ -62,9 +61,9 @@ class ResourceConfigState(NamedTuple):
 
 
 class ConfigResources(Resource[ResourceConfigState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = wanted_configs(session.params)
+        self._wanted = wanted_configs(params)
         self._known: dict[ConfigResource, Configs] = {}
 
     def read(self) -> ResourceConfigState:
@@ -89,12 +88,8 @@ class ConfigResources(Resource[ResourceConfigState]):
             if change.resource.type in (BROKER, CLUSTER) and (approved is None or change.subject in approved)
         ]
         if cutting := [change for change in handed_down if not RETENTION_KEYS.isdisjoint(change.edits)]:
-            from .inheritance import read_exposure
-
             state = state._replace(exposure=read_exposure(session, state.brokers, cutting))
         if electing := [change for change in handed_down if may_switch_on(change.edits)]:
-            from .inheritance import read_election_losses
-
             state = state._replace(election_losses={electing[0].subject: read_election_losses(cluster)})
         return state
 

@@ -12,10 +12,11 @@ from .._plan import saved_plan
 from .._plan.diffs import diff_of, summary
 from .._plan.guards import Evidence, Policy, Refused, judge
 from .._plan.plan import Change, LossKind, Plan, Refusal
-from .policy import read_policy
+from .evidence import gather_evidence
 from .resource import Resource
 from .revert import pending_reverts, revert_unfinished, validate_borrowing
 from .session import Session
+from .undo import MakeUndo, Undo
 
 
 class Engine:
@@ -27,12 +28,8 @@ class Engine:
         self.result: dict[str, Any] = {}
         """Filled as the task goes, so that a failure still shows the plan and the undo."""
 
-    def run(self, make_resource: Callable[[Session], Resource[Any]], *, check_mode: bool) -> None:
+    def run(self, resource: Resource[Any], policy: Policy, make_undo: MakeUndo | None, *, check_mode: bool) -> None:
         session = self._session
-        policy = read_policy(session)
-        if session.params.get("approved_plan") is not None:
-            session.approved = saved_plan.ApprovedPlan.parse(session.params["approved_plan"], self._module)
-        resource = make_resource(session)
         check_mode = check_mode or session.force_check_mode
         self._require_approved_cluster()
 
@@ -43,12 +40,12 @@ class Engine:
         if refusals := refusals + self._guard(plan, policy):
             raise Refused(refusals)
 
-        validate_borrowing(session, [(change, change.borrowed_config.original) for change in reverts])
+        validate_borrowing(session, [(change, change.borrowed.original) for change in reverts])
         if plan.changes:
             resource.validate(plan)
             if check_mode:
                 resource.check(plan)
-        secure_undo = self._check_undo(plan) if policy.backed_up else None
+        secure_undo = self._check_undo(make_undo(plan), plan) if make_undo else None
 
         if not check_mode:
             self._applying = True
@@ -116,17 +113,14 @@ class Engine:
                 f"{listed(offline)} has no leader and cannot be read. To keep its records, copy the log dir of the "
                 "last leader first"
             )
-        from .evidence import gather_evidence
 
         settings = self._session.settings
         policy = policy._replace(protected_topics=settings.protected_topics, journal_topic=settings.journal_topic)
         return judge(plan, policy, gather_evidence(self._session, losses, policy))
 
-    def _check_undo(self, plan: Plan) -> Callable[[], dict[str, Any]] | None:
+    def _check_undo(self, undo: Undo, plan: Plan) -> Callable[[], dict[str, Any]] | None:
         """Returns the step that takes the backup, if there is anything to lose."""
-        from .._backup.undo import Undo
 
-        undo = Undo(self._session, plan)
         if pointer := undo.check():
             self.result["undo"] = pointer
         return undo.secure if plan.losses else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 
+from .._api.counting import count_committed
 from .._api.groups.readers import read_readers
 from .._api.offsets import list_offsets
 from .._api.topics import list_topics
@@ -52,7 +53,6 @@ def _read_to_the_end(
     session: Session, losses: Sequence[Loss], readers: Readers
 ) -> frozenset[tuple[TopicPartition, int]]:
     """A consumer that has read everything still stands before the last transaction's marker."""
-    from .._api.counting import count_committed
 
     spans = {TopicPartition(loss.topic, partition): span for loss in losses for partition, span in loss.spans.items()}
     behind: defaultdict[TopicPartition, set[int]] = defaultdict(set)

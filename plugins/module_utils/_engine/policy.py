@@ -6,16 +6,14 @@ from collections.abc import Mapping
 
 from .._errors import InputError
 from .._options.names import text
+from .._options.params import Params
 from .._plan.guards import DEFAULT_MAX_TOPICS, Policy
 from .._units import parse_count, parse_duration
-from .session import Session
 
 _AWX_JOB_VARIABLES = ("AWX_PRIVATE_DATA_DIR", "AWX_HOST")
 
 
-def read_policy(session: Session) -> Policy:
-    """Checks the options, so call it before connecting."""
-    params = session.params
+def parse_policy(params: Params, environ: Mapping[str, str]) -> Policy:
     max_topics = params.get("max_topics")
     idle = params.get("require_idle")
     storage = params.get("backup_to")
@@ -27,9 +25,7 @@ def read_policy(session: Session) -> Policy:
         require_consumed=bool(params.get("require_consumed")),
         require_idle_ms=None if idle is None else parse_duration(idle, "require_idle"),
         backed_up=storage is not None,
-        ephemeral_storage=storage
-        if storage is not None and _vanishes(text(storage, "backup_to"), session.environ)
-        else None,
+        ephemeral_storage=storage if storage is not None and _vanishes(text(storage, "backup_to"), environ) else None,
     )
 
 

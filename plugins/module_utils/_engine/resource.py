@@ -13,7 +13,10 @@ State = TypeVar("State")
 
 
 class Resource(ABC, Generic[State]):
-    """The constructor checks the options, without connecting. The engine calls the methods in this order."""
+    """A constructor takes the session and the task's params, which it parses without connecting.
+
+    The engine calls the methods in this order.
+    """
 
     def __init__(self, session: Session) -> None:
         self.session = session

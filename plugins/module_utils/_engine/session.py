@@ -5,13 +5,15 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
+from .._api.acls import AclListing, read_acls
 from .._client.cluster import Cluster
 from .._client.settings import Settings, resolve_settings
 from .._errors import ClusterError, TopicGoneError, raise_all
 from .._journal.borrowed_config import BorrowedConfig
 from .._journal.borrowing import OriginalConfigs, read_original_configs
+from .._journal.claims import Claims
 from .._journal.journal import Journal
 from .._model.topics import Topic
 from .._plan.guards import Refused
@@ -20,10 +22,6 @@ from .._plan.saved_plan import ApprovedPlan
 from .._protocol.codes import FORBIDDEN, ItemResult, missing_right
 from .._runtime.cancellation import Cancellation
 from .._runtime.progress import Progress
-
-if TYPE_CHECKING:
-    from .._api.acls import AclListing
-    from .._journal.claims import Claims
 
 Key = TypeVar("Key")
 Kind = TypeVar("Kind", bound=Change)
@@ -85,14 +83,12 @@ class Session:
 
     @cached_property
     def claims(self) -> Claims:
-        from .._journal.claims import Claims
 
         return Claims(self.journal, self.progress)
 
     @cached_property
     def acls(self) -> AclListing:
         """As they were before any change."""
-        from .._api.acls import read_acls
 
         return read_acls(self.cluster)
 

@@ -16,13 +16,13 @@ from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._model.groups import Group, Member
 from .._model.topics import NO_LEADER, LogRanges, TopicPartition
+from .._options.params import Params
 from .._options.selection import Selection
 from .._protocol.codes import ItemResult
 from .select import GroupChoice
 
 
-def query_groups(session: Session) -> Mapping[str, object]:
-    params = session.params
+def query_groups(session: Session, params: Params) -> Mapping[str, object]:
     choice = GroupChoice.from_params(params, all_by_default=True)
     by_topic = any(params[option] is not None for option in ("topics", "pattern", "exclude"))
     selection = Selection.from_params(params) if by_topic else None

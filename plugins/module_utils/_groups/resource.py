@@ -16,6 +16,7 @@ from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.groups import SHARE, GroupPartition
 from .._model.topics import Topic
+from .._options.params import Params
 from .._options.partitions import choose_partitions
 from .._plan.plan import Plan
 from .._protocol import codes
@@ -38,9 +39,9 @@ from .select import positions_of, with_members
 
 
 class ConsumerGroups(Resource[GroupState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = read_wanted(session.params, session.now_ms, session.warn)
+        self._wanted = read_wanted(params, session.now_ms, session.warn)
         self._topics: Mapping[str, Topic] = {}
 
     def read(self) -> GroupState:

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from .._api.configs import describe_topic_configs
+from .._api.log import fetch, produce
+from .._api.offsets import EARLIEST, read_offsets
 from .._api.topics import NewTopic, confirm_partitions, create_topics, list_topics
 from .._client.cluster import METADATA, Cluster
 from .._client.routing import chunks
@@ -80,7 +82,6 @@ class Journal:
 
     def write(self, kind: str, bodies: Mapping[str, Mapping[str, Any] | None]) -> None:
         """Put entries by subject; None removes one. Hold the subjects first (claims.py)."""
-        from .._api.log import produce
 
         records = [
             (f"{kind}/{subject}".encode(), None if body is None else json.dumps({"format": FORMAT, **body}).encode())
@@ -150,8 +151,6 @@ class Journal:
         return {key for key, _entry, _changed in parsed}
 
     def _new_records(self) -> Iterator[Any]:
-        from .._api.log import fetch
-        from .._api.offsets import EARLIEST, read_offsets
 
         while True:
             outcome = fetch(self.cluster, {self._partition: self._position}, 8 << 20, committed=False)[self._partition]

@@ -10,6 +10,7 @@ from .._acls.caller import PROBE_ACL, acls_bind_the_caller
 from .._acls.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .._acls.protection import cluster_deleters
 from .._acls.read_access import read_access
+from .._acls.resource import AclState, guarded
 from .._api.configs import read_broker_settings
 from .._api.topics import list_topics
 from .._engine.resource import Resource
@@ -20,6 +21,7 @@ from .._model.authorizer import STRANGER, Authorizer, Pattern
 from .._model.configs import overrides
 from .._model.topics import Topic
 from .._options.names import texts, topic_name_problems, topic_names
+from .._options.params import Params
 from .._plan.plan import Change, Plan
 from .._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from .._protocol.codes import missing_right
@@ -56,9 +58,9 @@ def parse_wanted(params: Mapping[str, Any]) -> ProtectionOptions:
 
 
 class ProtectionResource(Resource[ProtectionState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_wanted(session.params)
+        self._wanted = parse_wanted(params)
 
     def read(self) -> ProtectionState:
         state = ProtectionState(self.session.acls.required(), read_access(self.session))
@@ -131,8 +133,6 @@ class ProtectionResource(Resource[ProtectionState]):
         if PROBE_ACL in state.acls:  # A killed run left it.
             acl_changes.append(RemoveAcl(PROBE_ACL))
         if self.session.approved:
-            from .._acls.resource import AclState, guarded
-
             acl_changes = guarded(acl_changes, AclState(state.acls, state.access), self.session.approved)
         changes: list[Change] = [*configs.plan_configs(state.pins, state.topics), *acl_changes]
         return Plan(changes, [_ASSUMPTION] if assumed and _opens(Plan(changes)) else [])

@@ -11,6 +11,7 @@ from .._engine.revert import validate_borrowing
 from .._engine.session import Session, needing, require_accepted
 from .._journal.borrowing import borrowed
 from .._model.topics import Topic
+from .._options.params import Params
 from .._plan.plan import Plan, offset_list
 from .._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from .._protocol import codes
@@ -20,7 +21,7 @@ from .truncation import RecordsState, Truncate, plan_truncation
 
 
 class TruncateRecords(Resource[RecordsState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
         self._bound = parse_bound(session)
         self._topics: Mapping[str, Topic] = {}

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import NamedTuple
 
+from .._api.counting import count_committed, estimate_bytes
+from .._api.groups.readers import group_problem, read_group_offsets
 from .._api.offsets import LATEST, list_offsets, read_offsets
 from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
@@ -101,21 +103,18 @@ def _before_time(time_ms: int, session: Session, ranges: LogRanges) -> Offsets:
 
 
 def _keep_records(keep: int, session: Session, ranges: LogRanges) -> Offsets:
-    from .._api.counting import count_committed
 
     searches = {key: last_records(range(log.start, log.stable), keep) for key, log in ranges.items()}
     return run_together(searches, partial(count_committed, session.cluster))
 
 
 def _keep_size(keep: int, session: Session, ranges: LogRanges) -> Offsets:
-    from .._api.counting import estimate_bytes
 
     searches = {key: last_bytes(range(log.start, log.end), keep) for key, log in ranges.items()}
     return run_together(searches, partial(estimate_bytes, session.cluster))
 
 
 def _consumed_by(groups: tuple[str, ...], session: Session, ranges: LogRanges) -> Offsets:
-    from .._api.groups.readers import group_problem, read_group_offsets
 
     outcomes = read_group_offsets(session.cluster, groups)
     raise_all(

@@ -14,6 +14,7 @@ from .._client.routing import chunks
 from .._engine.session import Session
 from .._errors import InputError, listed
 from .._model.topics import LogRanges, TopicPartition
+from .._options.params import Params
 from .._options.partitions import choose_partitions, partition_ids
 from .._options.selection import Selection
 from .._units import counted, parse_count, parse_size, parse_time, show_size
@@ -76,9 +77,8 @@ def _size(record: Record) -> int:
 
 
 class RecordsQuery:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         self._session = session
-        params = session.params
         self._selection = Selection.from_params(params)
         self._partition_ids = partition_ids(params)
         self._committed = params["isolation_level"] == "read_committed"
@@ -186,5 +186,5 @@ class RecordsQuery:
             warn(f"An open transaction hides the newest records of {listed(held)}")
 
 
-def query_records(session: Session) -> Mapping[str, object]:
-    return RecordsQuery(session).run()
+def query_records(session: Session, params: Params) -> Mapping[str, object]:
+    return RecordsQuery(session, params).run()

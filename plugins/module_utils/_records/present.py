@@ -19,6 +19,7 @@ from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.configs import list_items
 from .._model.topics import Topic, TopicPartition
+from .._options.params import Params
 from .._options.selection import Selection
 from .._plan.plan import Plan
 from .._protocol import codes
@@ -32,9 +33,8 @@ _LARGEST_BATCH = 512 << 10
 
 
 class SeedRecords(Resource[Sequence[KeyedTopic]]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        params = session.params
         self._seeds: defaultdict[str | None, list[Seed]] = defaultdict(list)
         for seed in read_seeds(params):
             self._seeds[seed.topic].append(seed)

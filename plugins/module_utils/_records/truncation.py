@@ -101,7 +101,7 @@ def plan_truncation(selection: Selection, state: RecordsState) -> Plan:
             changes.append(Truncate(name, topic.id, spans, state.logs, policy, segment_size, name not in named))
     raise_all(
         (
-            f"{change.topic} has an unfinished {borrowed.purpose}. Run that again to finish it first, or delete the topic"
+            f"{change.topic} has an unfinished {borrowed.purpose}. Run it again to finish it, or delete the topic"
             for change in changes
             if (borrowed := state.borrowed_configs.get(change.topic)) and borrowed.resumable
         ),

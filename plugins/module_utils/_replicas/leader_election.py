@@ -14,6 +14,7 @@ from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.topics import NO_LEADER, Topic, TopicPartition
+from .._options.params import Params
 from .._options.partitions import choose_partitions, partition_ids
 from .._options.selection import Selection
 from .._plan.plan import Change, Drift, Loss, LossKind, Plan, TopicChange
@@ -91,12 +92,12 @@ def plan_elections(state: Leadership, selection: Selection, ids: frozenset[int] 
 
 
 class ElectionResource(Resource[Leadership]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._selection = Selection.from_params(session.params)
-        self._ids = partition_ids(session.params)
-        self._election: str = session.params["election"]
-        if self._election == "unclean" and (given := [name for name in _NEED_A_LEADER if session.params[name]]):
+        self._selection = Selection.from_params(params)
+        self._ids = partition_ids(params)
+        self._election: str = params["election"]
+        if self._election == "unclean" and (given := [name for name in _NEED_A_LEADER if params[name]]):
             raise InputError(
                 f"{listed(given)} cannot go with an unclean election, as a partition without a leader cannot be read. "
                 "To keep its records, copy the log dir of the last leader first"

@@ -12,6 +12,7 @@ from .._api.topics import select_topics
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import ClusterError, TaskError
+from .._options.params import Params
 from .._plan.plan import Plan
 from .assignments import as_document
 from .changes import Cancel, Finish, Reassign, RemoveThrottle, Steps, Throttle, steps_of
@@ -24,9 +25,9 @@ from .wait import wait_for_reassignment
 
 
 class ReassignmentResource(Resource[ReplicaState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_wanted(session.params)
+        self._wanted = parse_wanted(params)
 
     def read(self) -> ReplicaState:
         cluster, wanted = self.session.cluster, self._wanted

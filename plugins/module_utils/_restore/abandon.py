@@ -13,6 +13,7 @@ from .._errors import ClusterError, raise_all
 from .._journal.borrowed_config import BorrowedConfig
 from .._journal.borrowing import BORROW, revert_borrowed
 from .._model.topics import Topic
+from .._options.params import Params
 from .._plan.plan import Plan
 from .._plan.retention import Cut, Logs, cut_between, expiry_loss
 from .._protocol import codes
@@ -32,9 +33,9 @@ class Unfinished(NamedTuple):
 class AbandonResource(Resource[Unfinished]):
     """Reads no backup, since a damaged or lost one is the usual reason to give up."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._options = parse_options(session.params, session.now_ms, session.warn)
+        self._options = parse_options(params, session.now_ms, session.warn)
         self._topics: Mapping[str, Topic] = {}
 
     def read(self) -> Unfinished:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .._archive.catalog import Catalog
 from .._archive.foreign import HeaderRules
@@ -14,45 +14,47 @@ from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import ClusterError, InputError, TaskError, listed, raise_all
 from .._model.topics import TopicPartition
+from .._options.params import Params
 from .._plan.plan import Plan
 from .._storage.locations import open_storage
+from .abandon import AbandonResource
 from .changes import Restore
 from .jobs import FINISHED, Job, Request
 from .options import parse_options
 from .pipeline.scan import PartitionScan, check_every_byte
+from .pipeline.verify import require_second_client
 from .plan import plan_restores
 from .read import read_state
+from .run import RestoreRun
 from .state import RestoreState
 from .validate import validate_restores
-
-if TYPE_CHECKING:
-    from .run import RestoreRun
 
 _READS_BESIDE_OTHER_SHARDS = 3
 
 
-def restore_resource(session: Session) -> Resource[Any]:
-    if session.params["config_file"] is not None:
-        from .oso.config import adopt_config_file
+def with_config_file(session: Session, params: Params) -> Params:
+    if params["config_file"] is None:
+        return params
+    from .oso.config import adopt_config_file
 
-        adopt_config_file(session)
-    if session.params["abandon"]:
-        from .abandon import AbandonResource
+    adopt_config_file(session)
+    return session.params
 
-        return AbandonResource(session)
-    return RestoreResource(session)
+
+def restore_resource(session: Session, params: Params) -> Resource[Any]:
+    if params["abandon"]:
+        return AbandonResource(session, params)
+    return RestoreResource(session, params)
 
 
 class RestoreResource(Resource[RestoreState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
         self._started = time.monotonic()
-        self._options = parse_options(session.params, session.now_ms, session.warn)
-        self._catalog = Catalog(storage_of(session), session.params.get("header_rules") or HeaderRules())
+        self._options = parse_options(params, session.now_ms, session.warn)
+        self._catalog = Catalog(storage_of(session), params.get("header_rules") or HeaderRules())
         self._run: RestoreRun | None = None
         if self._options.verify_fully:
-            from .pipeline.verify import require_second_client
-
             require_second_client(session.settings)
 
     def read(self) -> RestoreState:
@@ -93,7 +95,6 @@ class RestoreResource(Resource[RestoreState]):
             check_every_byte(own, self.session.progress)
 
     def apply(self, plan: Plan) -> None:
-        from .run import RestoreRun
 
         changes = plan.of(Restore)
         run = self._run = RestoreRun(self.session, self._options, changes)

@@ -20,6 +20,7 @@ from .options import RestoreOptions
 from .pipeline.feed import Feed
 from .pipeline.source import Source
 from .pipeline.target import Layout, Position, find_positions, read_layouts
+from .pipeline.verify import verify_records
 from .pipeline.writer import write
 
 
@@ -145,7 +146,6 @@ class RestoreRun:
     def _verify(self, layouts: Mapping[TopicPartition, Layout]) -> None:
         if not self._options.verify_fully:
             return
-        from .pipeline.verify import verify_records
 
         # A flawed partition is reported as such at the end.
         sources = {key: self._sources[key] for key, layout in layouts.items() if not layout.flaws}

@@ -10,6 +10,7 @@ from .._engine.revert import validate_borrowing
 from .._engine.session import Session
 from .._model.configs import list_items, overrides
 from .._model.topics import Topic
+from .._options.params import Params
 from .._plan.plan import Plan
 from .._plan.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
 from .._topics import configs
@@ -20,9 +21,9 @@ from .temporary import ExpireOnce, expire_once, plan_temporary
 
 
 class RetentionResource(Resource[ConfigState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_retention(session.params)
+        self._wanted = parse_retention(params)
         self._topics: Mapping[str, Topic] = {}
 
     def read(self) -> ConfigState:

@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from urllib.parse import unquote
 
 from .._errors import InputError
+from .folder import FolderStorage
 from .storage import Storage
 
 _CLOUD_SCHEMES = ("s3", "s3a", "gs", "az", "azure", "abfs", "abfss")
@@ -36,7 +37,6 @@ def open_storage(location: str, options: Mapping[str, object] | None = None, tim
 
 
 def _folder(path: str) -> Storage:
-    from .folder import FolderStorage
 
     try:
         return FolderStorage(path)

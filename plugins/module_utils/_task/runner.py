@@ -8,15 +8,19 @@ import traceback
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
-from ansible.module_utils.basic import AnsibleModule
+from ansible.module_utils.basic import AnsibleModule, _load_params
 
+from .._backup.undo import undo_maker
 from .._engine.engine import Engine
+from .._engine.policy import parse_policy
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import Cancelled, MissingLibraryError, TaskError
+from .._options.params import Params
+from .._plan.saved_plan import ApprovedPlan
 from .._runtime.progress import Progress
 from .connection_options import CONNECTION_OPTIONS
-from .options import APPROVAL_OPTIONS, Spec
+from .options import APPROVAL_OPTIONS, Spec, for_ansible, loss_options, null_as_empty
 from .progress_file import progress_writer
 from .secrets import scrubber
 from .signals import watch_for_cancel
@@ -24,24 +28,48 @@ from .signals import watch_for_cancel
 _MOST_WARNINGS = 20
 
 
-def run_change(name: str, resource: Callable[[Session], Resource[Any]], options: Spec, **rules: Any) -> NoReturn:
-    """Run a module that changes things. `rules` are AnsibleModule's, such as mutually_exclusive."""
+def run_change(
+    name: str,
+    make_resource: Callable[[Session, Params], Resource[Any]],
+    options: Spec,
+    *,
+    with_implied: Callable[[Session, Params], Params] = lambda session, params: params,
+    **rules: Any,
+) -> NoReturn:
+    """Run a module that changes things. `rules` are AnsibleModule's, such as mutually_exclusive.
+
+    `with_implied` adds the options that one option stands for, such as a file's, before any is parsed.
+    """
     module, session = _start({**APPROVAL_OPTIONS, **options}, rules)
     engine = Engine(session, name)
-    failure = _attempt(lambda: engine.run(resource, check_mode=module.check_mode))
+
+    def work() -> None:
+        params = with_implied(session, module.params)
+        policy = parse_policy(params, session.environ)
+        if params["approved_plan"] is not None:
+            session.approved = ApprovedPlan.parse(params["approved_plan"], name)
+        resource = make_resource(session, params)
+        make_undo = undo_maker(session, params, loss_options(options))
+        engine.run(resource, policy, make_undo, check_mode=module.check_mode)
+
+    failure = _attempt(work)
     _end(module, session, {**engine.after_failure(), **failure} if failure else engine.result)
 
 
-def run_query(query: Callable[[Session], Mapping[str, object]], options: Spec, **rules: Any) -> NoReturn:
+def run_query(query: Callable[[Session, Params], Mapping[str, object]], options: Spec, **rules: Any) -> NoReturn:
     """Run a module that only reads."""
     module, session = _start(options, rules)
     result: dict[str, Any] = {"changed": False}
-    failure = _attempt(lambda: result.update(session.read_whole(lambda: query(session))))
+    failure = _attempt(lambda: result.update(session.read_whole(lambda: query(session, module.params))))
     _end(module, session, {**result, **failure})
 
 
 def _start(options: Spec, rules: Mapping[str, Any]) -> tuple[AnsibleModule, Session]:
-    module = AnsibleModule(argument_spec={**CONNECTION_OPTIONS, **options}, supports_check_mode=True, **rules)
+    nulls = null_as_empty(options, _load_params())
+    module = AnsibleModule(
+        argument_spec=for_ansible({**CONNECTION_OPTIONS, **options}), supports_check_mode=True, **rules
+    )
+    module.params.update(nulls)
     return module, Session(module.params, os.environ, Progress(progress_writer(os.environ)), watch_for_cancel())
 
 

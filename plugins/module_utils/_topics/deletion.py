@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
+from .._acls.caller import may_delete_through_cluster
 from .._api.configs import read_broker_settings
 from .._api.offsets import list_offsets
 from .._api.topics import confirm_deleted, delete_topics, list_topics
@@ -89,7 +90,6 @@ def validate_deletions(session: Session, changes: Sequence[DeleteTopic]) -> None
 
 def _may_delete_through_cluster(session: Session) -> bool:
     """Delete on the cluster passes any rule on the topic, and Kafka does not report it. True when in doubt."""
-    from .._acls.caller import may_delete_through_cluster
 
     return may_delete_through_cluster(session.cluster, session.acls)
 

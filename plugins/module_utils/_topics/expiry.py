@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
+from .._api.offsets import list_offsets, read_ranges, read_sizes
 from .._engine.session import Session
 from .._model.topics import Topic
 from .._plan.retention import Cut, Logs
@@ -13,7 +14,6 @@ def read_logs(session: Session, cuts: Mapping[Topic, Cut]) -> Logs:
     """The extent of these topics' logs, and where each cut by time falls."""
     if not cuts:
         return Logs()
-    from .._api.offsets import list_offsets, read_ranges, read_sizes
 
     partitions = [key for topic in cuts for key in topic.topic_partitions]
     ranges = read_ranges(session.cluster, partitions)

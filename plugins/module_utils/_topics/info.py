@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from typing import Any
 
+from .._api.reassignments import list_moves
 from .._api.topics import select_topics
 from .._engine.session import Session
 from .._errors import listed
@@ -12,14 +13,15 @@ from .._journal.borrowing import OriginalConfigs, read_original_configs
 from .._model.configs import overrides
 from .._model.moves import Moves, may_be_moving, settled_replicas
 from .._model.topics import KAFKA_STATE_TOPICS, Topic
+from .._options.params import Params
 from .._options.selection import EVERY_TOPIC, Selection
 from .._plan.retention import POLICY, SIZE, TIME
 from .._protocol import codes
 from .._units import parse_time
+from .info_details import read_details
 
 
-def describe_topics(session: Session) -> dict[str, Any]:
-    params = session.params
+def describe_topics(session: Session, params: Params) -> dict[str, Any]:
     selection = Selection.from_params(params, default=EVERY_TOPIC)
     at_ms = (
         None if params["at_time"] is None else parse_time(params["at_time"], "at_time", session.now_ms, session.warn)
@@ -33,8 +35,6 @@ def describe_topics(session: Session) -> dict[str, Any]:
     moves = _read_moves(session, topics.values())
     described = {name: _shape(session, topic, originals, moves) for name, topic in topics.items()}
     if include and topics:
-        from .info_details import read_details
-
         for name, details in read_details(session, topics, originals, moves, include, at_ms).items():
             described[name].update(details)
     return {
@@ -84,6 +84,5 @@ def _look_borrowed(configs: Mapping[str, Any]) -> list[str]:
 def _read_moves(session: Session, topics: Collection[Topic]) -> Moves | None:
     if not any(map(may_be_moving, topics)):
         return {}
-    from .._api.reassignments import list_moves
 
     return list_moves(session.cluster)

@@ -6,7 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 from typing import Any
 
 from .._api.configs import read_topic_configs
+from .._api.log_dirs import read_disks
 from .._api.offsets import list_offsets, read_ranges, read_sizes
+from .._api.partition_details import read_eligible, read_producers
 from .._engine.session import Session
 from .._errors import listed
 from .._journal.borrowing import OriginalConfigs
@@ -74,7 +76,6 @@ def _add_column(rows: ByPartition, field: str, known: Mapping[TopicPartition, ob
 def _partition_rows(
     session: Session, topics: Mapping[str, Topic], ranges: LogRanges, moves: Moves | None
 ) -> ByPartition:
-    from .._api.partition_details import read_eligible
 
     eligible = read_eligible(session.cluster, topics)
     rows = {}
@@ -102,7 +103,6 @@ def _partition_rows(
 
 
 def _log_dirs(session: Session, rows: ByPartition) -> dict[TopicPartition, object]:
-    from .._api.log_dirs import read_disks
 
     current = read_disks(session.cluster, rows).current
     copies = {key: [current.get(Replica(key, node)) for node in row["replicas"]] for key, row in rows.items()}
@@ -110,7 +110,6 @@ def _log_dirs(session: Session, rows: ByPartition) -> dict[TopicPartition, objec
 
 
 def _producers(session: Session, partitions: Sequence[TopicPartition]) -> dict[TopicPartition, object]:
-    from .._api.partition_details import read_producers
 
     producers: dict[TopicPartition, object] = {}
     for key, outcome in read_producers(session.cluster, partitions).items():

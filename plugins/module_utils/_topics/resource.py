@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from .._api.topics import BROKER_DEFAULT, NewTopic, select_topics
 from .._engine.resource import Resource
@@ -11,15 +11,24 @@ from .._engine.session import Session
 from .._errors import raise_all
 from .._model.moves import may_be_moving
 from .._model.topics import Topic
+from .._options.params import Params
 from .._plan.plan import Change, Plan
 from .._plan.retention import Logs
+from .._replicas.moves import validate_moves
+from .._replicas.plan import ReplicaState
 from . import configs, creation
 from .configs import ConfigState, Configure
 from .creation import AddPartitions, CreateTopic
+from .deletion import (
+    DeleteTopic,
+    apply_deletions,
+    confirm_deletions,
+    plan_deletions,
+    read_logs_to_delete,
+    validate_deletions,
+)
 from .options import TopicEntry, TopicOptions, parse_wanted
-
-if TYPE_CHECKING:
-    from .._replicas.plan import ReplicaState
+from .replication import ChangeFactor, apply_factors, moves_under_way, plan_factors, read_replica_state
 
 
 class TopicState(NamedTuple):
@@ -51,14 +60,10 @@ def plan_topics(wanted: TopicOptions, state: TopicState) -> Plan:
     changes += configs.plan_configs(state.config_state, wanted.topics)
     warnings = list(configs.unknown_removals(state.config_state))
     if state.replicas:
-        from .replication import moves_under_way, plan_factors
-
         factors = {name: topic.replication_factor for name, topic in wanted.topics.items() if topic.replication_factor}
         changes += plan_factors(state.replicas, factors)
         warnings += moves_under_way(state.replicas)
     if state.to_delete:
-        from .deletion import plan_deletions
-
         changes += plan_deletions(state.to_delete, state.logs_to_delete, wanted.topics)
     return Plan(
         changes,
@@ -76,9 +81,9 @@ def _new_topic(topic: TopicEntry) -> NewTopic:
 class TopicResource(Resource[TopicState]):
     """The code that deletes, or moves replicas, is imported only by the tasks that do so."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_wanted(session.params)
+        self._wanted = parse_wanted(params)
         self._written_to: list[str] = []
 
     def read(self) -> TopicState:
@@ -103,7 +108,6 @@ class TopicResource(Resource[TopicState]):
         replicas = self._read_replicas(kept)
         if not to_delete:
             return TopicState(kept, config_state, replicas=replicas)
-        from .deletion import read_logs_to_delete
 
         return TopicState(kept, config_state, to_delete, read_logs_to_delete(self.session, to_delete), replicas)
 
@@ -117,7 +121,6 @@ class TopicResource(Resource[TopicState]):
         doubtful = {name: kept[name] for name in factors if name in differing or may_be_moving(kept[name])}
         if not doubtful:
             return None
-        from .replication import read_replica_state
 
         return read_replica_state(self.session, doubtful, needed=bool(differing))
 
@@ -129,20 +132,13 @@ class TopicResource(Resource[TopicState]):
         creation.validate_growth(self.session, plan.of(AddPartitions))
         configs.validate_configs(self.session, plan.of(Configure))
         if _subjects(plan, "replicate"):
-            from .._replicas.moves import validate_moves
-            from .replication import ChangeFactor
-
             validate_moves(self.session, plan.of(ChangeFactor))
         if _subjects(plan, "delete"):
-            from .deletion import DeleteTopic, validate_deletions
-
             validate_deletions(self.session, plan.of(DeleteTopic))
 
     def apply(self, plan: Plan) -> None:
         # Deletions go first, to follow their backup as closely as can be.
         if _subjects(plan, "delete"):
-            from .deletion import DeleteTopic, apply_deletions
-
             self._written_to = apply_deletions(self.session, plan.of(DeleteTopic))
         creation.apply_creations(self.session, plan.of(CreateTopic))
         # Replicas come before a min.insync.replicas that counts on them, and go after it.
@@ -154,16 +150,12 @@ class TopicResource(Resource[TopicState]):
 
     def _apply_factors(self, plan: Plan, *, copying: bool) -> None:
         if _subjects(plan, "replicate"):
-            from .replication import ChangeFactor, apply_factors
-
             apply_factors(self.session, [change for change in plan.of(ChangeFactor) if change.copies == copying])
 
     def confirm(self, plan: Plan) -> None:
         creation.confirm_shapes(self.session, plan.of(CreateTopic), plan.of(AddPartitions))
         configs.confirm_configs(self.session, plan.of(Configure))
         if _subjects(plan, "delete"):
-            from .deletion import DeleteTopic, confirm_deletions
-
             confirm_deletions(self.session, plan.of(DeleteTopic), self._written_to)
 
     def report(self, state: TopicState, plan: Plan) -> Mapping[str, object]:

@@ -20,6 +20,7 @@ from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.topics import LogRanges, Topic
 from .._model.transactions import ONGOING, Transaction
 from .._options.names import texts
+from .._options.params import Params
 from .._plan.plan import Loss, Plan
 from .._protocol import codes
 from .changes import FenceProducer, abort_loss
@@ -34,9 +35,8 @@ class TransactionState(NamedTuple):
 
 
 class TransactionsById(Resource[TransactionState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        params = session.params
         self._names = texts(params["name"], "name")
         if not self._names:
             raise InputError('name is empty. An empty list never means "all": name the transactional ids')

@@ -14,6 +14,7 @@ from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.topics import Topic, TopicPartition
 from .._model.transactions import OpenTransaction
+from .._options.params import Params
 from .._options.partitions import choose_partitions, partition_ids
 from .._options.selection import Selection
 from .._plan.plan import Plan
@@ -35,9 +36,8 @@ class HangingState(NamedTuple):
 
 
 class HangingTransactions(Resource[HangingState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        params = session.params
         if params["state"] != "aborted":
             raise InputError("state: fenced needs name, a transactional id. With topics, use state: aborted")
         self._selection = Selection.from_params(params)

@@ -18,14 +18,14 @@ from .._errors import InputError
 from .._model.topics import Topic
 from .._model.transactions import ONGOING, Transaction
 from .._options.names import texts
+from .._options.params import Params
 from .._options.partitions import choose_partitions, partition_ids
 from .._options.selection import Selection, matching_glob
 from .._units import show_time
 from .select import absent_ids, cutoff_ms, producer_ids
 
 
-def query_transactions(session: Session) -> Mapping[str, object]:
-    params = session.params
+def query_transactions(session: Session, params: Params) -> Mapping[str, object]:
     names, patterns = texts(params["name"], "name"), texts(params["id_pattern"], "id_pattern")
     if params["name"] is None and params["id_pattern"] is None:
         patterns = ("*",)

@@ -9,6 +9,7 @@ from typing import Any
 from ..._api.quotas import Entity, QuotaEdits, Quotas, alter_quotas, confirm_quotas, read_quotas
 from ..._engine.resource import Resource
 from ..._engine.session import Session, require_accepted
+from ..._options.params import Params
 from ..._plan.plan import Change, Plan
 from ..._protocol import codes
 from ..._protocol.codes import ItemResult
@@ -52,9 +53,9 @@ class RemoveQuotas(SetQuotas):
 
 
 class QuotaResource(Resource[State]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = wanted_quotas(session.params)
+        self._wanted = wanted_quotas(params)
 
     def read(self) -> State:
         return read_quotas(self.session.cluster)
@@ -84,8 +85,8 @@ class QuotaResource(Resource[State]):
         return {"entries": [_entry(each.entity, after.get(each.entity, {})) for each in self._wanted]}
 
 
-def describe_quotas(session: Session) -> Mapping[str, object]:
-    wanted = entity_of(session.params)
+def describe_quotas(session: Session, params: Params) -> Mapping[str, object]:
+    wanted = entity_of(params)
     quotas = read_quotas(session.cluster)
     chosen = [entity for entity in quotas if all(name in (None, own) for name, own in zip(wanted, entity, strict=True))]
     return {"entries": [_entry(entity, quotas[entity]) for entity in sorted(chosen, key=str)]}

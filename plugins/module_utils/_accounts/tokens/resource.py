@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+from ..._acls.access import infer_access
 from ..._acls.caller import caller_principal, read_hints
 from ..._api import tokens
 from ..._api.configs import read_broker_settings
@@ -14,7 +15,9 @@ from ..._client.propagation import confirm
 from ..._engine.resource import Resource
 from ..._engine.session import Session
 from ..._errors import ClusterError, raise_all
+from ..._model.authorizer import AclTarget, Authorizer
 from ..._options.names import texts
+from ..._options.params import Params
 from ..._plan.plan import Change, Plan
 from ..._protocol import codes
 from ..._protocol.codes import ItemResult
@@ -27,9 +30,9 @@ _LIMITS = ("delegation.token.expiry.time.ms", "delegation.token.max.lifetime.ms"
 
 
 class TokenResource(Resource[TokenState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = wanted_tokens(session.params)
+        self._wanted = wanted_tokens(params)
         self._made: dict[str, Token] = {}
 
     def read(self) -> TokenState:
@@ -66,8 +69,6 @@ class TokenResource(Resource[TokenState]):
         """Those that the ACLs refuse, whichever of the possible callers this is."""
         if not creations or self.session.acls.code:
             return []
-        from ..._acls.access import infer_access
-        from ..._model.authorizer import AclTarget, Authorizer
 
         acls = self.session.acls.acls
         cases = infer_access(acls, read_hints(self.session.cluster, acls)).cases
@@ -129,8 +130,7 @@ class TokenResource(Resource[TokenState]):
         return {"tokens": found, "token_id": found[0]["token_id"] if found and single else None}
 
 
-def describe_tokens(session: Session) -> Mapping[str, object]:
-    params = session.params
+def describe_tokens(session: Session, params: Params) -> Mapping[str, object]:
     owners, ids = principals(params["owner"], "owner"), texts(params["token_id"], "token_id")
     return {
         "tokens": [

@@ -23,6 +23,7 @@ from ..._client.propagation import confirm
 from ..._engine.resource import Resource
 from ..._engine.session import Session, require_accepted
 from ..._options.names import texts
+from ..._options.params import Params
 from ..._options.selection import matching_glob
 from ..._plan.plan import Plan
 from ..._protocol import codes
@@ -37,10 +38,10 @@ _AT_ONCE = 8
 
 
 class UserResource(Resource[UserState]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = wanted_credentials(session.params)
-        self._prune = texts(session.params["prune"], "prune")
+        self._wanted = wanted_credentials(params)
+        self._prune = texts(params["prune"], "prune")
 
     def read(self) -> UserState:
         cluster = self.session.cluster
@@ -100,8 +101,7 @@ class UserResource(Resource[UserState]):
             return dict(zip(passwords, pool.map(accepted, passwords), strict=True))
 
 
-def describe_users(session: Session) -> Mapping[str, object]:
-    params = session.params
+def describe_users(session: Session, params: Params) -> Mapping[str, object]:
     names, patterns = texts(params["name"], "name"), texts(params["pattern"], "pattern")
     everyone = params["name"] is None and params["pattern"] is None
     users: dict[str, list[dict[str, object]]] = {}

@@ -12,15 +12,16 @@ from ..._engine.resource import Resource
 from ..._engine.session import Session
 from ..._errors import ClusterError, listed
 from ..._model.features import KRAFT_VERSION
+from ..._options.params import Params
 from ..._plan.plan import Plan
 from .options import parse_voters
 from .plan import AddVoter, VoterChange, plan_voters, voters_after
 
 
 class VoterResource(Resource[Quorum]):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_voters(session.params)
+        self._wanted = parse_voters(params)
 
     @cached_property
     def _quorum(self) -> Quorum:
