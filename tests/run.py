@@ -70,7 +70,7 @@ STATIC = {
     "ansible-lint": [Stage("ansible-lint", "ansible-lint --nocolor")],
     "mypy": [Stage("mypy --strict", "mypy")],
     "ruff": [Stage("ruff check", "ruff check"), Stage("ruff format", "ruff format --check")],
-    "rooms": [Stage("import rules", "pytest -q tests/harness/test_rooms.py")],
+    "layers": [Stage("import layers", "lint-imports --no-cache", {"PYTHONPATH": ROOT / ".dev"})],
 }
 
 

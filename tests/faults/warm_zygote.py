@@ -22,7 +22,7 @@ UTILS = "ansible_collections.failsafe.kafka.plugins.module_utils"
 
 def warm_up():
     folder = ROOT / "plugins/module_utils"
-    names = (".".join(path.relative_to(folder).with_suffix("").parts) for path in sorted(folder.rglob("*.py")))
+    names = (".".join(path.relative_to(folder).with_suffix("").parts) for path in sorted(folder.rglob("[!_]*.py")))
     modules = [importlib.import_module(f"{UTILS}.{name}") for name in names if "security" not in name]
     protocol = importlib.import_module(f"{UTILS}._protocol.messages")
     for api in {value for module in modules for value in vars(module).values() if isinstance(value, protocol.Api)}:

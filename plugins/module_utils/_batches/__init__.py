@@ -1,0 +1,4 @@
+"""Kafka's record batch format and its compression codecs.
+
+A `Batch` is read from its header alone. A `Record` needs the batch to be decompressed.
+"""

@@ -1,0 +1,4 @@
+"""Parsing what users write, with one parser for each kind of value.
+
+`Params` is what Ansible hands over, and a `Selection` chooses topics by name and pattern.
+"""

@@ -1,0 +1,1 @@
+"""What a running task needs besides Kafka: `Cancellation`, `Progress`, threads and `Backoff`."""
