@@ -24,7 +24,7 @@ PYTEST = "pytest -q -n 2 --dist loadfile"
 ANSIBLE_ON_PYTHON = {"3.11": "2.19", "3.14": "2.22"}
 ONLY_ZOOKEEPER = (
     "tests/integration/zookeeper",
-    "tests/integration/connecting/test_diagnosis.py::test_zookeeper_and_a_broker_older_than_2_8",
+    "tests/integration/client/test_diagnosis.py::test_zookeeper_and_a_broker_older_than_2_8",
 )
 FOLDERS = ("unit", "integration", "install", "faults")
 

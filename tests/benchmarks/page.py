@@ -1,4 +1,7 @@
-"""Fill the generated parts of docs/benchmarks.md from the recorded results: `python -m tests.benchmarks.page`."""
+"""Fill the generated parts of docs/internals/benchmarks.md from the recorded results:
+
+`python -m tests.benchmarks.page`.
+"""
 
 from __future__ import annotations
 
@@ -12,7 +15,7 @@ from .rows import ROWS
 from .sheet import RECORDED, load
 from .tables import TABLES
 
-PAGE = ROOT / "docs" / "benchmarks.md"
+PAGE = ROOT / "docs" / "internals/benchmarks.md"
 _GENERATED = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

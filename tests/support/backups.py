@@ -1,4 +1,4 @@
-"""A second reader of archives, which follows docs/archive-format.md, and hooks into a running backup."""
+"""A second reader of archives, which follows docs/internals/archive-format.md, and hooks into a running backup."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""A manifest's bytes, as docs/archive-format.md describes them. Whatever is read is checked, and trusted in nothing."""
+"""A manifest's bytes, as docs/internals/archive-format.md describes them.
+
+Whatever is read is checked, and trusted in nothing.
+"""
 
 from __future__ import annotations
 

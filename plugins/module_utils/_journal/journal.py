@@ -1,4 +1,7 @@
-"""The journal: a small compacted topic that holds what a killed run leaves for the next. See docs/kill-safety.md."""
+"""The journal:
+
+a small compacted topic that holds what a killed run leaves for the next. See docs/safety/kill-safety.md.
+"""
 
 from __future__ import annotations
 

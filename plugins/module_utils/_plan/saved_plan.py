@@ -1,4 +1,4 @@
-"""A plan as plain JSON, and holding a later run to it. docs/approved-plans.md describes the format."""
+"""A plan as plain JSON, and holding a later run to it. docs/safety/approved-plans.md describes the format."""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Carries out a plan of restores, in an order that any later run can pick up. See docs/restore-exactly-once.md."""
+"""Carries out a plan of restores, in an order that any later run can pick up.
+
+See docs/internals/restore-exactly-once.md.
+"""
 
 from __future__ import annotations
 

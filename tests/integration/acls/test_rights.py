@@ -1,4 +1,4 @@
-"""docs/rights.md, row by row: its rights are enough for the task, and none can be spared."""
+"""docs/start/rights.md, row by row: its rights are enough for the task, and none can be spared."""
 
 import re
 from contextlib import ExitStack
@@ -28,7 +28,7 @@ class Row(NamedTuple):
 
 ROWS = [
     Row(*(cell.strip().replace("`", "") for cell in line.strip("|").split("|")))
-    for line in (ROOT / "docs" / "rights.md").read_text().partition("\n## ")[0].splitlines()
+    for line in (ROOT / "docs" / "start/rights.md").read_text().partition("\n## ")[0].splitlines()
     if line.startswith("| `kafka_")
 ]
 
@@ -205,6 +205,6 @@ def test_on_three_brokers(three_brokers, prove, row):
 
 
 def test_every_module_is_there():
-    page = (ROOT / "docs" / "rights.md").read_text()
+    page = (ROOT / "docs" / "start/rights.md").read_text()
     modules = (path.stem for path in (ROOT / "plugins" / "modules").glob("kafka_*.py"))
     assert [name for name in modules if f"`{name}`" not in page] == []

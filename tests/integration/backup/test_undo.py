@@ -220,7 +220,7 @@ def test_the_documented_ways_to_undo(client, filled, playbook, folder):
     topic, group = filled(2), client.name()
     client.commit(group, topic, {0: 7, 1: 10})
     before = [record.content for record in client.read(topic)]
-    page = (ROOT / "docs" / "undo.md").read_text().replace("orders", topic)
+    page = (ROOT / "docs" / "safety/undo.md").read_text().replace("orders", topic)
     delete, restore = (
         yaml.safe_load(block.split("```")[0].replace("s3://kafka-backups/prod", str(folder)))
         for block in page.split("```yaml\n")[1:]

@@ -188,7 +188,7 @@ def test_old_message_formats_are_refused_by_name():
 
 
 def test_the_documented_reader_reads_the_sample(capsys):
-    page = (SAMPLE.parents[2] / "docs" / "archive-format.md").read_text()
+    page = (SAMPLE.parents[2] / "docs" / "internals/archive-format.md").read_text()
     source = page.split("```python\n")[1].split("```")[0].replace("first.", "second.")
     exec(source, {"root": SAMPLE, "json": json, "crc32c": crc32c, "zstandard": zstandard, "kafka": kafka})
     expected = [json.loads(line) for line in (SAMPLE / "expected.jsonl").read_text().splitlines()]
