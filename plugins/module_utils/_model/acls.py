@@ -38,6 +38,17 @@ class Acl(NamedTuple):
     operation: str
     permission: str
 
+    def as_result(self) -> dict[str, str]:
+        return {
+            "resource_type": self.resource_type,
+            "resource_name": self.resource_name,
+            "pattern_type": self.pattern_type,
+            "principal": self.principal,
+            "host": self.host,
+            "operation": self.operation,
+            "permission": self.permission,
+        }
+
     def covers(self, resource_type: str, name: str) -> bool:
         if self.resource_type != resource_type:
             return False

@@ -18,6 +18,9 @@ class TopicPartition(NamedTuple):
     def __str__(self) -> str:
         return f"{self.topic}[{self.partition}]"
 
+    def as_result(self) -> dict[str, str | int]:
+        return {"topic": self.topic, "partition": self.partition}
+
 
 class Partition(NamedTuple):
     id: int

@@ -71,7 +71,7 @@ class Refused(TaskError):
         separator = " " if len(lines) == 1 else "\n- "
         super().__init__(
             f"Refused, and nothing was changed:{separator}{listed(lines, separator)}",
-            refusals=[refusal._asdict() for refusal in refusals],
+            refusals=[refusal.as_result() for refusal in refusals],
         )
 
 

@@ -17,6 +17,9 @@ class Refusal(NamedTuple):
     topic: str | None
     reason: str
 
+    def as_result(self) -> dict[str, str | None]:
+        return {"guard": self.guard, "topic": self.topic, "reason": self.reason}
+
 
 class Drift(Exception):
     """The cluster no longer fits an approved change. The message says how."""
