@@ -54,7 +54,7 @@ def _value(entry: Any) -> ConfigValue:
 def describe_topic_configs(
     cluster: Cluster, names: Collection[str], keys: Collection[str] | None = None, *, synonyms: bool = False
 ) -> dict[str, ItemResult[Configs]]:
-    """As they stand, borrowed values included. Plans and backups want `borrowing.read_settled` instead."""
+    """As they stand, borrowed values included. Plans and backups use `read_original_configs` instead."""
     if not names:
         return {}
     return read_consistent(

@@ -42,7 +42,7 @@ def ask_controller(cluster: Cluster, api: Api, fields: Fields) -> ItemResult[Any
 
 
 def require_cluster_right(cluster: Cluster, operation: str, doing: object) -> None:
-    """The preflight of requests that cannot be validated."""
+    """For requests that have no `validate_only`."""
     if cluster.supports(DESCRIBE_CLUSTER):
         reply = cluster.ask(DESCRIBE_CLUSTER, {"include_cluster_authorized_operations": True})
         rights = operations_in(reply.cluster_authorized_operations)

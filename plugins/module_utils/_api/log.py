@@ -29,6 +29,9 @@ def _encode_produce(fields: Mapping[str, Any]) -> list[bytes]:
 
 FETCH = Api("Fetch", 12, 12, decode=decode_fetch_reply)
 PRODUCE = Api("Produce", 8, 8, writes=True, encode=_encode_produce)
+# With min_bytes 0 a broker answers at once, except while it reads tiered storage. Before Kafka 3.8 it interrupts such
+# a read when this time is up, and the interrupt can break the segment's index for every other consumer.
+FETCH_WAIT_MS = 5000
 _FETCH_BYTES = 32 << 20
 _PRODUCE_BYTES = 16 << 20
 
@@ -48,7 +51,7 @@ def fetch_request(
     ]
     return {
         "replica_id": -1,
-        "max_wait_ms": 0,
+        "max_wait_ms": FETCH_WAIT_MS,
         "min_bytes": 0,
         "max_bytes": total_bytes,
         "isolation_level": int(committed),

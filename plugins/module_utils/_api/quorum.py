@@ -105,7 +105,7 @@ def add_voter(cluster: Cluster, node: int, directory_id: str, listeners: Iterabl
     fields = {
         **_naming(cluster, node, directory_id),
         "timeout_ms": cluster.timeout_ms,
-        "listeners": [listener._asdict() for listener in listeners],
+        "listeners": [{"name": item.name, "host": item.host, "port": item.port} for item in listeners],
     }
     outcome = ask_controller(cluster, ADD_VOTER, fields)
     # A retry after a lost reply ends this way.

@@ -30,7 +30,8 @@ class Entity(NamedTuple):
     ip: str | None = None
 
     def __str__(self) -> str:
-        return ", ".join(f"{part}={name}" for part, name in self._asdict().items() if name is not None)
+        parts = {"user": self.user, "client_id": self.client_id, "ip": self.ip}
+        return ", ".join(f"{part}={name}" for part, name in parts.items() if name is not None)
 
 
 def _entity(parts: Iterable[Any]) -> Entity:

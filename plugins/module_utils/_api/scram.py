@@ -42,6 +42,9 @@ class Salted(NamedTuple):
     salt: bytes
     salted_password: bytes
 
+    def as_upsertion(self) -> dict[str, object]:
+        return {"iterations": self.iterations, "salt": self.salt, "salted_password": self.salted_password}
+
 
 def salted(credential: Credential, password: str, iterations: int) -> Salted:
     salt = os.urandom(_SALT_BYTES)
@@ -79,7 +82,7 @@ def alter_credentials(
         names = {key: {"name": key.user, "mechanism": MECHANISMS[key.mechanism]} for key in keys}
         return {
             "deletions": [names[key] for key in keys if edits[key] is None],
-            "upsertions": [{**names[key], **new._asdict()} for key in keys if (new := edits[key])],
+            "upsertions": [{**names[key], **new.as_upsertion()} for key in keys if (new := edits[key])],
         }
 
     def outcomes(reply: Any, keys: Sequence[Credential]) -> list[tuple[Credential, ItemResult[None]]]:

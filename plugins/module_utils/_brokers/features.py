@@ -20,6 +20,18 @@ from .._protocol.codes import ItemResult
 
 
 @dataclass(frozen=True)
+class FeatureOptions:
+    levels: Mapping[str, int]
+
+    @classmethod
+    def parse(cls, params: Params) -> FeatureOptions:
+        given = {text(name, "features"): level for name, level in params["features"].items()}
+        if not given:
+            raise InputError("features is empty. Map each feature's name to its level")
+        return cls({name: parse_level(name, level) for name, level in sorted(given.items())})
+
+
+@dataclass(frozen=True)
 class SetLevel(Change):
     action = "set"
     noun = "feature"
@@ -50,7 +62,7 @@ class SetLevel(Change):
         return [f"Kafka may refuse to lower {self.name} again, which rules out older brokers"] if one_way else []
 
 
-class Levels(NamedTuple):
+class FeatureState(NamedTuple):
     features: Mapping[str, Feature]
     unsafe: frozenset[str] = frozenset()
     """The wanted downgrades that the controller will not make as safe ones."""
@@ -68,20 +80,19 @@ def _problems(wanted: Mapping[str, int], features: Mapping[str, Feature]) -> Ite
             yield f"The brokers support {name} from {low} to {high}, not {show_level(name, level)}"
 
 
-class FeatureResource(Resource[Levels]):
+class FeatureResource(Resource[FeatureState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        given = {text(name, "features"): level for name, level in params["features"].items()}
-        if not given:
-            raise InputError("features is empty. Map each feature's name to its level")
-        self._wanted = {name: parse_level(name, level) for name, level in sorted(given.items())}
+        self._options = FeatureOptions.parse(params)
 
-    def read(self) -> Levels:
+    def read(self) -> FeatureState:
         cluster = self.session.cluster
         features = read_features(cluster)
-        raise_all(_problems(self._wanted, features))
+        raise_all(_problems(self._options.levels, features))
         levels = {
-            name: (features[name].level, new) for name, new in self._wanted.items() if new != features[name].level
+            name: (features[name].level, new)
+            for name, new in self._options.levels.items()
+            if new != features[name].level
         }
         lowered = [name for name, (old, new) in levels.items() if new < old]
         safe = update_features(cluster, levels, validate_only=True) if lowered else {}
@@ -92,12 +103,12 @@ class FeatureResource(Resource[Levels]):
             if safe[name].code == INVALID_UPDATE_VERSION
             and update_features(cluster, levels, unsafe=[name], validate_only=True) != safe
         )
-        return Levels(features, frozenset(unsafe))
+        return FeatureState(features, frozenset(unsafe))
 
-    def plan(self, state: Levels) -> Plan:
+    def plan(self, state: FeatureState) -> Plan:
         changes = [
             SetLevel(name, state.features[name].level, level, name in state.unsafe)
-            for name, level in self._wanted.items()
+            for name, level in self._options.levels.items()
         ]
         return Plan([change for change in changes if change.new != change.old])
 
@@ -123,7 +134,7 @@ class FeatureResource(Resource[Levels]):
 
         confirm(self.session.cluster, "the feature levels", unseen)
 
-    def report(self, state: Levels, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: FeatureState, plan: Plan) -> Mapping[str, object]:
         levels = {name: feature.level for name, feature in state.features.items()}
         return {"features": levels | {name: change.new for name, change in _by_name(plan).items()}}
 

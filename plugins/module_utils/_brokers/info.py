@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 from .._api.capabilities import api_versions_at, client_instance_id
@@ -24,7 +25,17 @@ from .._runtime.threads import in_parallel
 Fields = dict[str, Any]
 
 
+@dataclass(frozen=True)
+class ClusterInfoOptions:
+    include: tuple[str, ...]
+
+    @classmethod
+    def parse(cls, params: Params) -> ClusterInfoOptions:
+        return cls(tuple(dict.fromkeys(params["include"])))
+
+
 def describe_cluster(session: Session, params: Params) -> Fields:
+    options = ClusterInfoOptions.parse(params)
     cluster = session.cluster
     described: Fields = {
         "cluster_id": cluster.id,
@@ -32,7 +43,7 @@ def describe_cluster(session: Session, params: Params) -> Fields:
         # Under KRaft, Metadata names some broker instead; only the quorum knows.
         "controller_id": None if cluster.supports(DESCRIBE_QUORUM) else cluster.controller_id,
     }
-    for name in dict.fromkeys(params["include"]):
+    for name in options.include:
         described[name] = _PARTS[name](session)
     if described.get("quorum"):
         described["controller_id"] = described["quorum"]["leader_id"]
@@ -50,7 +61,10 @@ def _brokers(session: Session) -> list[Fields]:
             Registration(item.id, item.address.host, item.address.port, item.rack, False)
             for item in cluster.brokers.values()
         ]
-    return [broker._asdict() for broker in brokers]
+    return [
+        {"id": item.id, "host": item.host, "port": item.port, "rack": item.rack, "fenced": item.fenced}
+        for item in brokers
+    ]
 
 
 def _api_versions(session: Session) -> Fields:
@@ -73,7 +87,12 @@ def _api_versions(session: Session) -> Fields:
 
 def _features(session: Session) -> Fields:
     return {
-        name: {**feature._asdict(), "release": level_name(name, feature.level)}
+        name: {
+            "level": feature.level,
+            "min_level": feature.min_level,
+            "max_level": feature.max_level,
+            "release": level_name(name, feature.level),
+        }
         for name, feature in read_features(session.cluster).items()
     }
 
@@ -87,7 +106,9 @@ def _quorum(session: Session) -> Fields | None:
         session.warn(f"The quorum and the controller are unknown: {why_no_quorum(outcome)}")
         return None
     return {
-        **quorum._asdict(),
+        "leader_id": quorum.leader_id,
+        "leader_epoch": quorum.leader_epoch,
+        "high_watermark": quorum.high_watermark,
         "voters": [_member(quorum, member) for member in quorum.voters],
         "observers": [_member(quorum, member) for member in quorum.observers],
     }
@@ -96,7 +117,11 @@ def _quorum(session: Session) -> Fields | None:
 def _member(quorum: Quorum, member: Member) -> Fields:
     end = max(voter.log_end_offset for voter in quorum.voters)
     return {
-        **member._asdict(),
+        "id": member.id,
+        "directory_id": member.directory_id,
+        "log_end_offset": member.log_end_offset,
+        "last_fetch_ms": member.last_fetch_ms,
+        "last_caught_up_ms": member.last_caught_up_ms,
         "listeners": [str(listener) for listener in member.listeners],
         "lag": None if member.log_end_offset < 0 else end - member.log_end_offset,
         "live": quorum.is_live(member),
@@ -113,11 +138,15 @@ def _log_dirs(session: Session) -> list[Fields] | None:
         held[replica.broker, copy.path].append(copy.size)
     arriving: defaultdict[tuple[int, str], list[Fields]] = defaultdict(list)
     for replica, copy in sorted(disks.future.items()):
-        arriving[replica.broker, copy.path].append({**replica.partition._asdict(), "size": copy.size})
+        arriving[replica.broker, copy.path].append({**replica.partition.as_result(), "size": copy.size})
     return [
         {
             "broker": node,
-            **log_dir._asdict(),
+            "path": log_dir.path,
+            "error": log_dir.error,
+            "total_bytes": log_dir.total_bytes,
+            "usable_bytes": log_dir.usable_bytes,
+            "cordoned": log_dir.cordoned,
             "replicas": len(held[node, log_dir.path]),
             "size": sum(held[node, log_dir.path]),
             "arriving": arriving[node, log_dir.path],
@@ -134,7 +163,7 @@ def _reassignments(session: Session) -> list[Fields] | None:
         return None
     return [
         {
-            **key._asdict(),
+            **key.as_result(),
             "replicas": list(move.target),
             "adding_replicas": list(move.adding),
             "removing_replicas": list(move.removing),

@@ -20,6 +20,15 @@ from .._replicas.placement import broker_ids
 
 
 @dataclass(frozen=True)
+class BrokerOptions:
+    ids: tuple[int, ...]
+
+    @classmethod
+    def parse(cls, params: Params) -> BrokerOptions:
+        return cls(tuple(broker_ids(params["ids"], "ids")))
+
+
+@dataclass(frozen=True)
 class Unregister(Change):
     action = "unregister"
     noun = "broker"
@@ -44,14 +53,14 @@ class Unregister(Change):
         return [Refusal("unverified", None, reason)] if self.unreadable_reason else []
 
 
-class Roster(NamedTuple):
+class BrokerState(NamedTuple):
     brokers: Mapping[int, Registration]
     topics: Mapping[str, Topic] = {}
     unreadable_reason: str | None = None
 
 
-def plan_unregistering(ids: Iterable[int], roster: Roster) -> Plan:
-    leaving = [roster.brokers[node] for node in ids if node in roster.brokers]
+def plan_unregistering(ids: Iterable[int], state: BrokerState) -> Plan:
+    leaving = [state.brokers[node] for node in ids if node in state.brokers]
     problems = []
     for broker in leaving:
         if not broker.fenced:
@@ -60,7 +69,7 @@ def plan_unregistering(ids: Iterable[int], roster: Roster) -> Plan:
             )
         held = [
             TopicPartition(name, partition.id)
-            for name, topic in sorted(roster.topics.items())
+            for name, topic in sorted(state.topics.items())
             for partition in topic.partitions
             if broker.id in partition.replicas
         ]
@@ -69,24 +78,24 @@ def plan_unregistering(ids: Iterable[int], roster: Roster) -> Plan:
                 f"Broker {broker.id} holds replicas of {listed(held)}. Move them with kafka_reassignment and drain"
             )
     raise_all(problems)
-    return Plan([Unregister(broker, roster.unreadable_reason) for broker in leaving])
+    return Plan([Unregister(broker, state.unreadable_reason) for broker in leaving])
 
 
-class BrokerResource(Resource[Roster]):
+class BrokerResource(Resource[BrokerState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._ids = broker_ids(params["ids"], "ids")
+        self._options = BrokerOptions.parse(params)
 
-    def read(self) -> Roster:
+    def read(self) -> BrokerState:
         cluster = self.session.cluster
         brokers = read_consistent(cluster, "the brokers", lambda node: registrations_at(cluster, node), dict)
-        if brokers.keys().isdisjoint(self._ids):
-            return Roster(brokers)
+        if brokers.keys().isdisjoint(self._options.ids):
+            return BrokerState(brokers)
         topics = list_topics(cluster, None).topics
-        return Roster(brokers, topics, why_topics_may_be_hidden(cluster, topics, read_disks(cluster, None)))
+        return BrokerState(brokers, topics, why_topics_may_be_hidden(cluster, topics, read_disks(cluster, None)))
 
-    def plan(self, state: Roster) -> Plan:
-        return plan_unregistering(self._ids, state)
+    def plan(self, state: BrokerState) -> Plan:
+        return plan_unregistering(self._options.ids, state)
 
     def validate(self, plan: Plan) -> None:
         require_cluster_right(self.session.cluster, "alter", plan.changes[0])
@@ -103,7 +112,7 @@ class BrokerResource(Resource[Roster]):
             lambda node: [f"the removal of {broker}" for broker in registrations_at(cluster, node) if broker in gone],
         )
 
-    def report(self, state: Roster, plan: Plan) -> Mapping[str, object]:
+    def report(self, state: BrokerState, plan: Plan) -> Mapping[str, object]:
         return {"unregistered": _ids_in(plan)}
 
 

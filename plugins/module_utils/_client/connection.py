@@ -26,7 +26,7 @@ _MOST_SECONDS_TO_CONNECT = 10.0
 # Brokers are told `timeout` too, and their own answer says more than our giving up would.
 _GRACE_SECONDS = 2.0
 # A request that reaches the broker after the session's end costs the connection.
-_SHARE_OF_SESSION_USED = 0.7
+_FRACTION_OF_SESSION_USED = 0.7
 # Brokers refuse a second renewal within one second.
 _SECONDS_BETWEEN_RENEWALS = 1.05
 
@@ -100,7 +100,7 @@ class Connection:
         if self._settings.login:
             started, self._renew_at = time.monotonic(), math.inf
             lifetime = self._settings.login.log_in(self.call, self.address)
-            self._renew_at = started + (lifetime or math.inf) * _SHARE_OF_SESSION_USED
+            self._renew_at = started + (lifetime or math.inf) * _FRACTION_OF_SESSION_USED
 
     def _renew_session(self) -> None:
         """Log in again on the same socket, which a broker allows even after the session's end."""

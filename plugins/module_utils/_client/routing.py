@@ -44,8 +44,8 @@ def send_sharded(
     A request whose reply is lost counts as NETWORK_EXCEPTION, so by default it is sent again.
     """
 
-    def send(share: tuple[int, list[Key]]) -> dict[Key, ItemResult[Value]]:
-        node, node_keys = share
+    def send(shard: tuple[int, list[Key]]) -> dict[Key, ItemResult[Value]]:
+        node, node_keys = shard
         answered: dict[Key, ItemResult[Value]] = {}
         parts = list(chunks(node_keys, most, weight))
         # A broker shows a change only once it has carried out those before, so the short chunk is better first.
@@ -62,13 +62,13 @@ def send_sharded(
     pending = list(dict.fromkeys(keys))
     backoff = cluster.backoff()
     for attempt in backoff:
-        shares: defaultdict[int, list[Key]] = defaultdict(list)
+        shards: defaultdict[int, list[Key]] = defaultdict(list)
         for key, target in (route(cluster, pending, attempt) if pending else {}).items():
             if isinstance(target, ItemResult):
                 results[key] = target
             else:
-                shares[target].append(key)
-        for answers in in_parallel(send, list(shares.items())):
+                shards[target].append(key)
+        for answers in in_parallel(send, list(shards.items())):
             results.update(answers)
         remaining = [key for key in pending if results[key].code in retry_on]
         if not remaining:

@@ -101,8 +101,12 @@ def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn
     )
 
 
-def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> OptionSources:
-    """Rank the three sources. No store or key is opened yet."""
+def resolve_timeout(params: Mapping[str, Any], environ: Mapping[str, str]) -> float:
+    """The `timeout` option in seconds, for a task that may have no cluster."""
+    return _timeout(_from_task_or_environment(params, environ))
+
+
+def _from_task_or_environment(params: Mapping[str, Any], environ: Mapping[str, str]) -> OptionSources:
     given = OptionSources()
     for option in _OPTIONS:
         variable = f"KAFKA_{option.upper()}"
@@ -111,6 +115,12 @@ def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable
             given.put(option, params[option], option)
         elif environ.get(variable):
             given.put(option, environ[variable], variable)
+    return given
+
+
+def gather(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> OptionSources:
+    """Rank the three sources. No store or key is opened yet."""
+    given = _from_task_or_environment(params, environ)
     for option in _SECRET_OPTIONS:
         values = (params.get(option), environ.get(f"KAFKA_{option.upper()}"))
         given.secrets += [str(value) for value in values if value is not None]

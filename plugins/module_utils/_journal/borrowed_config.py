@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._model.configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds, list_items
 from .._plan.retention import POLICY, SIZE, TIME
@@ -20,10 +20,34 @@ class BorrowedConfig(NamedTuple):
     effective: Mapping[str, str | None]
     """The value that each had in force, its own or inherited."""
     resumable: bool = False
-    """Only the task that took it may give it back, since its unfinished work depends on it."""
+    """Only the task that borrowed it may revert it, since its unfinished work depends on it."""
+
+    @classmethod
+    def from_journal(cls, body: Mapping[str, Any]) -> BorrowedConfig:
+        return cls(
+            topic=body["topic"],
+            topic_id=body["topic_id"],
+            purpose=body["purpose"],
+            borrowed=body["borrowed"],
+            original=body["original"],
+            effective=body["effective"],
+            resumable=body["resumable"],
+        )
+
+    def to_journal(self) -> dict[str, object]:
+        """Format 1 of a `borrow` entry. See docs/safety/kill-safety.md."""
+        return {
+            "topic": self.topic,
+            "topic_id": self.topic_id,
+            "purpose": self.purpose,
+            "borrowed": self.borrowed,
+            "original": self.original,
+            "effective": self.effective,
+            "resumable": self.resumable,
+        }
 
     def outstanding(self, configs: Configs) -> BorrowedConfig:
-        """Without the keys that are no longer ours to give back. One that someone has set since is theirs."""
+        """Without the keys that are no longer ours to revert. One that someone has set since is theirs."""
         keys = [
             key
             for key, value in self.borrowed.items()

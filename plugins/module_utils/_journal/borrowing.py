@@ -26,11 +26,7 @@ class OriginalConfigs(NamedTuple):
 
 def borrowed_on(journal: Journal, topics: Collection[Topic]) -> dict[str, BorrowedConfig]:
     bodies = {topic.name: journal.get(BORROW, topic.identity) for topic in topics}
-    return {
-        name: BorrowedConfig(**{field: body[field] for field in BorrowedConfig._fields})
-        for name, body in bodies.items()
-        if body
-    }
+    return {name: BorrowedConfig.from_journal(body) for name, body in bodies.items() if body}
 
 
 def read_original_configs(
@@ -98,7 +94,7 @@ def borrow(
     # A cancel waits, or its undoing could overtake the request that it undoes.
     with cluster.cancellation.shield():
         journal.write(
-            BORROW, {identity: borrowed_config._asdict() for identity, borrowed_config in borrowed_configs.items()}
+            BORROW, {identity: borrowed_config.to_journal() for identity, borrowed_config in borrowed_configs.items()}
         )
         _alter(
             journal,

@@ -33,7 +33,7 @@ class Claims:
         self._numbers = count()
 
     def require_rights(self) -> None:
-        """The preflight of every task that will hold something. Writes nothing."""
+        """Validates every task that will hold something. Writes nothing."""
         self.journal.require_writable()
         if Lease(self.journal.cluster).forbidden():
             raise self.journal.unusable(codes.missing_right("read", "the groups with the prefix", self.journal.name))

@@ -96,7 +96,7 @@ class Lease:
             self._arm()
         try:
             # Looked at after arming: a process paused from here on is killed before it can wake and send.
-            if self._lost or not self._is_fresh(share=1 / 4):
+            if self._lost or not self._is_fresh(fraction=1 / 4):
                 cause = self._lost or "its group coordinator does not answer"
                 raise ClusterError(
                     f"This run lost its lease and stopped writing: {cause}. Run the task again to finish it"
@@ -107,8 +107,8 @@ class Lease:
                 self._senders -= 1
                 self._arm()
 
-    def _is_fresh(self, share: float = 1 / 2) -> bool:
-        return self._valid_until - time.monotonic() > self.session_seconds * share
+    def _is_fresh(self, fraction: float = 1 / 2) -> bool:
+        return self._valid_until - time.monotonic() > self.session_seconds * fraction
 
     def _arm(self) -> None:
         """SIGALRM's default action ends the process, even one that is stopped and continued later."""

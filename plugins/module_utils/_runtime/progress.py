@@ -12,7 +12,7 @@ _SECONDS_BETWEEN_LINES = 2.0
 
 
 class Meter:
-    """Counts work from any thread, and now and then says the share done, the rate and the time left."""
+    """Counts work from any thread, and now and then says the fraction done, the rate and the time left."""
 
     def __init__(self, say: Callable[[str], None], label: str, total: int) -> None:
         self._say = say
@@ -34,10 +34,10 @@ class Meter:
                 self._say(self._line(now - self._started))
 
     def _line(self, elapsed: float) -> str:
-        share = min(self._done / self._total, 1.0)
+        fraction = min(self._done / self._total, 1.0)
         rate = f", {show_size(int(self._bytes / elapsed))}/s" if self._bytes else ""
-        seconds_left = round(elapsed * (1 - share) / share)
-        return f"{self._label}: {share:.0%}{rate}, {show_duration(seconds_left * 1000)} left"
+        seconds_left = round(elapsed * (1 - fraction) / fraction)
+        return f"{self._label}: {fraction:.0%}{rate}, {show_duration(seconds_left * 1000)} left"
 
 
 class Progress:

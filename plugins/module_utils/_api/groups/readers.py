@@ -62,9 +62,9 @@ def read_readers(cluster: Cluster, topics: Collection[str], *, members: bool = T
     found = read_positions(cluster, (group for name, group in groups.items() if offsets or name in vague))
     # A rebalancing group reads the topics in which it has committed. One that never has must be waited for.
     unknown = _await_topics(cluster, groups, [name for name in vague if not found[name].value])
-    blind_spots = [listing_unreadable_reason(cluster), *_unreadable([*live.items(), *found.items()])]
+    unreadable = [listing_unreadable_reason(cluster), *_unreadable([*live.items(), *found.items()])]
     if unknown:
-        blind_spots.append(f"Kafka does not say what group {listed(unknown)} reads until it has finished rebalancing")
+        unreadable.append(f"Kafka does not say what group {listed(unknown)} reads until it has finished rebalancing")
     readers = []
     for name, group in groups.items():
         positions = (found[name].value if name in found else None) or {}
@@ -72,7 +72,7 @@ def read_readers(cluster: Cluster, topics: Collection[str], *, members: bool = T
         live_topics = group.live_topics & wanted | {key.topic for key in here if group.hides_its_topics}
         if live_topics or here:
             readers.append(Reader(name, group.type, live_topics, here if offsets else {}))
-    return Readers(tuple(readers), listed(filter(None, blind_spots), "; ") or None)
+    return Readers(tuple(readers), listed(filter(None, unreadable), "; ") or None)
 
 
 def _await_topics(cluster: Cluster, groups: dict[str, Group], names: list[str]) -> list[str]:

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 from ..._api.quorum import Listener
 from ..._errors import InputError, listed
 from ..._options.names import text, texts
+from ..._options.params import Params
 from ..._replicas.placement import broker_id
 
 _KEYS = {"id", "state", "directory_id", "listeners"}
@@ -23,7 +25,16 @@ class VoterEntry(NamedTuple):
     listeners: tuple[Listener, ...] = ()
 
 
-def parse_voters(params: Mapping[str, Any]) -> list[VoterEntry]:
+@dataclass(frozen=True)
+class VoterOptions:
+    voters: tuple[VoterEntry, ...]
+
+    @classmethod
+    def parse(cls, params: Params) -> VoterOptions:
+        return cls(tuple(parse_voters(params)))
+
+
+def parse_voters(params: Params) -> list[VoterEntry]:
     given = params["voters"]
     if given is None:
         return [_parse_voter({key: params[key] for key in _KEYS}, params["state"])]

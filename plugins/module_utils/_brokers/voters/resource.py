@@ -14,14 +14,14 @@ from ..._errors import ClusterError, listed
 from ..._model.features import KRAFT_VERSION
 from ..._options.params import Params
 from ..._plan.plan import Plan
-from .options import parse_voters
+from .options import VoterOptions
 from .plan import AddVoter, VoterChange, plan_voters, voters_after
 
 
 class VoterResource(Resource[Quorum]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_voters(params)
+        self._options = VoterOptions.parse(params)
 
     @cached_property
     def _quorum(self) -> Quorum:
@@ -40,7 +40,7 @@ class VoterResource(Resource[Quorum]):
         return self._quorum
 
     def plan(self, state: Quorum) -> Plan:
-        return plan_voters(self._wanted, state)
+        return plan_voters(self._options.voters, state)
 
     def validate(self, plan: Plan) -> None:
         # Here and not in the plan, since an approval may have left out the step that made a later one safe.
