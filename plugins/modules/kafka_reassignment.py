@@ -64,6 +64,9 @@ extends_documentation_fragment:
   - failsafe.kafka._attributes
   - failsafe.kafka._approved_plan
   - failsafe.kafka._selection
+  - failsafe.kafka._guards
+  - failsafe.kafka._guards.allow
+  - failsafe.kafka._storage.credentials
 """
 
 EXAMPLES = r"""
@@ -105,20 +108,21 @@ plan:
 """
 
 from ..module_utils._replicas.resource import ReassignmentResource
-from ..module_utils._task.options import SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
-    "state": {"type": "str", "choices": ["present", "finished", "cancelled"], "default": "present"},
-    "assignments": {"type": "raw"},
-    "assignments_file": {"type": "path"},
-    "drain": {"type": "raw"},
-    "replication_factor": {"type": "int"},
-    "to_brokers": {"type": "raw"},
-    "throttle": {"type": "raw"},
-    "wait": {"type": "bool", "default": True},
-    "wait_timeout": {"type": "raw"},
+    **LOSS_OPTIONS,
+    "state": {"type": "str", "choices": ["present", "finished", "cancelled"], "default": "present", "loss": False},
+    "assignments": {"type": "raw", "loss": True},
+    "assignments_file": {"type": "path", "loss": True},
+    "drain": {"type": "raw", "loss": False},
+    "replication_factor": {"type": "int", "loss": True},
+    "to_brokers": {"type": "raw", "loss": False},
+    "throttle": {"type": "raw", "loss": False},
+    "wait": {"type": "bool", "default": True, "loss": False},
+    "wait_timeout": {"type": "raw", "loss": False},
 }
 
 

@@ -58,6 +58,15 @@ EXAMPLES = r"""
 """
 
 RETURN = r"""
+infrastructure:
+  description:
+    - Those of the topics that, by their names, hold the state of Schema Registry, Kafka Connect, MirrorMaker or Kafka
+      Streams. Each entry has the C(topic), the C(application), and in C(running) the live groups that may rest on it.
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.2.0
+  sample: [{topic: connect-configs, application: Kafka Connect, running: [connect-cluster]}]
 missing:
   description: The names in O(topics) that do not exist.
   returned: success

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from bisect import bisect_left, bisect_right
+from collections.abc import Collection, Iterator, Mapping
+from itertools import accumulate, pairwise
 
 from .._batches.batches import Batch, committed, walk
 from .._batches.records import decode_records
@@ -28,17 +30,49 @@ def _fetch(
     return fetched
 
 
-def count_committed(cluster: Cluster, spans: Mapping[TopicPartition, range]) -> dict[TopicPartition, int]:
-    """How many records a read_committed consumer would get from each span of offsets."""
-    counts = dict.fromkeys(spans, 0)
+def _committed_batches(
+    cluster: Cluster, spans: Mapping[TopicPartition, range]
+) -> Iterator[tuple[TopicPartition, memoryview, Batch, range]]:
+    """Each with the bytes that it lies in, and the part of the span that was still unread."""
     positions = {key: span.start for key, span in spans.items() if span}
     while positions:
         for key, fetched in _fetch(cluster, positions, 4 << 20, only_committed=True).items():
             unread = range(positions[key], spans[key].stop)
             found = committed(fetched.data, fetched.aborted, unread.start, unread.stop)
-            counts[key] += sum(_records_within(run, batch, unread) for run in found.runs for batch in walk(run))
+            yield from ((key, run, batch, unread) for run in found.runs for batch in walk(run))
             positions[key] = found.next_offset
         positions = {key: position for key, position in positions.items() if position < spans[key].stop}
+
+
+def count_committed(cluster: Cluster, spans: Mapping[TopicPartition, range]) -> dict[TopicPartition, int]:
+    """How many records a read_committed consumer would get from each span of offsets."""
+    counts = dict.fromkeys(spans, 0)
+    for key, run, batch, unread in _committed_batches(cluster, spans):
+        counts[key] += _records_within(run, batch, unread)
+    return counts
+
+
+def count_spans(
+    cluster: Cluster, spans: Mapping[TopicPartition, Collection[range]]
+) -> dict[tuple[TopicPartition, range], int]:
+    """The same for several spans of a partition. Those that end at the same offset are counted in one reading."""
+    counts = {}
+    left = {key: set(some) for key, some in spans.items() if some}
+    while left:
+        stops = {key: max(span.stop for span in some) for key, some in left.items()}
+        starts = {key: sorted(span.start for span in some if span.stop == stops[key]) for key, some in left.items()}
+        steps = {key: [range(*pair) for pair in pairwise([*starts[key], stops[key]])] for key in left}
+        found = {key: [0] * len(steps[key]) for key in left}
+        for key, run, batch, _unread in _committed_batches(
+            cluster, {key: range(starts[key][0], stops[key]) for key in left}
+        ):
+            first = max(bisect_right(starts[key], batch.base_offset) - 1, 0)
+            for index in range(first, bisect_left(starts[key], batch.next_offset)):
+                found[key][index] += _records_within(run, batch, steps[key][index])
+        for key in left:
+            for start, count in zip(reversed(starts[key]), accumulate(reversed(found[key])), strict=True):
+                counts[key, range(start, stops[key])] = count
+        left = {key: rest for key, some in left.items() if (rest := {span for span in some if span.stop < stops[key]})}
     return counts
 
 
@@ -47,7 +81,6 @@ def _records_within(data: memoryview, batch: Batch, span: range) -> int:
         return batch.records
     if not batch.has_gaps:
         return _overlap(batch, span)
-
     return sum(record.offset in span for record in decode_records(data[batch.position : batch.end]))
 
 

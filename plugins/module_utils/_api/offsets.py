@@ -14,7 +14,7 @@ from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
 
-LIST_OFFSETS = Api("ListOffsets", 6, 7)
+LIST_OFFSETS = Api("ListOffsets", 6, 8)
 DELETE_RECORDS = Api("DeleteRecords", 2, 2, writes=True)
 DESCRIBE_LOG_DIRS = Api("DescribeLogDirs", 2, 4)
 LATEST, EARLIEST = -1, -2

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._model.acls import ANYONE, WILDCARD, Acl
 from .._model.authorizer import CLUSTER, AclTarget, Actor, Authorizer
 from .._model.configs import Configs, list_items, overrides
-from .._plan.retention import POLICY, SIZE, TIME
+from .._plan.config_classes import POLICY, SIZE, TIME
 
 
 class Holder(NamedTuple):

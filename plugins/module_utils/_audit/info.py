@@ -22,7 +22,7 @@ from .._model.topics import Topic
 from .._options.names import texts
 from .._options.params import Params
 from .._options.selection import EVERY_TOPIC, Selection
-from .._plan.retention import POLICY, SIZE, TIME
+from .._plan.config_classes import POLICY, SIZE, TIME
 from .._protocol import codes
 from .._restore.jobs import ABANDONED, FINISHED
 from .._units import parse_duration, show_duration, show_time

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import ExitStack
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -31,6 +32,7 @@ class TaskUndo:
         from .pipeline.undo import UndoBackup
 
         self._storage = options.storage.open(session.settings.timeout)
+        self.location = self._storage.location
         self._backup = UndoBackup(
             session.journal, self._storage, plan.losses, plan.scope, options.fingerprint, session.progress, session.warn
         )
@@ -39,7 +41,7 @@ class TaskUndo:
         backup_id = self._backup.check()
         return None if backup_id is None else self._pointer(backup_id)
 
-    def secure(self) -> dict[str, Any]:
+    def secure(self, fence: ExitStack) -> dict[str, Any]:
         return self._pointer(self._backup.secure())
 
     def _pointer(self, backup_id: str) -> dict[str, Any]:

@@ -7,12 +7,10 @@ from dataclasses import dataclass, field
 from typing import Any, Self
 
 from .._api.config_resources import BROKER, CLIENT_METRICS, CLUSTER, LOGGER, ConfigResource, own_values
-from .._api.inherited import BROKER_KEYS
 from .._errors import listed
 from .._model.configs import Configs, ConfigValue, Edits
+from .._plan.config_classes import BROKER_KEYS, UNCLEAN, in_human_units
 from .._plan.plan import Change, Drift, Loss, LossKind, Refusal
-from .._plan.retention import in_human_units
-from .._plan.unclean import UNCLEAN
 from . import keys
 from .options import ConfigEntry
 
@@ -57,14 +55,18 @@ class Configure(Change):
             if value is not None
         }
 
+    @property
+    def losing_now(self) -> list[str]:
+        return [loss.topic for loss in self.expiring if loss.kind is not LossKind.LATER]
+
     def terms(self) -> Mapping[str, Any]:
         steps = {key: [self._public(key, self.own), self._public(key, self.edits)] for key in sorted(self.edits)}
-        return {"steps": steps, **({"loses_from": [loss.topic for loss in self.expiring]} if self.expiring else {})}
+        return {"steps": steps, **({"loses_from": self.losing_now} if self.losing_now else {})}
 
     def within(self, approved: Mapping[str, Any]) -> Self:
         if approved.get("steps") != (steps := self.terms()["steps"]):
             raise Drift(f"the plan has {approved.get('steps')}, but now it would be {steps}")
-        if more := sorted({loss.topic for loss in self.expiring} - set(approved.get("loses_from", ()))):
+        if more := sorted(set(self.losing_now) - set(approved.get("loses_from", ()))):
             raise Drift(f"it would now cost records of {listed(more)} too")
         return self
 

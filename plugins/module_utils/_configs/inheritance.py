@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from .._api.config_resources import BROKER_SOURCE, CLUSTER, CLUSTER_SOURCE
 from .._api.configs import describe_topic_configs
-from .._api.inherited import BROKER_KEYS
 from .._api.offsets import DESCRIBE_LOG_DIRS
 from .._api.topics import list_topics
 from .._client.cluster import Cluster
@@ -16,19 +15,21 @@ from .._engine.session import Session
 from .._errors import listed
 from .._journal.borrowing import read_original_configs
 from .._model.configs import Configs, overrides
-from .._model.topics import KAFKA_STATE_TOPICS, Topic
+from .._model.topics import Topic
+from .._plan.config_classes import BROKER_KEYS, LOSING_KEYS, POLICY, TIERED, TIME, UNCLEAN, Values, handed_down_value
 from .._plan.plan import Loss
-from .._plan.retention import LOSING_KEYS, POLICY, Cut, Logs, Values, cut_between, expiry_loss
-from .._plan.unclean import UNCLEAN, election_loss
+from .._plan.retention import Cut, Logs, Tightening, config_loss, tightening_between
+from .._plan.unclean import election_loss
 from .._protocol import codes
 from .._runtime.threads import in_parallel
 from .._topics.expiry import read_logs
-from .._units import whole_number
+from .._topics.state_topics import own_settings
 from .changes import Configure
 from .keys import RETENTION_KEYS
 
 Layers = Mapping[tuple[str, int], "str | None"]
 """One broker's retention settings, by key and source. Of one key's sources, the lowest wins."""
+_ALL_IN_FORCE = {POLICY: "compact,delete", TIERED: "true"}
 
 
 class Shift(NamedTuple):
@@ -39,16 +40,16 @@ class Shift(NamedTuple):
     after: Values
 
 
-class Exposure(NamedTuple):
-    cuts: Mapping[Topic, tuple[str, Cut]] = {}
-    """For each topic at risk, the change that is charged with it, and the cut."""
+class Inheritance(NamedTuple):
+    tightenings: Mapping[Topic, tuple[str, Tightening]] = {}
+    """For each topic at risk, the change that is charged with it, and what it does there."""
     logs: Logs = Logs()
-    blind_spots: Mapping[str, str] = {}
+    unreadable_reasons: Mapping[str, str] = {}
 
     def charged(self, change: Configure) -> Configure:
-        cuts = ((topic, cut) for topic, (subject, cut) in self.cuts.items() if subject == change.subject)
-        losses = [loss for topic, cut in cuts if (loss := expiry_loss(topic, cut, self.logs, named=()))]
-        return replace(change, expiring=losses, unreadable_reason=self.blind_spots.get(change.subject))
+        own = ((topic, each) for topic, (subject, each) in self.tightenings.items() if subject == change.subject)
+        losses = [loss for topic, each in own if (loss := config_loss(topic, each, self.logs, named=()))]
+        return replace(change, expiring=losses, unreadable_reason=self.unreadable_reasons.get(change.subject))
 
 
 def layers_of(described: Configs) -> Layers:
@@ -66,12 +67,7 @@ def handed_down(layers: Layers, changes: Iterable[Configure] = ()) -> Values:
         source = CLUSTER_SOURCE if change.resource.type == CLUSTER else BROKER_SOURCE
         edited.update({(key, source): value for key, value in change.edits.items()})
     in_force = {key: value for (key, _source), value in sorted(edited.items(), reverse=True) if value is not None}
-    values: dict[str, str | None] = dict.fromkeys(BROKER_KEYS)
-    for topic_key, factors in BROKER_KEYS.items():
-        if key := next((key for key in factors if key in in_force), None):
-            number = whole_number(in_force[key])
-            values[topic_key] = in_force[key] if number is None else str(max(number * factors[key], -1))
-    return values
+    return {key: found[1] if (found := handed_down_value(key, in_force)) else None for key in BROKER_KEYS}
 
 
 def shifts_at(node: int | None, layers: Layers, changes: Sequence[Configure]) -> list[Shift]:
@@ -83,55 +79,59 @@ def shifts_at(node: int | None, layers: Layers, changes: Sequence[Configure]) ->
     return [shift for shift in shifts if shift.after != before]
 
 
-def cut_of(own: Values, shifts: Iterable[Shift]) -> tuple[str, Cut] | None:
+def tightening_of(own: Values, shifts: Iterable[Shift]) -> tuple[str, Tightening] | None:
     """The worst that any of the brokers would do to a topic with these overrides."""
-    cuts = [
-        (shift.subject, cut)
+    found = [
+        (shift.subject, tightening)
         for shift in shifts
-        if (cut := cut_between({**shift.before, **own}, {**shift.after, **own}))
+        if (tightening := tightening_between({**shift.before, **own}, {**shift.after, **own}))
     ]
-    if not cuts:
+    if not found:
         return None
-    return cuts[0][0], Cut(
-        time_ms=min((cut.time_ms for _subject, cut in cuts if cut.time_ms is not None), default=None),
-        size=min((cut.size for _subject, cut in cuts if cut.size is not None), default=None),
-        compacts=any(cut.compacts for _subject, cut in cuts),
-        everything=any(cut.everything for _subject, cut in cuts),
+    cuts = [each.cut for _subject, each in found]
+    worst = Cut(
+        time_ms=min((cut.time_ms for cut in cuts if cut.time_ms is not None), default=None),
+        size=min((cut.size for cut in cuts if cut.size is not None), default=None),
+        compacts=any(cut.compacts for cut in cuts),
+        everything=any(cut.everything for cut in cuts),
     )
+    effects = dict.fromkeys(effect for _subject, each in found for effect in each.effects)
+    return found[0][0], Tightening(worst, tuple(effects))
 
 
-def read_exposure(session: Session, brokers: Mapping[int, Configs], changes: Sequence[Configure]) -> Exposure:
+def read_inheritance(session: Session, brokers: Mapping[int, Configs], changes: Sequence[Configure]) -> Inheritance:
     shifts = {node: shifts_at(node, layers_of(described), changes) for node, described in brokers.items()}
     # A broker that is down is taken to be like a live one, without that one's own values.
     typical = {key: value for key, value in layers_of(next(iter(brokers.values()))).items() if key[1] != BROKER_SOURCE}
     elsewhere = shifts_at(None, typical, changes)
     every = [shift for some in (*shifts.values(), elsewhere) for shift in some]
-    # A topic may set its own policy, and inherit only the limits.
+    # A topic may set its own policy and tiering, and inherit only the limits.
     risky = {
         shift.subject
         for shift in every
-        if cut_of({}, [shift]) or cut_of({POLICY: "compact,delete"}, [shift]) or _changes_policy(shift)
+        if any(tightening_of(own, [shift]) for own in ({}, _ALL_IN_FORCE, {**_ALL_IN_FORCE, TIME: "1"}))
+        or _changes_policy(shift)
     }
     if not risky:
-        return Exposure()
+        return Inheritance()
     cluster = session.cluster
     topics = list_topics(cluster, None).topics
     described = describe_topic_configs(cluster, topics, [POLICY])
     closed = {name for name, outcome in described.items() if outcome.code in codes.FORBIDDEN}
     readable = [topic for name, topic in sorted(topics.items()) if not described[name].code]
     configs = read_original_configs(session.journal, readable, LOSING_KEYS).configs
-    cuts = {}
+    tightenings = {}
     for topic in readable:
         nodes = sorted({node for partition in topic.partitions for node in partition.replicas})
         own = overrides(configs[topic.name])
-        found = cut_of(own, (shift for node in nodes for shift in shifts.get(node, elsewhere)))
-        # Kafka's state and the journal are made to be compacted, sooner or later.
-        internal = topic.name in (*KAFKA_STATE_TOPICS, session.settings.journal_topic) and own.get(POLICY) == "compact"
-        if found and not internal:
-            cuts[topic] = found
-    logs = read_logs(session, {topic: cut for topic, (_subject, cut) in cuts.items()})
+        found = tightening_of(own, (shift for node in nodes for shift in shifts.get(node, elsewhere)))
+        is_state = own_settings(topic.name, session.settings.journal_topic) is not None
+        # A state topic is made to inherit all else from the brokers, and to be compacted sooner or later.
+        if found and (not is_state or (found[1].cut and own.get(POLICY) != "compact")):
+            tightenings[topic] = found
+    logs = read_logs(session, {topic: each.cut for topic, (_subject, each) in tightenings.items() if each.cut})
     unreadable_reason = _unreadable_reason(cluster, topics, closed)
-    return Exposure(cuts, logs, dict.fromkeys(risky, unreadable_reason) if unreadable_reason else {})
+    return Inheritance(tightenings, logs, dict.fromkeys(risky, unreadable_reason) if unreadable_reason else {})
 
 
 def read_election_losses(cluster: Cluster) -> list[Loss]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from difflib import get_close_matches
 
-from .._api.inherited import BROKER_KEYS
 from .._model.configs import Configs, ConfigValue
+from .._plan.config_classes import BROKER_KEYS
 
 RETENTION_KEYS = frozenset(key for keys in BROKER_KEYS.values() for key in keys)
 # A broker lists these only once they are set.

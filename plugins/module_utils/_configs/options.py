@@ -11,6 +11,7 @@ from .._errors import InputError, listed
 from .._model.configs import Edits, parse_edits
 from .._options.entries import entries_of, refuse_repeats
 from .._options.names import texts
+from .._options.params import Params
 from .._units import whole_number
 
 EVERY_BROKER = "all"
@@ -26,8 +27,8 @@ class ConfigEntry:
     resend_sensitive: bool = False
 
 
-def wanted_configs(params: Mapping[str, Any]) -> list[ConfigEntry]:
-    return [each for fields in entries_of(params, "resources") for each in _wanted(fields)]
+def parse_config_entries(params: Params) -> list[ConfigEntry]:
+    return [each for fields in entries_of(params, "resources") for each in _entries(fields)]
 
 
 def on_live_brokers(wanted: Iterable[ConfigEntry], brokers: Iterable[int]) -> list[ConfigEntry]:
@@ -64,7 +65,7 @@ def _broker(given: object) -> str:
     return EVERY_BROKER if number is None else str(number)
 
 
-def _wanted(fields: Mapping[str, Any]) -> list[ConfigEntry]:
+def _entries(fields: Mapping[str, Any]) -> list[ConfigEntry]:
     kind = fields["resource_type"]
     if kind is None:
         raise InputError("resource_type is missing. Set it on the task, or on each entry of resources")

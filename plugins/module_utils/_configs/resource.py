@@ -28,15 +28,15 @@ from .._plan.plan import Loss, Plan
 from .._plan.unclean import may_switch_on
 from .._protocol.codes import ItemResult
 from .changes import HIDDEN, Configure, change_for, key_problems
-from .inheritance import Exposure, read_election_losses, read_exposure
+from .inheritance import Inheritance, read_election_losses, read_inheritance
 from .keys import RETENTION_KEYS, is_sensitive
-from .options import ConfigEntry, on_live_brokers, wanted_configs
+from .options import ConfigEntry, on_live_brokers, parse_config_entries
 
 
 class ResourceConfigState(NamedTuple):
     wanted: Sequence[ConfigEntry]
     configs: Mapping[ConfigResource, Configs]
-    exposure: Exposure | None = None
+    inheritance: Inheritance | None = None
     election_losses: Mapping[str, Sequence[Loss]] = {}
     """By the subject of the change that is charged with them."""
 
@@ -56,19 +56,20 @@ class ResourceConfigState(NamedTuple):
         return [change for change in found if change]
 
     def charged(self, change: Configure) -> Configure:
-        change = self.exposure.charged(change) if self.exposure else change
-        return replace(change, expiring=[*change.expiring, *self.election_losses.get(change.subject, ())])
+        change = self.inheritance.charged(change) if self.inheritance else change
+        losses = {loss.topic: loss for loss in (*change.expiring, *self.election_losses.get(change.subject, ()))}
+        return replace(change, expiring=list(losses.values()))
 
 
 class ConfigResources(Resource[ResourceConfigState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = wanted_configs(params)
+        self._entries = parse_config_entries(params)
         self._known: dict[ConfigResource, Configs] = {}
 
     def read(self) -> ResourceConfigState:
         session, cluster = self.session, self.session.cluster
-        wanted = on_live_brokers(self._wanted, cluster.brokers)
+        wanted = on_live_brokers(self._entries, cluster.brokers)
         resources = {each.resource for each in wanted}
         if ConfigResource(CLUSTER) in resources:
             resources.update(ConfigResource(BROKER, str(node)) for node in cluster.brokers)
@@ -88,7 +89,11 @@ class ConfigResources(Resource[ResourceConfigState]):
             if change.resource.type in (BROKER, CLUSTER) and (approved is None or change.subject in approved)
         ]
         if cutting := [change for change in handed_down if not RETENTION_KEYS.isdisjoint(change.edits)]:
-            state = state._replace(exposure=read_exposure(session, state.brokers, cutting))
+            inheritance = read_inheritance(session, state.brokers, cutting)
+            state = state._replace(inheritance=inheritance)
+            if any(each.cut.everything for _subject, each in inheritance.tightenings.values()):
+                # A value that the broker cannot read either is a mistake to mend, not a loss to allow.
+                self.validate(Plan(cutting))
         if electing := [change for change in handed_down if may_switch_on(change.edits)]:
             state = state._replace(election_losses={electing[0].subject: read_election_losses(cluster)})
         return state
@@ -124,8 +129,8 @@ class ConfigResources(Resource[ResourceConfigState]):
     def report(self, state: ResourceConfigState, plan: Plan) -> Mapping[str, object]:
         changed = {change.resource for change in plan.of(Configure)}
         return {
-            "records_expiring": sum(loss.records for loss in plan.losses),
-            "topics_losing": sorted(loss.topic for loss in plan.losses),
+            "records_expiring": plan.records_lost,
+            "topics_losing": sorted(name for change in plan.of(Configure) for name in change.losing_now),
             "not_compared": sorted(
                 {
                     key

@@ -1,16 +1,18 @@
-"""The engine that every changing module takes: read, plan, guard, preflight, apply, confirm."""
+"""The steps that every changing module takes: read, plan, guard, validate, apply, confirm."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
 from .._api.topics import list_topics
-from .._errors import InputError, listed
+from .._errors import InputError, listed, raise_all
 from .._plan import saved_plan
 from .._plan.diffs import diff_of, summary
 from .._plan.guards import Evidence, Policy, Refused, judge
+from .._plan.harm import Harm
 from .._plan.plan import Change, LossKind, Plan, Refusal
 from .evidence import gather_evidence
 from .resource import Resource
@@ -25,6 +27,7 @@ class Engine:
         self._module = module
         self._changes: Sequence[Change] = ()
         self._applying = False
+        self._harm = Harm()
         self.result: dict[str, Any] = {}
         """Filled as the task goes, so that a failure still shows the plan and the undo."""
 
@@ -36,8 +39,13 @@ class Engine:
         state = session.read_whole(resource.read)
         plan, refusals = self._within_approval(resource.plan(state))
         reverts = pending_reverts(session)
+        undo = make_undo(plan) if make_undo else None
+        evidence = self._gather_evidence(plan, policy)
+        plan = replace(plan, counts=evidence.counts)
+        self._harm = evidence.harm(undo.location if undo else None)
         self._show(replace(plan, changes=[*reverts, *plan.changes]))
-        if refusals := refusals + self._guard(plan, policy):
+        self._refuse_problems(plan)
+        if refusals := refusals + judge(plan, self._with_settings(policy), evidence):
             raise Refused(refusals)
 
         validate_borrowing(session, [(change, change.borrowed.original) for change in reverts])
@@ -45,24 +53,33 @@ class Engine:
             resource.validate(plan)
             if check_mode:
                 resource.check(plan)
-        secure_undo = self._check_undo(make_undo(plan), plan) if make_undo else None
-
+        if undo and (pointer := undo.check()):
+            self.result["undo"] = pointer
         if not check_mode:
-            self._applying = True
-            if reverts:
-                revert_unfinished(session)
-                session.record(reverts)
-            if secure_undo:
-                # If the backup fails, the result must not name it.
-                self.result.pop("undo", None)
-                self.result["undo"] = secure_undo()
-            if plan.changes:
-                revert_unfinished(session)
-                self._require_same_topics(plan)
-                resource.apply(plan)
-                resource.confirm(plan)
+            self._apply(resource, plan, reverts, undo if plan.losses else None)
         self._finish(check_mode)
         self.result.update(resource.report(state, plan))
+
+    def _apply(self, resource: Resource[Any], plan: Plan, reverts: Sequence[Change], undo: Undo | None) -> None:
+        session = self._session
+        self._applying = True
+        if reverts:
+            revert_unfinished(session)
+            session.record(reverts)
+        if not plan.changes:
+            return
+        with ExitStack() as fence:
+            if undo:
+                # If the backup fails, the result must not name it.
+                self.result.pop("undo", None)
+                self.result["undo"] = undo.secure(fence)
+            revert_unfinished(session)
+            # Records and configs are changed by name, and a backup may have taken hours.
+            session.require_same_topics(
+                {loss.topic: loss.topic_id for loss in plan.losses if loss.kind is not LossKind.DELETE}
+            )
+            resource.apply(plan)
+        resource.confirm(plan)
 
     def after_failure(self) -> dict[str, Any]:
         """What a failed task did, and what it did not get to."""
@@ -75,7 +92,7 @@ class Engine:
         return {
             **self.result,
             "changed": bool(begun),
-            "diff": diff_of([*made, *partly]),
+            "diff": diff_of([*made, *partly], self._harm),
             "made": [str(change) for change in made],
             "partly_made": [str(change) for change in partly],
             "not_made": [str(change) for change in self._changes if (change.action, change.subject) not in begun],
@@ -99,13 +116,22 @@ class Engine:
         session = self._session
         self._changes = plan.changes
         session.warnings += [*plan.warnings, *(warning for change in plan.changes for warning in change.warnings())]
+        session.warnings += self._harm.warnings(plan.losses)
         self.result["plan"] = saved_plan.save(plan, self._module, session.cluster.id if session.connected else None)
-        self.result["diff"] = diff_of(plan.changes)
+        self.result["diff"] = diff_of(plan.changes, self._harm)
+        if plan.losses:
+            self.result["groups_skipping"] = self._harm.groups_skipping(plan.losses)
 
-    def _guard(self, plan: Plan, policy: Policy) -> list[Refusal]:
+    def _refuse_problems(self, plan: Plan) -> None:
+        """Ansible prints no diff for a failed task, so the message says what else differs."""
+        try:
+            raise_all(plan.problems)
+        except InputError as error:
+            rest = f"\nNothing was changed. The rest of the plan: {listed(plan.changes)}" if plan.changes else ""
+            raise InputError(f"{error}{rest}") from None
+
+    def _gather_evidence(self, plan: Plan, policy: Policy) -> Evidence:
         losses = plan.losses
-        if not losses:
-            return judge(plan, policy, Evidence())
         offline = [loss.topic for loss in losses if not loss.countable]
         if offline and (policy.backed_up or policy.require_consumed or policy.require_idle_ms is not None):
             raise InputError(
@@ -113,28 +139,18 @@ class Engine:
                 f"{listed(offline)} has no leader and cannot be read. To keep its records, copy the log dir of the "
                 "last leader first"
             )
+        return gather_evidence(self._session, losses, policy) if losses else Evidence()
 
+    def _with_settings(self, policy: Policy) -> Policy:
+        """A task that needs no cluster has none."""
+        if not self._session.connected:
+            return policy
         settings = self._session.settings
-        policy = policy._replace(protected_topics=settings.protected_topics, journal_topic=settings.journal_topic)
-        return judge(plan, policy, gather_evidence(self._session, losses, policy))
-
-    def _check_undo(self, undo: Undo, plan: Plan) -> Callable[[], dict[str, Any]] | None:
-        """Returns the step that takes the backup, if there is anything to lose."""
-
-        if pointer := undo.check():
-            self.result["undo"] = pointer
-        return undo.secure if plan.losses else None
-
-    def _require_same_topics(self, plan: Plan) -> None:
-        """Records and configs are changed by name, and a backup or a wait may have taken hours."""
-        ids = {loss.topic: loss.topic_id for loss in plan.losses if loss.kind is not LossKind.DELETE}
-        topics = list_topics(self._session.cluster, list(ids)).topics if ids else {}
-        if anew := [name for name, topic in topics.items() if topic.id != ids[name]]:
-            raise Refused([Refusal("drift", name, f"{name} was created anew while this task ran") for name in anew])
+        return policy._replace(protected_topics=settings.protected_topics, journal_topic=settings.journal_topic)
 
     def _finish(self, check_mode: bool) -> None:
         self.result["changed"] = bool(self._changes)
         if self._changes:
-            self.result["msg"] = ("Would " if check_mode else "Done: ") + summary(self._changes)
+            self.result["msg"] = ("Would " if check_mode else "Done: ") + summary(self._changes, self._harm)
         else:
             self.result["msg"] = "Nothing to change"

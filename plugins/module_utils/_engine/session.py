@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from .._api.acls import AclListing, read_acls
+from .._api.topics import list_topics
 from .._client.cluster import Cluster
 from .._client.settings import Settings, resolve_settings
 from .._errors import ClusterError, TopicGoneError, raise_all
@@ -116,6 +117,13 @@ class Session:
             }
         )
         return originals
+
+    def require_same_topics(self, ids: Mapping[str, str | None]) -> None:
+        """Call this just before a request that Kafka takes by name only."""
+        topics = list_topics(self.cluster, list(ids)).topics if ids else {}
+        if anew := [name for name, topic in topics.items() if topic.id != ids[name]]:
+            refusals = [Refusal("drift", name, f"{name} was created anew while this task ran") for name in anew]
+            raise Refused(refusals, "Stopped, and the new topic was not touched")
 
     def record(self, changes: Iterable[Change]) -> None:
         """Note changes as made, so that a later failure reports them."""

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from typing import Any, Protocol, TypeAlias
 
 from .._plan.plan import Plan
 
 
 class Undo(Protocol):
+    location: str
+
     def check(self) -> dict[str, Any] | None:
         """Writes nothing. Returns the task's `undo` result, if there is or was something to lose."""
 
-    def secure(self) -> dict[str, Any]:
-        """Takes the backup and reads it back. Returns the task's `undo` result."""
+    def secure(self, fence: ExitStack) -> dict[str, Any]:
+        """Takes the backup and reads it back. Returns the task's `undo` result. Closing `fence` lets writers in."""
 
 
 MakeUndo: TypeAlias = Callable[[Plan], Undo]

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from .._model.configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds, list_items
-from .._plan.retention import POLICY, SIZE, TIME
+from .._plan.config_classes import POLICY, SIZE, TIME
 
 
 class BorrowedConfig(NamedTuple):

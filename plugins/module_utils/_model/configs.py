@@ -20,6 +20,14 @@ SOURCES = {
     8: "group config",
 }
 THROTTLE_KEYS = frozenset({"leader.replication.throttled.replicas", "follower.replication.throttled.replicas"})
+MARKER_BYTES = 78
+_BATCH_LIMITS = {
+    "max.message.bytes",
+    "message.max.bytes",
+    "segment.bytes",
+    "log.segment.bytes",
+    "internal.segment.bytes",
+}
 
 _BOOLEAN, _STRING, _INT, _SHORT, _LONG, _DOUBLE, _LIST = range(1, 8)
 
@@ -108,4 +116,11 @@ def parse_edits(config: object) -> dict[str, str | None]:
         return {}
     if not isinstance(config, Mapping):
         raise InputError("config must be a mapping of Kafka's keys to values")
-    return {str(key).strip(): config_text(value, str(key)) for key, value in config.items()}
+    edits = {str(key).strip(): config_text(value, str(key)) for key, value in config.items()}
+    for key in _BATCH_LIMITS & edits.keys():
+        if (edits[key] or "").removeprefix("+").isdecimal() and float(edits[key] or 0) < MARKER_BYTES:
+            raise InputError(
+                f"config: {key} must be at least {MARKER_BYTES}, the size of a transaction marker. Below that, "
+                "transactions hang, on other topics too, until the broker restarts. To stop writers, deny them Write"
+            )
+    return edits

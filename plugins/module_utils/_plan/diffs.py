@@ -3,28 +3,29 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from .._units import counted, show_size
+from .._units import counted
+from .harm import Harm
 from .plan import Change, Loss
 
 _MOST_SHOWN = 50
 _MOST_LINES = 64
 
 
-def diff_of(changes: Sequence[Change]) -> list[dict[str, str]]:
+def diff_of(changes: Sequence[Change], harm: Harm) -> list[dict[str, str]]:
     """One entry a change or heading. Of a large plan, those that lose the most are shown and the rest are summed up."""
     if len(changes) <= _MOST_SHOWN:
-        return _entries(changes)
+        return _entries(changes, harm)
     ranked = sorted(changes, key=lambda change: -sum(loss.records + 1 for loss in change.losses()))
-    rest = f"... and {summary(ranked[_MOST_SHOWN:])}. The returned plan lists every change.\n"
-    return [*_entries(ranked[:_MOST_SHOWN]), {"prepared": rest}]
+    rest = f"... and {summary(ranked[_MOST_SHOWN:], harm)}. The returned plan lists every change.\n"
+    return [*_entries(ranked[:_MOST_SHOWN], harm), {"prepared": rest}]
 
 
-def _entries(changes: Sequence[Change]) -> list[dict[str, str]]:
+def _entries(changes: Sequence[Change], harm: Harm) -> list[dict[str, str]]:
     entries: dict[object, dict[str, str]] = {}
     for index, change in enumerate(changes):
-        entry, heading = _entry(change), change.heading
+        entry, heading = _entry(change, harm), change.heading
         if heading is None:
             entries[index] = entry
             continue
@@ -34,43 +35,46 @@ def _entries(changes: Sequence[Change]) -> list[dict[str, str]]:
     return list(entries.values())
 
 
-def _entry(change: Change) -> dict[str, str]:
-    losses = change.losses()
-    cost = f"# loses {_extent(losses)}\n" if losses else ""
+def _entry(change: Change, harm: Harm) -> dict[str, str]:
     return {
         "before_header": f"{change.noun.replace('_', ' ')} {change.subject}",
         "after_header": str(change),
-        "before": _lines(change.before()),
-        "after": _lines(change.after()) + cost,
+        "before": _lines(change.before(), harm),
+        "after": _lines(change.after(), harm) + _capped([f"# {note}\n" for note in _notes(change.losses(), harm)]),
     }
 
 
-def _lines(fields: Mapping[str, object]) -> str:
-    lines = [f"{key}: {_shown(value)}\n" for key, value in fields.items()]
+def _notes(losses: Sequence[Loss], harm: Harm) -> Iterator[str]:
+    if losses:
+        yield harm.cost(losses)
+    yield from dict.fromkeys(effect for loss in losses for effect in loss.effects)
+    for loss in losses:
+        where = f" of {loss.topic}" if len(losses) > 1 else ""
+        yield from (f"group {group} will skip {count}{where}" for group, count in harm.skipped(loss).items())
+
+
+def _lines(fields: Mapping[str, object], harm: Harm) -> str:
+    return _capped([f"{key}: {_shown(value, harm)}\n" for key, value in fields.items()])
+
+
+def _capped(lines: list[str]) -> str:
     if len(lines) > _MOST_LINES:
         lines[_MOST_LINES:] = [f"... and {len(lines) - _MOST_LINES} more lines\n"]
     return "".join(lines)
 
 
-def _shown(value: object) -> str:
+def _shown(value: object, harm: Harm) -> str:
+    if isinstance(value, Loss):
+        records, exact = value.counted(harm.counts)
+        return str(records) if exact else f"up to {records}"
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, (list, tuple)):
-        return ", ".join(map(_shown, value))
+        return ", ".join(_shown(item, harm) for item in value)
     return str(value)
 
 
-def _extent(losses: Sequence[Loss]) -> str:
-    if len(losses) == 1:
-        return losses[0].extent
-    if uncountable := [loss for loss in losses if not loss.countable]:
-        return uncountable[0].extent
-    sizes = [loss.size for loss in losses if loss.size is not None]
-    size = f"about {show_size(sum(sizes))}" if len(sizes) == len(losses) else "size unknown"
-    return f"up to {counted(sum(loss.records for loss in losses), 'record')} ({size})"
-
-
-def summary(changes: Sequence[Change]) -> str:
+def summary(changes: Sequence[Change], harm: Harm) -> str:
     """Like `create 2 topics, delete topic old; loses 10 records (about 1 KiB)`."""
     counts = Counter((change.action, change.noun) for change in changes)
     example = {(change.action, change.noun): change for change in changes}
@@ -79,4 +83,4 @@ def summary(changes: Sequence[Change]) -> str:
         for (action, noun), count in counts.items()
     ]
     losses = [loss for change in changes for loss in change.losses()]
-    return ", ".join(steps) + (f"; loses {_extent(losses)}" if losses else "")
+    return ", ".join(steps) + (f"; {harm.cost(losses)}" if losses else "")

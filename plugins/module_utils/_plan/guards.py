@@ -7,11 +7,14 @@ from typing import NamedTuple
 
 from .._errors import TaskError, listed
 from .._model.acls import Acl
-from .._model.readers import Reader, Readers
-from .._model.topics import KAFKA_STATE_TOPICS, TopicPartition
+from .._model.groups import Group
+from .._model.infrastructure import STREAMS, Application, application_of, running_groups
+from .._model.readers import Readers
+from .._model.topics import KAFKA_STATE_TOPICS
 from .._options.selection import matching_glob
 from .._units import counted, show_duration, show_time
-from .plan import Loss, LossKind, Plan, Refusal
+from .harm import Harm
+from .plan import Counts, Loss, LossKind, Plan, Refusal
 
 LIFTABLE = (
     "compacted",
@@ -59,18 +62,27 @@ class Evidence(NamedTuple):
     """The ACLs are hidden by the authorizer, which shows that the caller is no super user."""
     rights: Mapping[str, frozenset[str] | None] = {}
     readers: Readers = Readers()
-    read_to_the_end: frozenset[tuple[TopicPartition, int]] = frozenset()
-    """Positions behind which the lost offsets hold only transaction markers and aborted records."""
+    counts: Counts = {}
+    groups: Sequence[Group] = ()
+    """Every group, if a topic may hold an application's state."""
+    held: Mapping[str, Mapping[int, range]] = {}
+    """All the offsets of each topic that will keep less from now on."""
     recent_writes: Mapping[str, int] = {}
     """For each topic written to within `require_idle`, one such record's time."""
 
+    def harm(self, saved_to: str | None = None) -> Harm:
+        return Harm(self.counts, self.readers, self.groups, saved_to)
+
+    def at_risk(self, loss: Loss) -> Mapping[int, range]:
+        return self.held.get(loss.topic, loss.spans) if loss.effects else loss.spans
+
 
 class Refused(TaskError):
-    def __init__(self, refusals: Sequence[Refusal]) -> None:
+    def __init__(self, refusals: Sequence[Refusal], lead: str = "Refused, and nothing was changed") -> None:
         lines = [f"[{refusal.guard}] {refusal.reason}. {_fix(refusal.guard)}" for refusal in refusals]
         separator = " " if len(lines) == 1 else "\n- "
         super().__init__(
-            f"Refused, and nothing was changed:{separator}{listed(lines, separator)}",
+            f"{lead}:{separator}{listed(lines, separator)}",
             refusals=[refusal.as_result() for refusal in refusals],
         )
 
@@ -84,11 +96,12 @@ def judge(plan: Plan, policy: Policy, evidence: Evidence) -> list[Refusal]:
     losses = plan.losses
     refusals = [refusal for change in plan.changes for refusal in change.refusals()]
     refusals += _whole_plan(losses, policy)
-    readers = _readers_by_topic(evidence.readers)
+    harm = evidence.harm()
     for loss in losses:
         refusals += _protection(loss, policy, evidence)
-        refusals += _by_kind(loss, policy)
-        refusals += _use(loss, policy, evidence, readers.get(loss.topic, []))
+        refusals += _by_kind(loss, policy, harm)
+        refusals += _live_use(loss, policy, harm)
+        refusals += _unread_or_recent(loss, policy, evidence, harm)
 
     def lifted(refusal: Refusal) -> bool:
         return refusal.guard in LIFTABLE and (
@@ -99,7 +112,7 @@ def judge(plan: Plan, policy: Policy, evidence: Evidence) -> list[Refusal]:
 
 
 def _whole_plan(losses: Sequence[Loss], policy: Policy) -> Iterator[Refusal]:
-    matched = sorted({loss.topic for loss in losses if loss.by_pattern})
+    matched = sorted({loss.topic for loss in losses if loss.by_pattern and loss.kind is not LossKind.LATER})
     if len(matched) > policy.max_topics:
         reason = f"{counted(len(matched), 'topic')} would lose their records, and max_topics is {policy.max_topics}"
         yield Refusal("max_topics", None, f"{reason}: {listed(matched)}")
@@ -116,7 +129,8 @@ def _protection(loss: Loss, policy: Policy, evidence: Evidence) -> Iterator[Refu
     name = loss.topic
     if name in KAFKA_STATE_TOPICS or name == policy.journal_topic:
         whose = "this collection's journal" if name == policy.journal_topic else "Kafka's own state"
-        yield Refusal("internal", name, f"{name} holds {whose}")
+        only = ", and may only go back to the settings that it was created with" if loss.effects else ""
+        yield Refusal("internal", name, f"{name} holds {whose}{only}")
     if pattern := matching_glob(name, policy.protected_topics):
         yield Refusal("protected", name, f"{name} matches {pattern} in protected_topics")
     for acl in evidence.protections:
@@ -137,12 +151,12 @@ def _deny_is_accounted_for(loss: Loss, evidence: Evidence) -> bool:
     return loss.kind in _BROKER_ENFORCES_DENY_DELETE or (rights is not None and "delete" in rights)
 
 
-def _by_kind(loss: Loss, policy: Policy) -> Iterator[Refusal]:
+def _by_kind(loss: Loss, policy: Policy, harm: Harm) -> Iterator[Refusal]:
     name = loss.topic
     if loss.kind is LossKind.EXPIRE:
-        yield Refusal("data_loss", name, f"the new retention would expire {loss.extent} that {name} holds now")
+        yield Refusal("data_loss", name, f"the new retention would expire {harm.extent([loss])} that {name} holds now")
     elif loss.kind is LossKind.COMPACT:
-        reason = f"compaction would keep only each key's last record, of {loss.extent} that {name} holds now"
+        reason = f"compaction would keep only each key's last record, of {harm.extent([loss])} that {name} holds now"
         yield Refusal("data_loss", name, reason)
     elif loss.kind is LossKind.DISCARD:
         yield Refusal("data_loss", name, f"{name} may lose records that were acknowledged")
@@ -153,40 +167,38 @@ def _by_kind(loss: Loss, policy: Policy) -> Iterator[Refusal]:
         )
 
 
-def _readers_by_topic(readers: Readers) -> dict[str, list[Reader]]:
-    by_topic: dict[str, list[Reader]] = {}
-    for reader in readers.groups:
-        for topic in reader.live_topics | {partition.topic for partition in reader.offsets}:
-            by_topic.setdefault(topic, []).append(reader)
-    return by_topic
+def stops_application(loss: Loss, groups: Sequence[Group]) -> Application | None:
+    """The application that must not be running. Each outlives a tombstone, and Streams a truncation."""
+    application = application_of(loss.topic, groups)
+    spared = (LossKind.LATER, LossKind.SUPERSEDE, LossKind.ABORT)
+    harmless = loss.kind is not LossKind.DELETE if application is STREAMS else loss.kind in spared
+    return None if harmless else application
 
 
-def _use(loss: Loss, policy: Policy, evidence: Evidence, readers: Sequence[Reader]) -> Iterator[Refusal]:
+def must_see_groups(loss: Loss, policy: Policy, groups: Sequence[Group] = ()) -> bool:
+    in_use_applies = loss.kind is LossKind.DELETE or stops_application(loss, groups) is not None
+    return policy.require_consumed or (in_use_applies and "in_use" not in policy.allow)
+
+
+def _live_use(loss: Loss, policy: Policy, harm: Harm) -> Iterator[Refusal]:
     name = loss.topic
-    deleting = loss.kind is LossKind.DELETE
-    live = sorted(reader.group for reader in readers if name in reader.live_topics)
-    if deleting and live:
+    live = sorted(reader.group for reader in harm.readers_of(name) if name in reader.live_topics)
+    application = stops_application(loss, harm.groups)
+    if loss.kind is LossKind.DELETE and live:
         yield Refusal("in_use", name, f"{name} is being read by live members of {listed(live)}")
+    elif application and (running := running_groups(application, name, harm.groups)):
+        reason = f"by its name, {name} holds the state of {application.name}, which is running as {listed(running)}"
+        yield Refusal("in_use", name, reason)
+    if must_see_groups(loss, policy, harm.groups) and harm.readers.unreadable_reason:
+        yield Refusal("unverified", name, f"cannot tell which groups read {name}: {harm.readers.unreadable_reason}")
+
+
+def _unread_or_recent(loss: Loss, policy: Policy, evidence: Evidence, harm: Harm) -> Iterator[Refusal]:
+    name = loss.topic
     if policy.require_consumed:
-        for reader in readers:
-            if unread := _unread(loss, reader, evidence):
-                yield Refusal(
-                    "unread", name, f"group {reader.group} has not read {counted(unread, 'record')} of {name}"
-                )
-    must_see_groups = policy.require_consumed or (deleting and "in_use" not in policy.allow)
-    if must_see_groups and evidence.readers.unreadable_reason:
-        yield Refusal("unverified", name, f"cannot tell which groups read {name}: {evidence.readers.unreadable_reason}")
+        for group, unread in harm.unread(name, evidence.at_risk(loss)).items():
+            yield Refusal("unread", name, f"group {group} has not read {counted(unread.records, 'record')} of {name}")
     if policy.require_idle_ms is not None and name in evidence.recent_writes:
         written = show_time(evidence.recent_writes[name])
         idle = show_duration(policy.require_idle_ms)
         yield Refusal("recent_writes", name, f"{name} has a record from {written}, within the last {idle}")
-
-
-def _unread(loss: Loss, reader: Reader, evidence: Evidence) -> int:
-    count = 0
-    for partition, span in loss.spans.items():
-        key = TopicPartition(loss.topic, partition)
-        position = max(reader.offsets.get(key, span.start), span.start)
-        if (key, position) not in evidence.read_to_the_end:
-            count += max(span.stop - position, 0)
-    return count

@@ -8,8 +8,9 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
+from .._model.topics import TopicPartition
 from .._options.selection import Selection
-from .._units import counted, show_size
+from .._units import counted
 
 
 class Refusal(NamedTuple):
@@ -36,6 +37,26 @@ class LossKind(StrEnum):
     """A key's old value in a compacted topic."""
     DISCARD = "discard"
     """Any other way, such as an unclean election."""
+    LATER = "later"
+    """No record goes now, but the topic keeps less from now on."""
+
+
+Counts = Mapping[tuple[TopicPartition, range], int]
+"""The committed records in some spans of offsets, where they were counted."""
+
+
+class Count(NamedTuple):
+    records: int
+    exact: bool
+    """If not, offsets were counted, and some may hold a transaction marker or nothing."""
+
+    def __str__(self) -> str:
+        return f"{'' if self.exact else 'up to '}{counted(self.records, 'record')}" if self.records else "no records"
+
+
+def count_in(topic: str, spans: Mapping[int, range], counts: Counts) -> Count:
+    keys = [(TopicPartition(topic, partition), span) for partition, span in spans.items() if span]
+    return Count(sum(counts.get(key, len(key[1])) for key in keys), all(key in counts for key in keys))
 
 
 class Loss(NamedTuple):
@@ -53,6 +74,8 @@ class Loss(NamedTuple):
     """Records that arrive after the plan would go too, so a backup must catch up with them."""
     beyond_approval: int = 0
     """How many of the records came after the approved plan was made."""
+    effects: tuple[str, ...] = ()
+    """In words, how the topic keeps less from now on. Any of its records may then go sooner than it would have."""
 
     @property
     def records(self) -> int:
@@ -64,13 +87,9 @@ class Loss(NamedTuple):
         """An offline partition does not tell what it holds."""
         return bool(self.spans) or self.kind is not LossKind.DISCARD
 
-    @property
-    def extent(self) -> str:
-        if not self.countable:
-            return "an unknown number of records"
-        size = "size unknown" if self.size is None else f"about {show_size(self.size)}"
-        bound = "" if self.kind in (LossKind.DELETE, LossKind.TRUNCATE) else "up to "
-        return f"{bound}{counted(self.records, 'record')} ({size})" if self.records else "no records"
+    def counted(self, counts: Counts) -> Count:
+        count = count_in(self.topic, self.spans, counts)
+        return count._replace(exact=count.exact and self.kind in (LossKind.DELETE, LossKind.TRUNCATE))
 
 
 class Change(ABC):
@@ -88,7 +107,7 @@ class Change(ABC):
 
     @abstractmethod
     def before(self) -> Mapping[str, object]:
-        """The diff's old lines, as keys and values. Empty for what does not exist yet."""
+        """The diff's old lines, as keys and values. Empty for what does not exist yet. A Loss shows as its count."""
 
     @abstractmethod
     def after(self) -> Mapping[str, object]:
@@ -156,6 +175,10 @@ class Plan:
     """The topics that the task could cost records, so that a rerun with nothing left to do still finds its undo."""
     topic_allow: Mapping[str, frozenset[str]] = field(default_factory=dict)
     """Guards lifted for single topics, on top of the task's `allow`."""
+    problems: Sequence[str] = ()
+    """What cannot be done at all. The task shows the rest of the plan, and then fails with these, changing nothing."""
+    counts: Counts = field(default_factory=dict)
+    """Filled in by the engine."""
 
     def of(self, kind: type[Kind]) -> list[Kind]:
         return [change for change in self.changes if isinstance(change, kind)]
@@ -163,6 +186,10 @@ class Plan:
     @property
     def losses(self) -> list[Loss]:
         return [loss for change in self.changes for loss in change.losses()]
+
+    @property
+    def records_lost(self) -> int:
+        return sum(loss.counted(self.counts).records for loss in self.losses)
 
 
 def offset_list(offsets: Mapping[int, int]) -> list[int | None]:

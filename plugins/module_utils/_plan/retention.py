@@ -5,22 +5,10 @@ from __future__ import annotations
 from collections.abc import Container, Mapping
 from typing import NamedTuple
 
-from .._model.configs import list_items
 from .._model.topics import LogRanges, Topic, TopicPartition
-from .._units import show_duration, show_size, whole_number
+from .._units import whole_number
+from .config_classes import COMPACTION_LAG, POLICY, SIZE, TIERED, TIME, Values, effects_of, keeps_less, policy_of
 from .plan import Loss, LossKind
-
-POLICY = "cleanup.policy"
-TIME = "retention.ms"
-SIZE = "retention.bytes"
-COMPACTION_LAG = "min.compaction.lag.ms"
-SEGMENT_SIZE = "segment.bytes"
-TIERED = "remote.storage.enable"
-LOSING_KEYS = frozenset({POLICY, TIME, SIZE, COMPACTION_LAG, TIERED})
-UNLIMITED = -1
-
-Values = Mapping[str, "str | None"]
-"""The values in force, by key. None, or no entry, where one is not known."""
 
 
 class Inherited(NamedTuple):
@@ -31,13 +19,13 @@ class Inherited(NamedTuple):
 
 
 class Cut(NamedTuple):
-    """The limits that a change tightens or wakes."""
+    """The limits that a change tightens or wakes, of those that can drop records which exist now."""
 
     time_ms: int | None = None
     size: int | None = None
     compacts: bool = False
     everything: bool = False
-    """Any record may go: tiered storage is switched off, or a new value is not known."""
+    """Any record may go: tiered storage is switched off, or a new value cannot be read."""
 
     @property
     def limits(self) -> dict[str, str]:
@@ -48,35 +36,53 @@ class Cut(NamedTuple):
 
 
 def cut_between(before: Values, after: Values) -> Cut:
-    changed = {key for key in LOSING_KEYS if key in after and (after[key] is None or after[key] != before.get(key))}
-    if any(after[key] is None for key in changed - {TIERED}):
+    before, after = {POLICY: "delete", **before}, {POLICY: "delete", **after}
+    tightened = {
+        key: whole_number(after[key]) for key in (TIME, SIZE, COMPACTION_LAG) if keeps_less(key, before, after)
+    }
+    new_policy = policy_of(after)
+    if None in tightened.values() or (new_policy is None and after[POLICY] != before[POLICY]):
         return Cut(everything=True)
-    old_policy, new_policy = (set(list_items(values.get(POLICY) or "")) for values in (before, after))
-
-    def tightened(key: str, policy: str) -> int | None:
-        old, new = whole_number(before.get(key)), whole_number(after.get(key))
-        if policy not in new_policy or new is None or new < 0:
-            return None
-        return new if policy not in old_policy or old is None or old < 0 or new < old else None
-
     return Cut(
-        time_ms=tightened(TIME, "delete"),
-        size=tightened(SIZE, "delete"),
-        compacts="compact" in new_policy - old_policy or tightened(COMPACTION_LAG, "compact") is not None,
-        everything=TIERED in changed and before.get(TIERED) == "true" and str(after[TIERED]).lower() != "true",
+        time_ms=tightened.get(TIME),
+        size=tightened.get(SIZE),
+        compacts="compact" in (new_policy or set()) - (policy_of(before) or set()) or COMPACTION_LAG in tightened,
+        everything=before.get(TIERED) == "true" and str(after.get(TIERED, "true")).lower() != "true",
     )
 
 
+class Tightening(NamedTuple):
+    """All that a change of configs makes one topic keep less, now or later."""
+
+    cut: Cut = Cut()
+    effects: tuple[str, ...] = ()
+
+    def __bool__(self) -> bool:
+        return bool(self.cut or self.effects)
+
+
+def tightening_between(before: Values, after: Values) -> Tightening:
+    cut, effects = cut_between(before, after), effects_of(before, after)
+    if cut and not effects:
+        effects = ("the new cleanup.policy may drop records at any time",)
+    return Tightening(cut, effects)
+
+
 class Logs(NamedTuple):
-    """What was read about the partitions that a cut concerns."""
+    """What was read about the partitions that stand to lose records."""
 
     ranges: LogRanges = {}
     sizes: Mapping[TopicPartition, int] = {}
     first_kept: Mapping[TopicPartition, int] = {}
     """The first offset stamped within the new retention time; no entry where every record is older."""
+    tiered: Container[TopicPartition] = ()
+    """Those with records in remote storage only. Kafka does not tell their size, so `sizes` is a guess there."""
+
+    def spans_of(self, topic: Topic) -> dict[int, range]:
+        return {key.partition: range(self.ranges[key].start, self.ranges[key].end) for key in topic.topic_partitions}
 
     def bytes_of(self, topic: str, spans: Mapping[int, range]) -> int | None:
-        """Each span's share of its partition's size."""
+        """Each span's part of its partition's size."""
         total = 0
         for partition, span in spans.items():
             key = TopicPartition(topic, partition)
@@ -96,9 +102,18 @@ def expiry_loss(topic: Topic, cut: Cut, logs: Logs, named: Container[str]) -> Lo
     return Loss(kind, topic.name, topic.id, spans, logs.bytes_of(topic.name, spans), by_pattern=topic.name not in named)
 
 
+def config_loss(topic: Topic, tightening: Tightening, logs: Logs, named: Container[str]) -> Loss | None:
+    """What new configs cost a topic at once, if anything, and what they go on to cost it."""
+    if not tightening:
+        return None
+    now = expiry_loss(topic, tightening.cut, logs, named) if tightening.cut else None
+    loss = now or Loss(LossKind.LATER, topic.name, topic.id, {}, 0, by_pattern=topic.name not in named)
+    return loss._replace(effects=tightening.effects)
+
+
 def _at_risk(key: TopicPartition, cut: Cut, logs: Logs) -> range:
     start, _stable, end = logs.ranges[key]
-    if cut.everything or cut.compacts or (cut.size is not None and key not in logs.sizes):
+    if cut.everything or cut.compacts or (cut.size is not None and (key not in logs.sizes or key in logs.tiered)):
         return range(start, end)
     stop = start
     if cut.time_ms is not None:
@@ -106,13 +121,3 @@ def _at_risk(key: TopicPartition, cut: Cut, logs: Logs) -> range:
     if cut.size is not None and logs.sizes[key] > cut.size:
         stop = max(stop, end - (end - start) * cut.size // logs.sizes[key])
     return range(start, stop)
-
-
-def in_human_units(key: str, value: str | None) -> str | None:
-    """`7d` for a retention.ms of 604800000. None for keys that have no such reading."""
-    number = whole_number(value)
-    if number is None or key not in (TIME, SIZE):
-        return None
-    if key == TIME:
-        return "forever" if number < 0 else show_duration(number)
-    return "unlimited" if number < 0 else show_size(number)

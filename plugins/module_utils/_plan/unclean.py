@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from .._model.configs import Edits
 from .._model.topics import NO_LEADER, Topic
+from .config_classes import UNCLEAN
 from .plan import Loss, LossKind
-
-UNCLEAN = "unclean.leader.election.enable"
 
 
 def may_switch_on(edits: Edits) -> bool:

@@ -22,8 +22,8 @@ from .._model.configs import overrides
 from .._model.topics import Topic
 from .._options.names import texts, topic_name_problems, topic_names
 from .._options.params import Params
+from .._plan.config_classes import LOSING_KEYS, POLICY, SIZE, TIME
 from .._plan.plan import Change, Plan
-from .._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME
 from .._protocol.codes import missing_right
 from .._topics import configs
 from .._topics.configs import ConfigState, Configure

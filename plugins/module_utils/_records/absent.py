@@ -4,16 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._api.offsets import delete_records, read_ranges, read_sizes
+from .._api.offsets import EARLIEST, delete_records, read_offsets, read_ranges
+from .._api.sizes import read_sized_logs
 from .._api.topics import select_topics
 from .._engine.resource import Resource
 from .._engine.revert import validate_borrowing
 from .._engine.session import Session, needing, require_accepted
+from .._errors import ClusterError, listed
 from .._journal.borrowing import borrowed
 from .._model.topics import Topic
 from .._options.params import Params
+from .._plan.config_classes import POLICY, SEGMENT_SIZE, SIZE, TIME
 from .._plan.plan import Plan, offset_list
-from .._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .bounds import parse_bound
@@ -23,7 +25,7 @@ from .truncation import RecordsState, Truncate, plan_truncation
 class TruncateRecords(Resource[RecordsState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._bound = parse_bound(session)
+        self._bound = parse_bound(params, session.now_ms, session.warn)
         self._topics: Mapping[str, Topic] = {}
 
     def read(self) -> RecordsState:
@@ -33,8 +35,10 @@ class TruncateRecords(Resource[RecordsState]):
         configs, borrowed_configs = session.read_configs(self._topics.values(), [POLICY, TIME, SIZE, SEGMENT_SIZE])
         ranges = read_ranges(session.cluster, partitions)
         wanted = self._bound.find(session, ranges)
-        sizes = read_sizes(session.cluster, [key for key, offset in wanted.items() if offset > ranges[key].start])
-        return RecordsState(self._topics, configs, borrowed_configs, Logs(ranges, sizes), wanted)
+        cut = [key for key, offset in wanted.items() if offset > ranges[key].start]
+        return RecordsState(
+            self._topics, configs, borrowed_configs, read_sized_logs(session.cluster, ranges, cut), wanted
+        )
 
     def plan(self, state: RecordsState) -> Plan:
         return plan_truncation(self._bound.selection, state)
@@ -67,6 +71,7 @@ class TruncateRecords(Resource[RecordsState]):
 
     def _delete(self, changes: Sequence[Truncate], retry_on: frozenset[int]) -> None:
         offsets = {key: offset for change in changes for key, offset in change.offsets.items()}
+        self.session.require_same_topics({change.topic: change.topic_id for change in changes})
         outcomes = delete_records(self.session.cluster, offsets, retry_on=retry_on)
         worst = {
             change.topic: max((outcomes[key] for key in change.offsets), key=lambda outcome: outcome.code != 0)
@@ -81,7 +86,12 @@ class TruncateRecords(Resource[RecordsState]):
         self.session.conclude({change.topic: change for change in changes}, worst, needing("delete"))
 
     def confirm(self, plan: Plan) -> None:
-        """A leader answers DeleteRecords only once every live replica has the new start."""
+        offsets = {key: offset for change in plan.of(Truncate) for key, offset in change.offsets.items()}
+        starts = read_offsets(self.session.cluster, offsets, EARLIEST)
+        if left := [
+            f"{key} starts at {starts[key]}, not {offset}" for key, offset in offsets.items() if starts[key] < offset
+        ]:
+            raise ClusterError(f"Kafka accepted the truncation, but {listed(left)}. Run the task again")
 
     def report(self, state: RecordsState, plan: Plan) -> Mapping[str, object]:
         freed = [change.bytes_freed for change in plan.of(Truncate)]
@@ -91,7 +101,7 @@ class TruncateRecords(Resource[RecordsState]):
         for change in plan.of(Truncate):
             starts[change.topic].update({partition: span.stop for partition, span in change.spans.items()})
         return {
-            "records_deleted": sum(loss.records for loss in plan.losses),
+            "records_deleted": plan.records_lost,
             "bytes_freed": None if None in freed else sum(filter(None, freed)),
             "truncated": [change.subject for change in plan.changes],
             "start_offsets": {name: offset_list(offsets) for name, offsets in starts.items()},

@@ -13,6 +13,7 @@ from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.topics import LogRanges, Topic, TopicPartition
 from .._options.names import texts
+from .._options.params import Params
 from .._options.partitions import choose_partitions, partition_ids
 from .._options.selection import Selection
 from .._units import parse_count, parse_size, parse_time
@@ -29,19 +30,18 @@ class Bound(NamedTuple):
     find: Callable[[Session, LogRanges], Offsets]
 
 
-def parse_bound(session: Session) -> Bound:
-    params = session.params
+def parse_bound(params: Params, now_ms: int, warn: Callable[[str], None]) -> Bound:
     given = [name for name in BOUNDS if params[name] is not None and (name != "all" or params[name])]
     if len(given) != 1:
         got = f"; got {' and '.join(given)}" if given else ""
         raise InputError(f"state: absent needs exactly one of all: true, {', '.join(BOUNDS[1:])}{got}")
     option, value = given[0], params[given[0]]
     if option in ("offsets", "offsets_file"):
-        return _exact_bound(session, option)
+        return _exact_bound(params, option)
     finders: dict[str, Callable[[], Callable[[Session, LogRanges], Offsets]]] = {
         "all": lambda: _ends,
         "before_offset": lambda: partial(_before_offset, parse_count(value, option)),
-        "before_time": lambda: partial(_before_time, parse_time(value, option, session.now_ms, session.warn)),
+        "before_time": lambda: partial(_before_time, parse_time(value, option, now_ms, warn)),
         "keep_records": lambda: partial(_keep_records, parse_count(value, option)),
         "keep_size": lambda: partial(_keep_size, parse_size(value, option)),
         "consumed_by": lambda: partial(_consumed_by, _groups(value)),
@@ -57,8 +57,7 @@ def _groups(value: object) -> tuple[str, ...]:
     raise InputError("consumed_by is empty. Name the groups that must have read a record before it goes")
 
 
-def _exact_bound(session: Session, option: str) -> Bound:
-    params = session.params
+def _exact_bound(params: Params, option: str) -> Bound:
     if others := [name for name in ("topics", "pattern", "exclude", "partition_ids") if params[name] is not None]:
         raise InputError(f"{option} names its own topics and partitions, so leave out {listed(others)}")
     offsets = parse_offsets(params[option], option) if option == "offsets" else read_offsets_file(params[option])
@@ -103,19 +102,16 @@ def _before_time(time_ms: int, session: Session, ranges: LogRanges) -> Offsets:
 
 
 def _keep_records(keep: int, session: Session, ranges: LogRanges) -> Offsets:
-
     searches = {key: last_records(range(log.start, log.stable), keep) for key, log in ranges.items()}
     return run_together(searches, partial(count_committed, session.cluster))
 
 
 def _keep_size(keep: int, session: Session, ranges: LogRanges) -> Offsets:
-
     searches = {key: last_bytes(range(log.start, log.end), keep) for key, log in ranges.items()}
     return run_together(searches, partial(estimate_bytes, session.cluster))
 
 
 def _consumed_by(groups: tuple[str, ...], session: Session, ranges: LogRanges) -> Offsets:
-
     outcomes = read_group_offsets(session.cluster, groups)
     raise_all(
         (group_problem("read the offsets of", group, outcome) for group, outcome in outcomes.items() if outcome.code),

@@ -11,8 +11,9 @@ from .._journal.borrowed_config import BorrowedConfig
 from .._model.configs import Configs, list_items
 from .._model.topics import Topic, TopicPartition
 from .._options.selection import Selection
+from .._plan.config_classes import POLICY, SEGMENT_SIZE, SIZE, TIME
 from .._plan.plan import Loss, LossKind, Plan, Refusal, TopicChange, offset_list, offset_map
-from .._plan.retention import POLICY, SEGMENT_SIZE, SIZE, TIME, Logs
+from .._plan.retention import Logs
 from .._units import whole_number
 
 

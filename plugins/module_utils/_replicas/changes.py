@@ -8,9 +8,12 @@ from typing import Any, NamedTuple, Self
 
 from .._errors import listed
 from .._model.moves import Replicas, ReplicaTarget
-from .._model.topics import TopicPartition
-from .._plan.plan import Change, Drift, TopicChange
-from .._units import show_size
+from .._model.topics import KAFKA_STATE_TOPICS, TopicPartition
+from .._plan.plan import Change, Drift, Loss, LossKind, TopicChange
+from .._units import counted, show_size
+
+# What Kafka gives its state topics by default, and so what they may go back to.
+_STATE_TOPIC_REPLICAS = 3
 
 
 class Step(NamedTuple):
@@ -104,6 +107,14 @@ class Reassign(Steps):
         if self.placed_by_us and serves and tuple(approved["from"]) == step.origin.replicas:
             return step._replace(target=target)
         return super()._approved_step(number, approved)
+
+    def losses(self) -> Sequence[Loss]:
+        steps = self.steps.values()
+        counts = [len(step.target.replicas) for step in steps if len(step.target.replicas) < len(step.origin.replicas)]
+        if not counts or (self.topic in KAFKA_STATE_TOPICS and min(counts) >= _STATE_TOPIC_REPLICAS):
+            return []
+        effect = f"with {counted(min(counts), 'replica')}, fewer broker failures are enough to lose records"
+        return [Loss(LossKind.LATER, self.topic, self.topic_id, {}, 0, effects=(effect,))]
 
     def warnings(self) -> Sequence[str]:
         turned = [number for number, step in self.steps.items() if set(step.holders) != set(step.origin.replicas)]

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from .._errors import listed
+from .._plan.config_classes import SIZE, TIME, in_human_units
 from .._plan.plan import Refusal
-from .._plan.retention import SIZE, TIME, in_human_units
 from .._units import LONG_MAX, counted, show_time
 from . import limits
 from .pipeline.source import Window

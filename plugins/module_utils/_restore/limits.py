@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._model.configs import list_items
-from .._plan.retention import POLICY, SIZE, TIME, Values
+from .._plan.config_classes import POLICY, SIZE, TIME, Values
 from .._units import LONG_MAX, whole_number
 from .pipeline.rewrite_select import EARLIEST
 

@@ -13,7 +13,7 @@ from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._model.configs import THROTTLE_KEYS, Edits
 from .._model.topics import TopicPartition
-from .._plan.retention import Values
+from .._plan.config_classes import Values
 from .._protocol import codes
 from .._topics import configs
 from .._topics.deletion import read_logs_to_delete

@@ -11,7 +11,8 @@ from .._archive.catalog import Chosen
 from .._archive.manifest import GroupOffset
 from .._model.configs import Edits
 from .._model.topics import Topic, TopicPartition
-from .._plan.retention import Logs, Values
+from .._plan.config_classes import Values
+from .._plan.retention import Logs
 from .._topics.configs import ConfigState
 from . import limits
 from .jobs import WRITING, Job, Request

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 from .._errors import InputError
 from .._model.configs import Edits, list_items
 from .._options.names import texts
+from .._options.params import Params
 from .._options.selection import Selection
-from .._plan.retention import POLICY, SIZE, TIME, UNLIMITED
+from .._plan.config_classes import POLICY, SIZE, TIME, UNLIMITED
 from .._units import parse_duration, parse_size, whole_number
 
 _DEFAULT = "default"
@@ -23,7 +24,7 @@ class RetentionOptions(NamedTuple):
     wait_ms: int
 
 
-def parse_retention(params: Mapping[str, Any]) -> RetentionOptions:
+def parse_retention(params: Params) -> RetentionOptions:
     edits: dict[str, str | None] = {}
     if params["time"] is not None:
         edits[TIME] = _limit(params["time"], "time", parse_duration)
@@ -53,7 +54,7 @@ def _policy(value: object) -> str | None:
     return ",".join(items)
 
 
-def _check_temporary(params: Mapping[str, Any], edits: Edits) -> None:
+def _check_temporary(params: Params, edits: Edits) -> None:
     if params["approved_plan"] is not None:
         raise InputError(
             "temporary cannot be held to an approved_plan, since Kafka decides what expires. "

@@ -11,8 +11,8 @@ from .._engine.session import Session
 from .._model.configs import list_items, overrides
 from .._model.topics import Topic
 from .._options.params import Params
+from .._plan.config_classes import LOSING_KEYS, POLICY, SIZE, TIME, in_human_units
 from .._plan.plan import Plan
-from .._plan.retention import LOSING_KEYS, POLICY, SEGMENT_SIZE, SIZE, TIME, in_human_units
 from .._topics import configs
 from .._topics.configs import ConfigState, Configure
 from .._units import whole_number
@@ -23,18 +23,18 @@ from .temporary import ExpireOnce, expire_once, plan_temporary
 class RetentionResource(Resource[ConfigState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_retention(params)
+        self._options = parse_retention(params)
         self._topics: Mapping[str, Topic] = {}
 
     def read(self) -> ConfigState:
-        wanted = self._wanted
-        self._topics = select_topics(self.session.cluster, wanted.selection, rights=wanted.temporary)
-        edits = dict.fromkeys(self._topics, wanted.edits)
-        return configs.read_config_state(self.session, self._topics, edits, also_read=LOSING_KEYS | {SEGMENT_SIZE})
+        options = self._options
+        self._topics = select_topics(self.session.cluster, options.selection, rights=options.temporary)
+        edits = dict.fromkeys(self._topics, options.edits)
+        return configs.read_config_state(self.session, self._topics, edits, also_read=LOSING_KEYS)
 
     def plan(self, state: ConfigState) -> Plan:
-        selection = self._wanted.selection
-        if self._wanted.temporary:
+        selection = self._options.selection
+        if self._options.temporary:
             return Plan(*plan_temporary(state, set(selection.names)), scope=selection)
         return Plan(configs.plan_configs(state, set(selection.names)), scope=selection)
 
@@ -43,8 +43,8 @@ class RetentionResource(Resource[ConfigState]):
         validate_borrowing(self.session, [(change, change.lowered) for change in plan.of(ExpireOnce)])
 
     def apply(self, plan: Plan) -> None:
-        if self._wanted.temporary:
-            expire_once(self.session, plan.of(ExpireOnce), self._topics, self._wanted.wait_ms)
+        if self._options.temporary:
+            expire_once(self.session, plan.of(ExpireOnce), self._topics, self._options.wait_ms)
         else:
             configs.apply_configs(self.session, plan.of(Configure))
 
@@ -55,21 +55,21 @@ class RetentionResource(Resource[ConfigState]):
         edits = {change.topic: change.edits for change in plan.of(Configure)}
         sizes = [loss.size for loss in plan.losses]
         return {
-            "records_expiring": sum(loss.records for loss in plan.losses),
+            "records_expiring": plan.records_lost,
             "bytes_expiring": None if None in sizes else sum(filter(None, sizes)),
             "retention": [_in_force(state, name, edits.get(name, {})) for name in state.topics],
         }
 
 
-def _in_force(config_state: ConfigState, name: str, edits: Mapping[str, str | None]) -> dict[str, object]:
+def _in_force(state: ConfigState, name: str, edits: Mapping[str, str | None]) -> dict[str, object]:
     """A topic's retention once the task is done."""
-    values = config_state.values_after(name, edits)
-    own = {**overrides(config_state.configs[name]), **edits}
+    values = state.values_after(name, edits)
+    own = {**overrides(state.configs[name]), **edits}
 
     def source(key: str) -> str:
         if own.get(key) is not None:
             return "topic"
-        return config_state.inherited[key].origin if key in config_state.inherited else "broker"
+        return state.inherited[key].origin if key in state.inherited else "broker"
 
     policy = values.get(POLICY)
     return {

@@ -13,8 +13,9 @@ from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._journal.borrowing import borrowed
 from .._model.topics import Topic, TopicPartition
+from .._plan.config_classes import SEGMENT_SIZE
 from .._plan.plan import Loss, TopicChange, offset_list
-from .._plan.retention import SEGMENT_SIZE, Cut, Logs, expiry_loss
+from .._plan.retention import Cut, Logs, expiry_loss
 from .._runtime.backoff import Backoff
 from .._topics.config_keys import shown_value
 from .._topics.configs import ConfigState
@@ -23,6 +24,7 @@ from .._units import show_duration, whole_number
 _CHECK_INTERVAL = "log.retention.check.interval.ms"
 _KAFKAS_CHECK_INTERVAL_MS = 300_000
 _SECONDS_FOR_A_CHECK = 2.0
+_MEANWHILE = "for as long as the task waits, records that come to pass the lowered limit expire too"
 
 
 @dataclass(frozen=True)
@@ -54,42 +56,46 @@ class ExpireOnce(TopicChange):
         ]
 
 
-def plan_temporary(config_state: ConfigState, named: Container[str]) -> tuple[list[ExpireOnce], list[str]]:
+def plan_temporary(state: ConfigState, named: Container[str]) -> tuple[list[ExpireOnce], list[str]]:
     """The changes, and warnings for the topics where lowering would drop nothing."""
     raise_all(
         (
-            f"{name} has an unfinished {borrowed_config.purpose}. Run that again to finish it first"
-            for name, borrowed_config in config_state.borrowed_configs.items()
-            if borrowed_config.resumable
+            f"{name} has an unfinished {each.purpose}. Run that again to finish it first"
+            for name, each in state.borrowed_configs.items()
+            if each.resumable
         ),
         ClusterError,
     )
     changes = []
-    for name, topic in config_state.topics.items():
-        cut = config_state.cut(name)
-        loss = expiry_loss(topic, cut, _without_slight_excess(config_state, topic, cut), named) if cut else None
+    for name, topic in state.topics.items():
+        cut = state.cut(name)
+        loss = expiry_loss(topic, cut, _without_slight_excess(state, topic, cut), named) if cut else None
         if loss is not None:
-            lowered = {key: value for key, value in cut.limits.items() if key in config_state.wanted[name]}
-            by_age = expiry_loss(topic, Cut(time_ms=cut.time_ms), config_state.logs, named)
+            lowered = {key: value for key, value in cut.limits.items() if key in state.wanted[name]}
+            by_age = expiry_loss(topic, Cut(time_ms=cut.time_ms), state.logs, named)
             aged_until = {
-                key: min(by_age.spans[key.partition].stop, config_state.logs.ranges[key].stable)
+                key: min(by_age.spans[key.partition].stop, state.logs.ranges[key].stable)
                 for key in topic.topic_partitions
                 if by_age and key.partition in by_age.spans
             }
-            usual = config_state.values_after(name, {})
-            changes.append(ExpireOnce(name, topic.id, lowered, usual, loss._replace(open_ended=True), aged_until))
-    idle = [name for name in config_state.topics if not config_state.cut(name)]
+            usual = state.values_after(name, {})
+            changes.append(
+                ExpireOnce(
+                    name, topic.id, lowered, usual, loss._replace(open_ended=True, effects=(_MEANWHILE,)), aged_until
+                )
+            )
+    idle = [name for name in state.topics if not state.cut(name)]
     reason = "the limit is no lower than its own, or its cleanup.policy lacks delete"
     return changes, [f"Nothing would expire in {listed(idle)}: {reason}"] if idle else []
 
 
-def _without_slight_excess(config_state: ConfigState, topic: Topic, cut: Cut) -> Logs:
+def _without_slight_excess(state: ConfigState, topic: Topic, cut: Cut) -> Logs:
     """A partition less than a segment over the size limit would stay over it, and no run would be the last."""
-    entry = config_state.configs[topic.name].get(SEGMENT_SIZE)
+    entry = state.configs[topic.name].get(SEGMENT_SIZE)
     segment = (whole_number(entry.value) if entry else None) or 0
-    sizes = {key: config_state.logs.sizes[key] for key in topic.topic_partitions if key in config_state.logs.sizes}
+    sizes = {key: state.logs.sizes[key] for key in topic.topic_partitions if key in state.logs.sizes}
     limit = cut.size or 0
-    return config_state.logs._replace(
+    return state.logs._replace(
         sizes={key: 0 if limit and size < limit + segment else size for key, size in sizes.items()}
     )
 
@@ -119,6 +125,7 @@ def _await_a_retention_check(session: Session, changes: Sequence[ExpireOnce], wa
     }
     session.progress.say(f"Waiting for Kafka's retention check, which runs every {show_duration(interval_ms)}")
     for _attempt in Backoff(wait_ms / 1000):
+        session.require_same_topics({change.topic: change.topic_id for change in changes})
         starts = read_offsets(session.cluster, waiting, EARLIEST)
         waiting = {key: start for key, start in waiting.items() if starts[key] <= start}
         if not waiting or time.monotonic() >= checked_at:
@@ -133,6 +140,7 @@ def _trim(session: Session, offsets: Mapping[TopicPartition, int], topics: Mappi
     """Remove the old records that Kafka left, so that the plan comes true and a second run finds nothing."""
     starts = read_offsets(session.cluster, offsets, EARLIEST)
     left = {key: offset for key, offset in offsets.items() if starts[key] < offset}
+    session.require_same_topics({key.topic: topics[key.topic].id for key in left})
     outcomes = delete_records(
         session.cluster, {key: left[key] for key in left if not topics[key.topic].lacks("delete")}
     )

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-from .._plan.retention import in_human_units
+from .._plan.config_classes import MIN_IN_SYNC, in_human_units
 from .._protocol import codes
 from .._protocol.codes import ItemResult
+from .._units import counted, whole_number
 
 _TOPIC_KEY_FOR = {
     "log.retention.hours": "retention.ms",
@@ -40,3 +41,11 @@ def explain_config_refusal(outcome: ItemResult[Any], keys: Iterable[str]) -> str
 def _topic_key(key: str) -> str:
     dotted = key.lower().replace("_", ".")
     return _TOPIC_KEY_FOR.get(dotted, dotted.removeprefix("log.cleaner.").removeprefix("log."))
+
+
+def too_few_replicas(topic: str, factor: int, min_in_sync: str | None) -> Iterator[str]:
+    if 0 < factor < (whole_number(min_in_sync) or 0):
+        yield (
+            f"{topic} will have {counted(factor, 'replica')}, fewer than its {MIN_IN_SYNC} of {min_in_sync}. "
+            "Lower that or add replicas, or writes with acks=all may be refused"
+        )

@@ -13,13 +13,15 @@ from .._errors import ClusterError, listed, raise_all
 from .._journal.borrowed_config import BorrowedConfig
 from .._model.configs import THROTTLE_KEYS, Configs, Edits, holds, overrides
 from .._model.topics import Topic
+from .._plan.config_classes import DEFAULTS, HARMLESS_KEYS, LOSING_KEYS, POLICY, SIZE, TIME, Values
 from .._plan.plan import Drift, Loss, LossKind, Refusal, TopicChange
-from .._plan.retention import LOSING_KEYS, POLICY, SIZE, TIME, Cut, Inherited, Logs, Values, cut_between, expiry_loss
+from .._plan.retention import Cut, Inherited, Logs, Tightening, config_loss, tightening_between
 from .._plan.unclean import election_loss, may_switch_on
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .config_keys import explain_config_refusal, shown_value
 from .expiry import read_logs
+from .state_topics import own_settings
 
 _OFTEN_BORROWED = frozenset({POLICY, TIME, SIZE})
 
@@ -93,6 +95,7 @@ class ConfigState(NamedTuple):
     inherited: Mapping[str, Inherited] = {}
     logs: Logs = Logs()
     journal_unreadable_reason: str | None = None
+    journal_topic: str = ""
 
     def edits(self, name: str) -> dict[str, str | None]:
         configs, wanted = self.configs[name], self.wanted[name]
@@ -103,15 +106,24 @@ class ConfigState(NamedTuple):
         return edits
 
     def values_after(self, name: str, edits: Edits) -> Values:
-        inherited = {key: entry.value for key, entry in self.inherited.items()}
+        inherited = DEFAULTS | {key: entry.value for key, entry in self.inherited.items()}
         current = {key: entry.value for key, entry in self.configs[name].items()}
         return current | {key: inherited.get(key) if value is None else value for key, value in edits.items()}
 
-    def cut(self, name: str) -> Cut:
+    def tightening(self, name: str) -> Tightening:
         edits = self.edits(name)
-        if LOSING_KEYS.isdisjoint(edits):
-            return Cut()
-        return cut_between(self.values_after(name, {}), self.values_after(name, edits))
+        if edits.keys() <= HARMLESS_KEYS:
+            return Tightening()
+        after = self.values_after(name, edits)
+        own = own_settings(name, self.journal_topic)
+        if own is not None and not tightening_between(
+            self.values_after(name, {key: own.get(key) for key in edits}), after
+        ):
+            return Tightening()
+        return tightening_between(self.values_after(name, {}), after)
+
+    def cut(self, name: str) -> Cut:
+        return self.tightening(name).cut
 
 
 def read_config_state(
@@ -129,42 +141,39 @@ def read_config_state(
         None if any(name in purged for name in topics) else {key for name in topics for key in wanted[name]} | also_read
     )
     configs, borrowed_configs = session.read_configs(topics.values(), keys)
-    config_state = ConfigState(
-        topics, wanted, purged, configs, borrowed_configs, journal_unreadable_reason=session.journal.unreadable_reason
+    state = ConfigState(topics, wanted, purged, configs, borrowed_configs)._replace(
+        journal_unreadable_reason=session.journal.unreadable_reason, journal_topic=session.settings.journal_topic
     )
-    at_stake = [topic for name, topic in topics.items() if not LOSING_KEYS.isdisjoint(config_state.edits(name))]
+    at_stake = [topic for name, topic in topics.items() if not state.edits(name).keys() <= HARMLESS_KEYS]
     if keys is not None and not keys >= LOSING_KEYS:
         configs.update(session.read_configs(at_stake, keys | LOSING_KEYS).configs)
     if at_stake or also_read:
-        config_state = config_state._replace(inherited=read_inherited(session.cluster))
-    cuts = {topic: cut for topic in at_stake if (cut := config_state.cut(topic.name))}
-    return config_state._replace(logs=read_logs(session, cuts))
+        state = state._replace(inherited=read_inherited(session.cluster))
+    cuts = {topic: cut for topic in at_stake if (cut := state.cut(topic.name))}
+    # A value that the broker cannot read either is a mistake to mend, not a loss to allow.
+    validate_configs(session, [_configure(state, topic, None) for topic, cut in cuts.items() if cut.everything])
+    return state._replace(logs=read_logs(session, cuts))
 
 
-def plan_configs(config_state: ConfigState, named: Container[str]) -> list[Configure]:
+def _configure(state: ConfigState, topic: Topic, loss: Loss | None) -> Configure:
+    name = topic.name
+    edits, configs = state.edits(name), state.configs[name]
+    return Configure(name, topic.id, edits, configs, state.inherited, loss, state.journal_unreadable_reason)
+
+
+def plan_configs(state: ConfigState, named: Container[str]) -> list[Configure]:
     changes = []
-    for name, topic in config_state.topics.items():
-        if edits := config_state.edits(name):
-            cut = config_state.cut(name)
-            loss = expiry_loss(topic, cut, config_state.logs, named) if cut else None
+    for name, topic in state.topics.items():
+        if edits := state.edits(name):
+            loss = config_loss(topic, state.tightening(name), state.logs, named)
             if may_switch_on(edits):
                 loss = election_loss(topic, by_pattern=name not in named) or loss
-            changes.append(
-                Configure(
-                    name,
-                    topic.id,
-                    edits,
-                    config_state.configs[name],
-                    config_state.inherited,
-                    loss,
-                    config_state.journal_unreadable_reason,
-                )
-            )
+            changes.append(_configure(state, topic, loss))
     raise_all(
         (
             f"An unfinished {borrowed.purpose} of {change.topic} has borrowed {listed(clash)}. Run it again first"
             for change in changes
-            if (borrowed := config_state.borrowed_configs.get(change.topic)) and borrowed.resumable
+            if (borrowed := state.borrowed_configs.get(change.topic)) and borrowed.resumable
             if (clash := sorted(borrowed.borrowed.keys() & change.edits.keys()))
         ),
         ClusterError,
@@ -172,13 +181,13 @@ def plan_configs(config_state: ConfigState, named: Container[str]) -> list[Confi
     return changes
 
 
-def unknown_removals(config_state: ConfigState) -> list[str]:
+def unknown_removals(state: ConfigState) -> list[str]:
     """Kafka accepts the removal of a key that it does not know, which would hide a misspelling."""
     keys = {
         key
-        for name in config_state.topics
-        for key, value in config_state.wanted[name].items()
-        if value is None and key not in config_state.configs[name]
+        for name in state.topics
+        for key, value in state.wanted[name].items()
+        if value is None and key not in state.configs[name]
     }
     return [f"config: {key} is no topic config on this cluster, so there is nothing to remove" for key in sorted(keys)]
 
@@ -195,6 +204,7 @@ def validate_configs(session: Session, changes: Sequence[Configure]) -> None:
 
 
 def apply_configs(session: Session, changes: Sequence[Configure]) -> None:
+    session.require_same_topics({change.topic: change.topic_id for change in changes if change.loss})
     outcomes = alter_configs(session.cluster, {change.topic: change.edits for change in changes})
     session.conclude({change.topic: change for change in changes}, outcomes, _why_not)
 

@@ -12,10 +12,11 @@ from .._engine.session import Session, needing, require_accepted
 from .._errors import ClusterError, raise_all
 from .._model.configs import holds
 from .._model.topics import KAFKA_STATE_TOPICS
+from .._plan.config_classes import MIN_IN_SYNC
 from .._plan.plan import Refusal, TopicChange
 from .._protocol import codes
 from .._protocol.codes import ItemResult
-from .config_keys import explain_config_refusal, shown_value
+from .config_keys import explain_config_refusal, shown_value, too_few_replicas
 
 
 @dataclass(frozen=True)
@@ -75,6 +76,12 @@ def _why_not_created(change: CreateTopic, outcome: ItemResult[Any]) -> str:
 def validate_creations(session: Session, changes: Sequence[CreateTopic]) -> None:
     outcomes = create_topics(session.cluster, [change.new for change in changes], validate_only=True)
     require_accepted({change.topic: change for change in changes}, outcomes, _why_not_created)
+    for change in changes:
+        # Only the broker knows what its defaults make of the topic.
+        if created := outcomes[change.topic].value:
+            min_in_sync = {**change.new.config, **created.config}.get(MIN_IN_SYNC)
+            factor = max(created.replication_factor, change.new.replication_factor)
+            session.warnings += too_few_replicas(change.topic, factor, min_in_sync)
 
 
 def apply_creations(session: Session, changes: Sequence[CreateTopic]) -> None:

@@ -36,7 +36,7 @@ class DeleteTopic(TopicChange):
 
     def before(self) -> Mapping[str, object]:
         shape = {"partitions": len(self.loss.spans), "replication_factor": self.replication_factor}
-        return {"id": self.topic_id or "none", **shape, "records": self.loss.records}
+        return {"id": self.topic_id or "none", **shape, "records": self.loss}
 
     def after(self) -> Mapping[str, object]:
         return {}
@@ -61,7 +61,7 @@ def plan_deletions(topics: Collection[Topic], logs: Logs, named: Container[str])
     """`topics` must have been read with the caller's rights."""
     changes = []
     for topic in topics:
-        spans = {key.partition: range(logs.ranges[key].start, logs.ranges[key].end) for key in topic.topic_partitions}
+        spans = logs.spans_of(topic)
         size = logs.bytes_of(topic.name, spans)
         loss = Loss(LossKind.DELETE, topic.name, topic.id, spans, size, topic.name not in named, open_ended=True)
         changes.append(DeleteTopic(topic.name, topic.id, topic.replication_factor, loss, topic.lacks("delete")))
@@ -90,7 +90,6 @@ def validate_deletions(session: Session, changes: Sequence[DeleteTopic]) -> None
 
 def _may_delete_through_cluster(session: Session) -> bool:
     """Delete on the cluster passes any rule on the topic, and Kafka does not report it. True when in doubt."""
-
     return may_delete_through_cluster(session.cluster, session.acls)
 
 

@@ -2,34 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple, Self
 
+from .._api.groups.readers import list_user_groups
 from .._api.reassignments import list_moves
 from .._api.topics import select_topics
 from .._engine.session import Session
-from .._errors import listed
+from .._errors import ClusterError, listed
 from .._journal.borrowing import OriginalConfigs, read_original_configs
 from .._model.configs import overrides
+from .._model.groups import Group
+from .._model.infrastructure import application_of, may_be_infrastructure, running_groups
 from .._model.moves import Moves, may_be_moving, settled_replicas
 from .._model.topics import KAFKA_STATE_TOPICS, Topic
 from .._options.params import Params
 from .._options.selection import EVERY_TOPIC, Selection
-from .._plan.retention import POLICY, SIZE, TIME
+from .._plan.config_classes import POLICY, SIZE, TIME
 from .._protocol import codes
 from .._units import parse_time
 from .info_details import read_details
 
 
-def describe_topics(session: Session, params: Params) -> dict[str, Any]:
-    selection = Selection.from_params(params, default=EVERY_TOPIC)
-    at_ms = (
-        None if params["at_time"] is None else parse_time(params["at_time"], "at_time", session.now_ms, session.warn)
-    )
-    include = set(params["include"])
-    if at_ms is not None or include & {"producers", "log_dirs"}:
-        include.add("partition_details")
+class TopicInfoOptions(NamedTuple):
+    selection: Selection
+    at_ms: int | None
+    include: frozenset[str]
 
+    @classmethod
+    def parse(cls, params: Params, now_ms: int, warn: Callable[[str], None]) -> Self:
+        at_ms = None if params["at_time"] is None else parse_time(params["at_time"], "at_time", now_ms, warn)
+        include = frozenset(params["include"])
+        if at_ms is not None or include & {"producers", "log_dirs"}:
+            include |= {"partition_details"}
+        return cls(Selection.from_params(params, default=EVERY_TOPIC), at_ms, include)
+
+
+def describe_topics(session: Session, params: Params) -> dict[str, Any]:
+    selection, at_ms, include = TopicInfoOptions.parse(params, session.now_ms, session.warn)
     topics = select_topics(session.cluster, selection, must_exist=False, rights=True)
     originals = _read_configs(session, topics.values())
     moves = _read_moves(session, topics.values())
@@ -40,7 +51,20 @@ def describe_topics(session: Session, params: Params) -> dict[str, Any]:
     return {
         "topics": list(described.values()),
         "missing": sorted(name for name in selection.wanted_names if name not in topics),
+        "infrastructure": _infrastructure(session, topics),
     }
+
+
+def _infrastructure(session: Session, names: Collection[str]) -> list[dict[str, object]]:
+    candidates = [name for name in names if may_be_infrastructure(name)]
+    groups: Collection[Group] = ()
+    with suppress(ClusterError):
+        groups = list_user_groups(session.cluster).values() if candidates else ()
+    return [
+        {"topic": name, "application": application.name, "running": running_groups(application, name, groups)}
+        for name in candidates
+        if (application := application_of(name, groups))
+    ]
 
 
 def _shape(session: Session, topic: Topic, originals: OriginalConfigs, moves: Moves | None) -> dict[str, Any]:
@@ -84,5 +108,4 @@ def _look_borrowed(configs: Mapping[str, Any]) -> list[str]:
 def _read_moves(session: Session, topics: Collection[Topic]) -> Moves | None:
     if not any(map(may_be_moving, topics)):
         return {}
-
     return list_moves(session.cluster)

@@ -8,7 +8,7 @@ from typing import Any
 from .._api.configs import read_topic_configs
 from .._api.log_dirs import read_disks
 from .._api.offsets import list_offsets, read_ranges, read_sizes
-from .._api.partition_details import read_eligible, read_producers
+from .._api.partition_details import Producer, read_eligible, read_producers
 from .._engine.session import Session
 from .._errors import listed
 from .._journal.borrowing import OriginalConfigs
@@ -114,7 +114,7 @@ def _producers(session: Session, partitions: Sequence[TopicPartition]) -> dict[T
     producers: dict[TopicPartition, object] = {}
     for key, outcome in read_producers(session.cluster, partitions).items():
         if not outcome.code:
-            producers[key] = [producer._asdict() for producer in outcome.value or ()]
+            producers[key] = [_producer(producer) for producer in outcome.value or ()]
         else:
             forbidden = outcome.code in codes.FORBIDDEN
             why = codes.missing_right("read", "topic", key.topic) if forbidden else outcome.explanation
@@ -136,4 +136,14 @@ def _explained(key: str, entry: ConfigValue) -> dict[str, Any]:
         "source": SOURCES.get(entry.source, "unknown"),
         "source_key": entry.synonyms[0].name if entry.synonyms else key,
         "sensitive": entry.sensitive,
+    }
+
+
+def _producer(producer: Producer) -> dict[str, int | None]:
+    return {
+        "producer_id": producer.producer_id,
+        "epoch": producer.epoch,
+        "last_sequence": producer.last_sequence,
+        "last_timestamp": producer.last_timestamp,
+        "transaction_start_offset": producer.transaction_start_offset,
     }

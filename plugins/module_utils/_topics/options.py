@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from .._errors import InputError, listed, raise_all
 from .._model.configs import Edits, parse_edits
 from .._options.names import collision_problems, text, texts, topic_name_problems
+from .._options.params import Params
 from .._options.selection import Selection, globs
 from .._plan.guards import LIFTABLE
 from .._units import parse_count
@@ -37,7 +38,7 @@ class TopicOptions(NamedTuple):
     """The unlisted topics to delete, by `pattern` or `prune`."""
 
 
-def parse_wanted(params: Mapping[str, Any]) -> TopicOptions:
+def parse_topic_options(params: Params) -> TopicOptions:
     _refuse_foreign_switches(params)
     entries = _entries(params)
     patterns = globs(params["pattern"], "pattern")
@@ -71,7 +72,7 @@ def parse_wanted(params: Mapping[str, Any]) -> TopicOptions:
     return TopicOptions({name: topics[name] for name in sorted(topics.keys() - spared)}, to_delete._replace(names=()))
 
 
-def _entries(params: Mapping[str, Any]) -> list[object]:
+def _entries(params: Params) -> list[object]:
     if params["name"] is not None:
         return [text(params["name"], "name")]
     topics = params["topics"]

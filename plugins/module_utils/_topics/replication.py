@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from .._api.log_dirs import read_disks
 from .._api.reassignments import list_moves, read_layout
 from .._engine.session import Session
-from .._errors import InputError, listed, raise_all
+from .._errors import InputError, listed
 from .._model.moves import ReplicaTarget
 from .._model.topics import Topic
 from .._replicas.changes import Reassign, steps_of
@@ -43,7 +43,8 @@ def read_replica_state(session: Session, topics: Mapping[str, Topic], *, needed:
     return ReplicaState(layout, racks, read_disks(cluster, layout.settled()))
 
 
-def plan_factors(state: ReplicaState, factors: Mapping[str, int]) -> list[ChangeFactor]:
+def plan_factors(state: ReplicaState, factors: Mapping[str, int]) -> tuple[list[ChangeFactor], list[str]]:
+    """The changes, and why the other topics cannot have theirs."""
     placer = placer_for(state)
     targets, problems = {}, []
     for key, partition in state.layout.settled().items():
@@ -51,11 +52,10 @@ def plan_factors(state: ReplicaState, factors: Mapping[str, int]) -> list[Change
             targets[key] = ReplicaTarget(placer.place(partition, factors[key.topic]))
         except InputError as error:
             problems.append(f"Cannot change the replication factor of {key.topic}: {error}")
-    raise_all(problems)
     return [
         ChangeFactor(name, state.layout.topics[name].id, steps, placed_by_us=True)
         for name, steps in by_topic(steps_to(targets, state)).items()
-    ]
+    ], problems
 
 
 def moves_under_way(state: ReplicaState) -> list[str]:

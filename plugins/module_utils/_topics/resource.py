@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from .._api.topics import BROKER_DEFAULT, NewTopic, select_topics
 from .._engine.resource import Resource
 from .._engine.session import Session
-from .._errors import raise_all
 from .._model.moves import may_be_moving
 from .._model.topics import Topic
 from .._options.params import Params
+from .._plan.config_classes import MIN_IN_SYNC
 from .._plan.plan import Change, Plan
 from .._plan.retention import Logs
 from .._replicas.moves import validate_moves
 from .._replicas.plan import ReplicaState
 from . import configs, creation
+from .config_keys import too_few_replicas
 from .configs import ConfigState, Configure
 from .creation import AddPartitions, CreateTopic
 from .deletion import (
@@ -27,7 +28,7 @@ from .deletion import (
     read_logs_to_delete,
     validate_deletions,
 )
-from .options import TopicEntry, TopicOptions, parse_wanted
+from .options import TopicEntry, TopicOptions, parse_topic_options
 from .replication import ChangeFactor, apply_factors, moves_under_way, plan_factors, read_replica_state
 
 
@@ -40,10 +41,10 @@ class TopicState(NamedTuple):
     """Of the topics that lack the wanted replication factor, or may be on their way to another."""
 
 
-def plan_topics(wanted: TopicOptions, state: TopicState) -> Plan:
+def plan_topics(options: TopicOptions, state: TopicState) -> Plan:
     changes: list[Change] = []
     problems = []
-    for name, topic in wanted.topics.items():
+    for name, topic in options.topics.items():
         existing = state.kept.get(name)
         if topic.present and existing is None:
             changes.append(CreateTopic(name, None, _new_topic(topic)))
@@ -56,21 +57,29 @@ def plan_topics(wanted: TopicOptions, state: TopicState) -> Plan:
                     f"{name} has {count} partitions and Kafka cannot remove any, so {topic.partitions} is not "
                     f"possible. Ask for {count} or more, or create another topic"
                 )
-    raise_all(problems)
-    changes += configs.plan_configs(state.config_state, wanted.topics)
+    changes += configs.plan_configs(state.config_state, options.topics)
     warnings = list(configs.unknown_removals(state.config_state))
     if state.replicas:
-        factors = {name: topic.replication_factor for name, topic in wanted.topics.items() if topic.replication_factor}
-        changes += plan_factors(state.replicas, factors)
+        factors = {name: topic.replication_factor for name, topic in options.topics.items() if topic.replication_factor}
+        factor_changes, impossible = plan_factors(state.replicas, factors)
+        changes += factor_changes
+        problems += impossible
         warnings += moves_under_way(state.replicas)
-    if state.to_delete:
-        changes += plan_deletions(state.to_delete, state.logs_to_delete, wanted.topics)
+    warnings += _too_few_replicas(options, state)
+    changes += plan_deletions(state.to_delete, state.logs_to_delete, options.topics)
     return Plan(
         changes,
         warnings,
-        scope=wanted.prune._replace(names=tuple(wanted.topics)),
-        topic_allow={name: topic.allow for name, topic in wanted.topics.items() if topic.allow},
+        scope=options.prune._replace(names=tuple(options.topics)),
+        problems=problems,
+        topic_allow={name: topic.allow for name, topic in options.topics.items() if topic.allow},
     )
+
+
+def _too_few_replicas(options: TopicOptions, state: TopicState) -> Iterator[str]:
+    for name in state.config_state.topics:
+        factor = options.topics[name].replication_factor or state.kept[name].replication_factor
+        yield from too_few_replicas(name, factor, state.config_state.edits(name).get(MIN_IN_SYNC))
 
 
 def _new_topic(topic: TopicEntry) -> NewTopic:
@@ -79,15 +88,13 @@ def _new_topic(topic: TopicEntry) -> NewTopic:
 
 
 class TopicResource(Resource[TopicState]):
-    """The code that deletes, or moves replicas, is imported only by the tasks that do so."""
-
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._wanted = parse_wanted(params)
+        self._options = parse_topic_options(params)
         self._written_to: list[str] = []
 
     def read(self) -> TopicState:
-        listed, prune = self._wanted
+        listed, prune = self._options
         deleting = bool(prune.patterns) or not all(topic.present for topic in listed.values())
         cluster = self.session.cluster
         found = select_topics(
@@ -105,41 +112,34 @@ class TopicResource(Resource[TopicState]):
             {name: listed[name].config for name in kept},
             {name for name in kept if listed[name].purge_config},
         )
-        replicas = self._read_replicas(kept)
-        if not to_delete:
-            return TopicState(kept, config_state, replicas=replicas)
-
-        return TopicState(kept, config_state, to_delete, read_logs_to_delete(self.session, to_delete), replicas)
+        logs = read_logs_to_delete(self.session, to_delete)
+        return TopicState(kept, config_state, to_delete, logs, self._read_replicas(kept))
 
     def _read_replicas(self, kept: Mapping[str, Topic]) -> ReplicaState | None:
-        factors = {name: factor for name in kept if (factor := self._wanted.topics[name].replication_factor)}
+        factors = {name: factor for name in kept if (factor := self._options.topics[name].replication_factor)}
         differing = {
             name
             for name, factor in factors.items()
             if any(len(item.replicas) != factor for item in kept[name].partitions)
         }
         doubtful = {name: kept[name] for name in factors if name in differing or may_be_moving(kept[name])}
-        if not doubtful:
-            return None
-
-        return read_replica_state(self.session, doubtful, needed=bool(differing))
+        return read_replica_state(self.session, doubtful, needed=bool(differing)) if doubtful else None
 
     def plan(self, state: TopicState) -> Plan:
-        return plan_topics(self._wanted, state)
+        return plan_topics(self._options, state)
 
     def validate(self, plan: Plan) -> None:
         creation.validate_creations(self.session, plan.of(CreateTopic))
         creation.validate_growth(self.session, plan.of(AddPartitions))
         configs.validate_configs(self.session, plan.of(Configure))
-        if _subjects(plan, "replicate"):
-            validate_moves(self.session, plan.of(ChangeFactor))
-        if _subjects(plan, "delete"):
-            validate_deletions(self.session, plan.of(DeleteTopic))
+        validate_moves(self.session, plan.of(ChangeFactor))
+        if deletions := plan.of(DeleteTopic):
+            validate_deletions(self.session, deletions)
 
     def apply(self, plan: Plan) -> None:
         # Deletions go first, to follow their backup as closely as can be.
-        if _subjects(plan, "delete"):
-            self._written_to = apply_deletions(self.session, plan.of(DeleteTopic))
+        if deletions := plan.of(DeleteTopic):
+            self._written_to = apply_deletions(self.session, deletions)
         creation.apply_creations(self.session, plan.of(CreateTopic))
         # Replicas come before a min.insync.replicas that counts on them, and go after it.
         self._apply_factors(plan, copying=True)
@@ -149,20 +149,15 @@ class TopicResource(Resource[TopicState]):
         creation.apply_growth(self.session, plan.of(AddPartitions))
 
     def _apply_factors(self, plan: Plan, *, copying: bool) -> None:
-        if _subjects(plan, "replicate"):
-            apply_factors(self.session, [change for change in plan.of(ChangeFactor) if change.copies == copying])
+        apply_factors(self.session, [change for change in plan.of(ChangeFactor) if change.copies == copying])
 
     def confirm(self, plan: Plan) -> None:
         creation.confirm_shapes(self.session, plan.of(CreateTopic), plan.of(AddPartitions))
         configs.confirm_configs(self.session, plan.of(Configure))
-        if _subjects(plan, "delete"):
-            confirm_deletions(self.session, plan.of(DeleteTopic), self._written_to)
+        if deletions := plan.of(DeleteTopic):
+            confirm_deletions(self.session, deletions, self._written_to)
 
     def report(self, state: TopicState, plan: Plan) -> Mapping[str, object]:
-        created, deleted = _subjects(plan, "create"), _subjects(plan, "delete")
+        created, deleted = ([change.subject for change in plan.of(kind)] for kind in (CreateTopic, DeleteTopic))
         updated = sorted({change.subject for change in plan.changes} - {*created, *deleted})
         return {"created": created, "updated": updated, "deleted": deleted}
-
-
-def _subjects(plan: Plan, action: str) -> list[str]:
-    return [change.subject for change in plan.changes if change.action == action]

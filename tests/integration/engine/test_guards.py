@@ -32,8 +32,8 @@ def topic(client):
 @pytest.fixture
 def refused_by(run_module):
     def guards(module, args, **options):
-        rehearsed, applied = (run_module.fail(module, args, check=check, **options) for check in (True, False))
-        assert rehearsed["refusals"] == applied["refusals"]
+        checked, applied = (run_module.fail(module, args, check=check, **options) for check in (True, False))
+        assert checked["refusals"] == applied["refusals"]
         assert (applied["changed"], applied["writes"]) == (False, 0)
         return sorted(refusal["guard"] for refusal in applied["refusals"])
 
@@ -128,7 +128,7 @@ class TestACallerWhoCannotLook:
         args = {"name": topic, "state": "absent"}
         assert refused_by("kafka_topic", args, cluster=caller) == ["unverified"]
         result = run_module.ok("kafka_topic", {**args, "allow": ["unverified"]}, cluster=caller)
-        assert result["diff"][0]["after"] == "# loses 10 records (size unknown)\n"
+        assert result["diff"][0]["after"] == "# loses up to 10 records (size unknown)\n"
         assert not client.exists(topic)
 
     def test_the_broker_enforces_protection_against_truncation(self, client, topic, user, run_module):
@@ -145,9 +145,9 @@ class TestACallerWhoCannotLook:
         args = {"topics": topic, "time": "1s", "allow": ["data_loss"]}
         assert refused_by("kafka_retention", args, cluster=caller) == ["unverified"]
 
-    def test_a_closed_journal_may_hide_a_loan(self, topic, user, refused_by, run_module):
+    def test_a_closed_journal_may_hide_a_borrowed_config(self, topic, user, refused_by, run_module):
         caller = user().grant("describe alter_configs", topic)
-        assert refused_by("kafka_retention", {"topics": topic, "time": "5000d"}, cluster=caller) == ["unverified"]
+        assert refused_by("kafka_retention", {"topics": topic, "size": "unlimited"}, cluster=caller) == ["unverified"]
         assert run_module.ok("kafka_topic", {"name": topic, "config": {"flush.ms": 1}}, cluster=caller)["changed"]
 
 

@@ -1,6 +1,6 @@
 from ansible_collections.failsafe.kafka.plugins.module_utils._api.config_resources import ConfigResource
 from ansible_collections.failsafe.kafka.plugins.module_utils._configs.changes import Configure
-from ansible_collections.failsafe.kafka.plugins.module_utils._configs.inheritance import cut_of, shifts_at
+from ansible_collections.failsafe.kafka.plugins.module_utils._configs.inheritance import shifts_at, tightening_of
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.retention import Cut
 
 OWN, SHARED, STATIC, DEFAULT = 2, 3, 4, 5
@@ -19,8 +19,8 @@ def change(edits, broker=None):
 
 
 def cut(layers, *changes, topic=None):
-    found = cut_of(topic or {}, shifts_at(1, DEFAULTS | layers, changes))
-    return found and found[1]
+    found = tightening_of(topic or {}, shifts_at(1, DEFAULTS | layers, changes))
+    return (found and found[1].cut) or None
 
 
 def test_a_brokers_own_value_shields_its_topics():

@@ -51,7 +51,9 @@ FIRM = {"internal", "max_topics", "unread", "recent_writes"}
 
 @pytest.mark.parametrize("kind", LossKind)
 def test_every_kind_of_loss_meets_the_same_guards(kind):
-    assert guards(*EVERYTHING_WRONG, kind) >= FIRM | {"protected", "local_storage", "unverified"}
+    # max_topics counts the topics that lose records at once.
+    firm = FIRM - {"max_topics"} if kind is LossKind.LATER else FIRM
+    assert guards(*EVERYTHING_WRONG, kind) >= firm | {"protected", "local_storage", "unverified"}
 
 
 @given(st.sampled_from(LossKind), st.frozensets(st.sampled_from([*LIFTABLE, *sorted(FIRM)])))

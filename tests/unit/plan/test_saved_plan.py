@@ -6,6 +6,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._errors import Inpu
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import LogRange, TopicPartition
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan import saved_plan
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.diffs import diff_of
+from ansible_collections.failsafe.kafka.plugins.module_utils._plan.harm import Harm
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.plan import Plan
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.retention import Logs
 from ansible_collections.failsafe.kafka.plugins.module_utils._plan.saved_plan import ApprovedPlan
@@ -89,6 +90,10 @@ def test_an_empty_or_damaged_plan_is_an_error(given, cause):
 def test_the_result_for_2000_topics_fits_in_an_awx_event():
     spans = dict.fromkeys(range(12), range(5, 1_234_567_890))
     changes = [truncation(f"payments.eu-west-1.settlement-events.v{number}", spans) for number in range(2000)]
-    result = {"plan": saved(*changes), "diff": diff_of(changes), "truncated": [change.topic for change in changes]}
+    result = {
+        "plan": saved(*changes),
+        "diff": diff_of(changes, Harm()),
+        "truncated": [change.topic for change in changes],
+    }
     assert len(json.dumps(result)) < AWX_EVENT_LIMIT
     assert result["diff"][-1]["prepared"].startswith("... and truncate 1,950 topics; loses ")

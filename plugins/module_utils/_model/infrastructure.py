@@ -1,0 +1,67 @@
+"""The topics in which Kafka's neighbours keep their state. Kafka does not mark them, so they are told by name."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from .groups import Group
+
+
+class Application(NamedTuple):
+    name: str
+    topic_pattern: str
+    holds: str
+    protocol_type: str | None
+    """Of the group that its running instances form. None for Streams, whose group is named in its topics' names."""
+
+
+_STATE = r"[._-](configs?|offsets?|status(es)?)"
+SCHEMA_REGISTRY = Application(
+    "Schema Registry",
+    r"(.*[._-])?_schemas([._-].*)?|_schema_encoders|_dek_registry_keys|kafkasql-journal",
+    "the schemas without which records written with them cannot be read",
+    "sr",
+)
+MIRROR_MAKER = Application(
+    "MirrorMaker",
+    rf"mm2-[a-z-]+\..+\.internal|.+\.checkpoints\.internal|(.+\.)?heartbeats|mirrormaker2([._-].*)?{_STATE}",
+    "how far it has mirrored, without which it copies records again or cannot translate offsets",
+    "connect",
+)
+CONNECT = Application(
+    "Kafka Connect",
+    rf"(.*[._-])?(kafka)?connect([._-].*)?{_STATE}([._-].*)?",
+    "its connectors' configs, positions or states, without which connectors vanish or start over",
+    "connect",
+)
+STREAMS = Application(
+    "Kafka Streams",
+    r".+-(changelog|repartition|subscription-(registration|response)(-[0-9]+)?-topic)",
+    "an application's state, without which its results are wrong until it is reset",
+    None,
+)
+_APPLICATIONS = (SCHEMA_REGISTRY, MIRROR_MAKER, CONNECT, STREAMS)
+
+
+def may_be_infrastructure(topic: str) -> bool:
+    """Whether `application_of` could name one, given the groups."""
+    return bool(application_of(topic) or re.search(f"{_STATE}$", topic))
+
+
+def application_of(topic: str, groups: Iterable[Group] = ()) -> Application | None:
+    """Connect's topics may have any name. With `groups`, those named after a Connect cluster's group are found too."""
+    if named := next((each for each in _APPLICATIONS if re.fullmatch(each.topic_pattern, topic, re.IGNORECASE)), None):
+        return named
+    stem = re.fullmatch(f"_*(.+){_STATE}", topic)
+    workers = (group.name for group in groups if group.protocol_type == CONNECT.protocol_type)
+    return CONNECT if stem and any(name.startswith(stem[1]) or stem[1].startswith(name) for name in workers) else None
+
+
+def running_groups(application: Application, topic: str, groups: Iterable[Group]) -> list[str]:
+    """The live groups that may rest on this topic. Kafka does not tell which of several Connect clusters does."""
+    live = [group for group in groups if group.state not in ("empty", "dead")]
+    if application.protocol_type is None:
+        return sorted(group.name for group in live if topic.startswith(f"{group.name}-"))
+    return sorted(group.name for group in live if group.protocol_type == application.protocol_type)
