@@ -14,6 +14,20 @@ class NotFoundError(StorageError):
     pass
 
 
+class StorageFullError(StorageError):
+    pass
+
+
+class DeniedError(StorageError):
+    """A policy, a lock or a missing right forbids it. After a `delete`, `keys` are the files that stay."""
+
+    keys: tuple[str, ...] = ()
+
+
+class ArchivedError(StorageError):
+    """The file is in an archive class, such as Glacier, and cannot be read until it is brought back."""
+
+
 class StoredFile(NamedTuple):
     key: str
     size: int
@@ -46,6 +60,18 @@ class Storage(ABC):
     def write(self, key: str, data: Buffer, *, durable: bool = True) -> None:
         """Store a file whole or not at all, replacing any of that name."""
 
+    def touch(self, key: str) -> None:
+        """Make or renew an empty file, which is only ever listed. It takes no space, so a full disk allows it."""
+        self.write(key, b"", durable=False)
+
+    def archived(self, keys: Iterable[str]) -> set[str]:
+        """Those that `read` would refuse with ArchivedError. In a bucket this costs one small request for each."""
+        return set()
+
+    def keeps_versions(self, key: str) -> bool:
+        """Whether the bucket would keep this file's bytes, as an old version, after it is deleted or replaced."""
+        return False
+
     def add(self, key: str, data: Buffer) -> None:
         """Like write, for one of many files. It may be lost with the power until `settle` has returned."""
         self.write(key, data)
@@ -59,7 +85,7 @@ class Storage(ABC):
 
     @abstractmethod
     def delete(self, keys: Iterable[str]) -> None:
-        """A key that is already gone is no error."""
+        """A key that is already gone is no error. Removes all that it may, then raises DeniedError for the rest."""
 
     @abstractmethod
     def check_writable(self) -> None:
