@@ -13,15 +13,19 @@ from pathlib import Path
 from .._batches.batches import Buffer
 from .._errors import StorageError
 from .direct_io import write_all
-from .storage import NotFoundError, Storage, StoredFile
+from .storage import DeniedError, NotFoundError, Storage, StorageFullError, StoredFile, denied_removal
 
 _ADVICE = {
-    errno.ENOSPC: "The disk is full: free some space and run the task again",
-    errno.EDQUOT: "The quota is used up: free some space and run the task again",
+    errno.ENOSPC: "The disk is full: free some space, for instance by removing a backup, and run the task again",
+    errno.EDQUOT: "The quota is used up: free some space, for instance by removing a backup, and run the task again",
     errno.EACCES: "Give this user access to the folder, or choose another",
     errno.EROFS: "Choose a folder that can be written",
     errno.ENOTDIR: "The storage must be a folder",
     errno.EEXIST: "The storage must be a folder",
+}
+_KINDS = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), StorageFullError),
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), DeniedError),
 }
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
 
@@ -74,6 +78,13 @@ class FolderStorage(Storage):
         with self._doing("write", key), self._staged(key, data, durable) as (temporary, path):
             temporary.replace(path)
 
+    def touch(self, key: str) -> None:
+        with self._doing("write", key):
+            path = self._path(key)
+            if not path.parent.is_dir():
+                _make_folder(path.parent)
+            path.touch()
+
     def add(self, key: str, data: Buffer) -> None:
         with self._doing("write", key), self._staged(key, data, True, sync_folder=False) as (temporary, path):
             temporary.replace(path)
@@ -101,18 +112,23 @@ class FolderStorage(Storage):
         return True
 
     def delete(self, keys: Iterable[str]) -> None:
-        parents = set()
+        parents, denied = set(), {}
         for key in keys:
-            with self._doing("remove", key):
-                path = self._path(key)
-                path.unlink(missing_ok=True)
+            path = self._path(key)
+            try:
+                with self._doing("remove", key):
+                    path.unlink(missing_ok=True)
                 parents.add(path.parent)
+            except DeniedError as error:
+                denied[key] = error
         for parent in parents:
             with self._doing("remove", parent.name), suppress(FileNotFoundError):
                 _sync_folder(parent)
             if parent.parent != self._root and parent != self._root:
                 with suppress(OSError):
                     parent.rmdir()
+        if denied:
+            raise denied_removal(denied)
 
     def check_writable(self) -> None:
         with self._doing("write", ""):
@@ -155,7 +171,7 @@ class FolderStorage(Storage):
                 raise NotFoundError(f"{self.describe(key)} is missing") from None
             advice = _ADVICE.get(error.errno or 0)
             problem = f"Cannot {verb} {self.describe(key)}: {error.strerror}"
-            raise StorageError(f"{problem}. {advice}" if advice else problem) from None
+            raise _KINDS.get(error.errno or 0, StorageError)(f"{problem}. {advice}" if advice else problem) from None
 
 
 def _children(folder: Path) -> list[os.DirEntry[str]]:

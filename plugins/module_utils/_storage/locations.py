@@ -24,8 +24,12 @@ def open_storage(location: str, options: Mapping[str, object] | None = None, tim
     scheme, rest = url[1].lower(), url[3]
     if scheme == "file" and (not url[2] or rest.startswith("/")):
         return _folder("/" + unquote(rest).lstrip("/"))
-    if "?" in rest or "#" in rest or re.match(r"[^/]*:[^/]*@", rest):
-        raise InputError("The storage URL holds a query or a password. Put credentials in storage_options")
+    # A secret key may hold a slash. Before the @, Azure's own form has the container.
+    with_user = "@" in rest.split("/")[0] and not (
+        scheme[0] == "a" and re.match(r"[a-z0-9-]+@[\w-]+\.(dfs|blob)\.", rest)
+    )
+    if "?" in rest or "#" in rest or with_user or re.match(r"[^/]*:.*@", rest):
+        raise InputError("The storage URL holds a query, a user or a password. Put credentials in storage_options")
     if scheme not in _CLOUD_SCHEMES or not url[2] or not rest.split("/")[0]:
         raise InputError(
             f"The storage {location} is not a folder, s3://bucket/prefix, gs://bucket/prefix or az://container/prefix. "
@@ -37,7 +41,6 @@ def open_storage(location: str, options: Mapping[str, object] | None = None, tim
 
 
 def _folder(path: str) -> Storage:
-
     try:
         return FolderStorage(path)
     except RuntimeError:

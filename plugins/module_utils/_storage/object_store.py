@@ -4,55 +4,60 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from typing import Any
 
 from .._batches.batches import Buffer
 from .._errors import InputError, MissingLibraryError, StorageError
-from .storage import NotFoundError, Storage, StoredFile
+from .masking import credentials_in_urls, is_secret_option, masked
+from .object_settings import split_options
+from .storage import ArchivedError, DeniedError, NotFoundError, Storage, StorageFullError, StoredFile, denied_removal
 
-_CLIENT_OPTIONS = {
-    "allow_http",
-    "allow_invalid_certificates",
-    "connect_timeout",
-    "http1_only",
-    "http2_only",
-    "pool_idle_timeout",
-    "pool_max_idle_per_host",
-    "proxy_ca_certificate",
-    "proxy_excludes",
-    "proxy_url",
-    "read_timeout",
-    "root_certificate",
-    "timeout",
-    "user_agent",
-}
-_SECRET_WORDS = ("secret", "key", "token", "password", "sas", "proxy_url")
-_LONGEST_REQUEST = timedelta(hours=1)
 _MOST_RETRIES = 6
-_ADVICE = (
-    (r"NoSuchBucket|ContainerNotFound|bucket does not exist", "The bucket does not exist: create it, or mend the URL"),
+_REQUESTS_AT_ONCE = 16
+_NO_BUCKET = r"NoSuchBucket|ContainerNotFound|bucket does not exist"
+_WANTS_CHECKSUM = re.compile(r"Content-?MD5|x-amz-checksum-", re.IGNORECASE)
+# The first that matches the client's words tells the kind of error, and what to do about it.
+_CAUSES = (
+    (_NO_BUCKET, StorageError, "The bucket does not exist: create it, or mend the URL"),
     (
-        r"\b40[13] [A-Z]|InvalidAccessKeyId|SignatureDoesNotMatch|AccessDenied",
+        r"InvalidObjectState|BlobArchived|BlobBeingRehydrated",
+        ArchivedError,
+        "It has moved to an archive storage class, such as Glacier. Have the storage service bring the backup's files "
+        "back (S3 calls that restore, and Azure rehydrate), then run the task again",
+    ),
+    (
+        r"BlobImmutable|blob is immutable|[Rr]etentionPolicyNotMet|ObjectUnderActiveHold|[Oo]bject [Ll]ock|WORM",
+        DeniedError,
+        "The bucket's retention lock protects it: wait until that has run out",
+    ),
+    (
+        r"InvalidAccessKeyId|SignatureDoesNotMatch|ExpiredToken|AuthenticationFailed|\b401 [A-Z]",
+        StorageError,
+        "The credentials were refused: check storage_options",
+    ),
+    (
+        r"\b403 [A-Z]|AccessDenied|Access Denied|\(code: 403\)",
+        DeniedError,
         "The credentials were refused, or lack this right: check storage_options and the bucket's policy",
     ),
-    (r"169\.254\.169\.254|metadata\.google", "No credentials were found: set them in storage_options"),
-    (r"\b507 |[Nn]o (free|writable) volumes|StorageFull|QuotaExceeded", "The storage is full: free some space"),
-    (r"\b5\d\d [A-Z]", "The server failed, and may be full: see its log, then run the task again"),
-    (r"redirect", "The bucket may be in another region: set region in storage_options"),
-    (r"error sending request|timed out|[Cc]onnect", "Check the endpoint and the network, then run the task again"),
+    (r"169\.254\.169\.254|metadata\.google", StorageError, "No credentials were found: set them in storage_options"),
+    (
+        r"\b507 |[Nn]o (free|writable) volumes|StorageFull|QuotaExceeded",
+        StorageFullError,
+        "The storage is full: free some space",
+    ),
+    (r"\b5\d\d [A-Z]", StorageError, "The server failed, and may be full: see its log, then run the task again"),
+    (r"redirect", StorageError, "The bucket may be in another region: set region in storage_options"),
+    (
+        r"error sending request|timed out|[Cc]onnect",
+        StorageError,
+        "Check the endpoint and the network, then run the task again",
+    ),
 )
-
-
-def secrets_in(options: Mapping[str, object] | None) -> list[str]:
-    """The values of storage_options that must never be shown."""
-    return [
-        str(value)
-        for name, value in (options or {}).items()
-        if value and not isinstance(value, bool) and any(word in str(name).lower() for word in _SECRET_WORDS)
-    ]
 
 
 class CloudStorage(Storage):
@@ -62,13 +67,17 @@ class CloudStorage(Storage):
         except ImportError:
             raise MissingLibraryError("obstore", "to reach object storage") from None
         self.location = url.rstrip("/")
-        self._secrets = secrets_in(options)
+        self._secrets = {str(value).strip() for name, value in options.items() if is_secret_option(name)}
+        self._secrets |= credentials_in_urls(options, os.environ)
         self._errors = obstore.exceptions
-        config, client = _split_options(options, timeout)
+        config, client = split_options(url, options, timeout)
         retry = {"max_retries": _MOST_RETRIES, "retry_timeout": timedelta(seconds=timeout)}
         from_url: Any = obstore.store.from_url
+        self._store_with: Callable[..., Any] = lambda **more: from_url(
+            self.location, config={**config, **more}, client_options=client, retry_config=retry
+        )
         try:
-            self._store = from_url(self.location, config=config, client_options=client, retry_config=retry)
+            self._store = self._store_with()
         except (self._errors.BaseError, ValueError, TypeError, OSError) as error:
             raise InputError(
                 f"Cannot open the storage {self.location}: {self._first_line(error)}. Check it and storage_options"
@@ -84,14 +93,13 @@ class CloudStorage(Storage):
             raise
         except StorageError as error:
             # A range that starts past the end is an error to the server, and a short read to us.
-            if re.search(r"\b416 |InvalidRange", str(error)):
+            if re.search(r"\b416 |InvalidRange|Wanted range starting at", str(error)):
                 return memoryview(b"")
             raise
 
     def stat(self, key: str) -> StoredFile | None:
-        with suppress(NotFoundError), self._doing("read", key):
-            return _entry(self._store.head(self._checked(key)))
-        return None
+        found = self._head(key)
+        return _entry(found) if found else None
 
     def entries(self, folder: str) -> Iterator[StoredFile]:
         with self._doing("list", folder):
@@ -103,9 +111,8 @@ class CloudStorage(Storage):
             return sorted(self._store.list_with_delimiter()["common_prefixes"])
 
     def write(self, key: str, data: Buffer, *, durable: bool = True) -> None:
-        # One request a file: a killed multipart upload would leave parts that are billed and never listed.
         with self._doing("write", key):
-            self._store.put(self._checked(key), _sendable(data), use_multipart=False)
+            self._put(key, data, "overwrite")
 
     def create(self, key: str, data: Buffer) -> bool:
         # Looking first also serves the servers that ignore a conditional write, or lack it.
@@ -113,7 +120,7 @@ class CloudStorage(Storage):
             return False
         with self._doing("write", key):
             try:
-                self._store.put(key, _sendable(data), mode="create", use_multipart=False)
+                self._put(key, data, "create")
             except (self._errors.AlreadyExistsError, self._errors.PreconditionError):
                 # A retry whose first attempt landed meets its own file.
                 return self.read(key, 0, len(data) + 1) == data
@@ -125,19 +132,56 @@ class CloudStorage(Storage):
 
     def delete(self, keys: Iterable[str]) -> None:
         checked = [self._checked(key) for key in keys]
-        if not checked:
-            return
-        with self._doing("remove", checked[0]):
-            try:
-                self._store.delete(checked)
-            except (FileNotFoundError, self._errors.NotFoundError):
-                for key in checked:
-                    with suppress(FileNotFoundError, self._errors.NotFoundError):
-                        self._store.delete(key)
+        if len(checked) > 1:
+            # A bulk request reports only its first failure, so after one we ask about each file.
+            with suppress(NotFoundError, DeniedError):
+                self._delete(checked)
+                return
+        if denied := _failing(checked, self._delete_one, DeniedError):
+            raise denied_removal(denied)
+
+    def archived(self, keys: Iterable[str]) -> set[str]:
+        """Only a read tells: a storage class does not show whether a copy has been brought back."""
+
+        def probe(key: str) -> None:
+            with suppress(NotFoundError):
+                self.read(key, 0, 1)
+
+        return set(_failing(list(dict.fromkeys(keys)), probe, ArchivedError))
+
+    def keeps_versions(self, key: str) -> bool:
+        """Google gives every object a version, kept or not, so there it cannot be told."""
+        found = None if self.location.startswith("gs:") else self._head(key)
+        return found is not None and found.get("version") not in (None, "", "null")
 
     def check_writable(self) -> None:
         """No cloud tells whether a write would be allowed, so this proves the bucket and the credentials."""
         next(self.entries("locks"), None)
+
+    def _head(self, key: str) -> Mapping[str, Any] | None:
+        with suppress(NotFoundError), self._doing("read", key):
+            return dict(self._store.head(self._checked(key)))
+        return None
+
+    def _put(self, key: str, data: Buffer, mode: str) -> None:
+        # One request a file: a killed multipart upload would leave parts that are billed and never listed.
+        key, body = self._checked(key), data if isinstance(data, bytes) else bytes(data)
+        try:
+            self._store.put(key, body, mode=mode, use_multipart=False)
+        except self._errors.BaseError as error:
+            if not self.location.startswith("s3") or not _WANTS_CHECKSUM.search(str(error)):
+                raise
+            # Object Lock requires a checksum. It is sent only when asked for, since some servers refuse one.
+            self._store = self._store_with(checksum_algorithm="sha256")
+            self._store.put(key, body, mode=mode, use_multipart=False)
+
+    def _delete(self, keys: list[str]) -> None:
+        with self._doing("remove", keys[0]):
+            self._store.delete(keys)
+
+    def _delete_one(self, key: str) -> None:
+        with suppress(NotFoundError):
+            self._delete([key])
 
     @contextmanager
     def _doing(self, verb: str, key: str) -> Iterator[None]:
@@ -145,47 +189,37 @@ class CloudStorage(Storage):
             yield
         except (self._errors.BaseError, OSError, ValueError) as error:
             absent = isinstance(error, (FileNotFoundError, self._errors.NotFoundError))
-            if verb == "read" and absent and not re.search(_ADVICE[0][0], str(error)):
+            if verb in ("read", "remove") and absent and not re.search(_NO_BUCKET, str(error)):
                 raise NotFoundError(f"{self.describe(key)} is missing") from None
             cause = self._first_line(error)
-            advice = next((f". {advice}" for pattern, advice in _ADVICE if re.search(pattern, cause)), "")
-            raise StorageError(f"Cannot {verb} {self.describe(key)}{advice}. The client said: {cause}") from None
+            kind, advice = next(
+                ((kind, f". {advice}") for pattern, kind, advice in _CAUSES if re.search(pattern, cause)),
+                (StorageError, ""),
+            )
+            raise kind(f"Cannot {verb} {self.describe(key)}{advice}. The client said: {cause}") from None
 
     def _first_line(self, error: Exception) -> str:
-        text = " ".join(str(error).split("Debug source:", maxsplit=1)[0].split())
-        text = re.sub(r"(https?://[^\s?]+)\?\S+", r"\1", text)  # a query may hold a signature
-        text = re.sub(r"<\?xml.*?<Code>(\w+)</Code>\s*<Message>([^<]*).*", r"\1: \2", text)
-        for secret in self._secrets:
-            text = text.replace(secret, "********")
-        return text[:600]
+        text = " ".join(masked(str(error), self._secrets).split("Debug source:", maxsplit=1)[0].split())
+        text = re.sub(r"\ufeff?<\?xml.*?<Code>(\w+)</Code>\s*<Message>([^<]*).*", r"\1: \2", text)
+        # The server's own words come last, after names that may be long.
+        return text if len(text) <= 600 else f"{text[:200]} ... {text[-400:]}"
 
 
-def _split_options(options: Mapping[str, object], timeout: float) -> tuple[dict[str, str], dict[str, object]]:
-    # `timeout` is time without progress. obstore's own limit is for a whole request, which a slow link would pass.
-    backoff = timedelta(seconds=timeout)
-    client: dict[str, object] = {"connect_timeout": backoff, "timeout": min(10 * backoff, _LONGEST_REQUEST)}
-    client["read_timeout"] = backoff
-    config = {}
-    for name, value in options.items():
-        key = str(name).lower()
-        if isinstance(value, (dict, list)):
-            raise InputError(f"storage_options.{name} must be text, a number or a boolean")
-        if value is None or value == "":
-            continue
-        text = str(value).lower() if isinstance(value, bool) else str(value)
-        if key.removeprefix("aws_") in _CLIENT_OPTIONS:
-            client[key.removeprefix("aws_")] = f"{text}s" if key.endswith("timeout") and text.isdigit() else text
-        else:
-            config[key] = text
-    endpoints = [value for key, value in config.items() if "endpoint" in key or key.endswith("base_url")]
-    endpoints += [value for key, value in os.environ.items() if key.startswith("AWS_ENDPOINT")]
-    if any(endpoint.startswith("http://") for endpoint in endpoints):
-        client.setdefault("allow_http", True)
-    return config, client
+def _failing(keys: list[str], attempt: Callable[[str], None], kind: type[StorageError]) -> dict[str, StorageError]:
+    """The keys for which `attempt` raises `kind`. Any other error ends the work."""
 
+    def failure(key: str) -> StorageError | None:
+        try:
+            attempt(key)
+        except kind as error:
+            return error
+        return None
 
-def _sendable(data: Buffer) -> bytes:
-    return data if isinstance(data, bytes) else bytes(data)
+    pool = ThreadPoolExecutor(_REQUESTS_AT_ONCE)
+    try:
+        return {key: error for key, error in zip(keys, pool.map(failure, keys), strict=True) if error}
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _entry(found: Mapping[str, Any]) -> StoredFile:

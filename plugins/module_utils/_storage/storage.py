@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from .._batches.batches import Buffer
 from .._errors import StorageError
+from .._units import counted
 
 
 class NotFoundError(StorageError):
@@ -26,6 +27,17 @@ class DeniedError(StorageError):
 
 class ArchivedError(StorageError):
     """The file is in an archive class, such as Glacier, and cannot be read until it is brought back."""
+
+
+class DamagedFileError(StorageError):
+    """An encrypted file was changed, cut or swapped."""
+
+
+def denied_removal(failures: Mapping[str, StorageError]) -> DeniedError:
+    first, *others = failures.values()
+    error = DeniedError(f"{first}. The same holds for {counted(len(others), 'more file')}" if others else str(first))
+    error.keys = tuple(failures)
+    return error
 
 
 class StoredFile(NamedTuple):

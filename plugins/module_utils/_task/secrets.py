@@ -2,24 +2,16 @@
 
 from __future__ import annotations
 
-import re
+import os
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-# Our own code puts no secret in a message; this catches what a library echoes. A short one would match ordinary words.
-_SHORTEST_SCRUBBED = 8
-_SECRET_KEY = re.compile(r"secret|key|token|password|sas|credential|account", re.IGNORECASE)
+from .._storage.masking import credentials_in_urls, is_secret_option, masked
 
 
 def scrubber(no_log_values: Iterable[str], params: Mapping[str, Any], more: Iterable[str]) -> Callable[[str], str]:
+    """Our own code puts no secret in a message; this catches what a library echoes."""
     storage_options = params.get("storage_options") or {}
-    harmless = {str(value) for key, value in storage_options.items() if not _SECRET_KEY.search(str(key))}
-    secrets = {*(set(no_log_values) - harmless), *more}
-    longest_first = sorted((secret for secret in secrets if len(secret) >= _SHORTEST_SCRUBBED), key=len, reverse=True)
-
-    def scrub(text: str) -> str:
-        for secret in longest_first:
-            text = text.replace(secret, "********")
-        return text
-
-    return scrub
+    harmless = {str(value) for name, value in storage_options.items() if not is_secret_option(name)}
+    secrets = {*(set(no_log_values) - harmless), *more, *credentials_in_urls(params, storage_options, os.environ)}
+    return lambda text: masked(text, secrets)

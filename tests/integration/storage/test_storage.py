@@ -1,4 +1,4 @@
-"""One set of promises for every storage, and S3's own ways to fail."""
+"""What only folders or S3 do, and their ways to fail."""
 
 from __future__ import annotations
 
@@ -11,40 +11,12 @@ from pathlib import Path
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError, StorageError
 from ansible_collections.failsafe.kafka.plugins.module_utils._storage.locations import open_storage
-from ansible_collections.failsafe.kafka.plugins.module_utils._storage.storage import NotFoundError
 
 from tests.localkafka.ports import LOOPBACK, free_port
 from tests.localkafka.s3 import S3
 from tests.support.backups import NoteDiskSteps, noise, saved_records
 from tests.support.hooks import WithoutLibrary
 from tests.support.waiting import eventually
-
-
-@pytest.fixture(params=["folder", "s3"])
-def storage(request, s3, folder):
-    return open_storage(str(folder)) if request.param == "folder" else open_storage(s3.url(), s3.storage_options)
-
-
-def test_files_are_written_read_listed_and_removed(storage):
-    assert (list(storage.entries("a")), storage.folders(), storage.stat("a/b")) == ([], [], None)
-    storage.write("a/x=1/b:c+d@e", memoryview(b"0123456789"))
-    storage.write("ab/c", b"other")
-    assert [bytes(storage.read("a/x=1/b:c+d@e", *span)) for span in ((2, 3), (8, 5), (10, 5))] == [b"234", b"89", b""]
-    assert [entry[:2] for entry in storage.entries("a")] == [("a/x=1/b:c+d@e", 10)]
-    assert storage.folders() == ["a", "ab"]
-    assert (storage.create("ab/c", b"second"), storage.create("ab/d", b"first")) == (False, True)
-    assert bytes(storage.read_all("ab/c", 100)) == b"other"
-    with pytest.raises(StorageError, match="over the limit"):
-        storage.read_all("ab/c", 4)
-    storage.delete(["ab/c", "ab/never"])
-    with pytest.raises(NotFoundError):
-        storage.read("ab/c", 0, 1)
-
-
-@pytest.mark.parametrize("key", ["../x", "/x", "a/../../x", "a//b", "a\\b", "a\0"])
-def test_no_key_leaves_the_storage(storage, key):
-    with pytest.raises(StorageError, match="points outside"):
-        storage.read(key, 0, 1)
 
 
 def test_a_link_out_of_a_folder_is_not_followed(folder, tmp_path):
@@ -134,7 +106,8 @@ def test_obstore_is_needed_only_for_object_storage(s3, run_offline, folder):
 )
 def test_gcs_and_azure_options_reach_their_clients(url, options):
     closed = f"http://{LOOPBACK}:{free_port()}"
-    storage = open_storage(url, {key: value.format(closed=closed) for key, value in options.items()}, timeout=0.2)
+    options = {key: value.format(closed=closed) for key, value in options.items()}
+    storage = open_storage(url, options, timeout=0.2)
     with pytest.raises(StorageError, match=closed):
         storage.check_writable()
     with pytest.raises(InputError, match="regoin"):

@@ -1,0 +1,42 @@
+"""The servers that stand for Azure, Google and Amazon."""
+
+import shutil
+
+import pytest
+
+from tests.localkafka.azurite import Azurite
+from tests.localkafka.xml_bucket import XmlBucket
+
+
+@pytest.fixture(scope="session")
+def azure():
+    if not shutil.which("npm"):
+        pytest.skip("Azurite needs npm and node")
+    with Azurite() as server:
+        yield server
+
+
+@pytest.fixture
+def gcs():
+    with XmlBucket("gs") as server:
+        yield server
+
+
+@pytest.fixture
+def amazon():
+    with XmlBucket("s3") as server:
+        yield server
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "storage"
+
+
+@pytest.fixture(params=["folder", "s3", "azure", "gcs"])
+def place(request, folder):
+    """A task's options for an unused storage of each kind."""
+    if request.param == "folder":
+        return {"storage": str(folder)}
+    server = request.getfixturevalue(request.param)
+    return {"storage": server.url(), "storage_options": server.storage_options}

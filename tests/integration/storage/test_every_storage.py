@@ -1,0 +1,77 @@
+"""One set of promises for every storage."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._engine.storage import parse_storage
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import StorageError
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.storage import NotFoundError
+
+from tests.support.backups import noise
+
+
+@pytest.fixture
+def storage(place):
+    return parse_storage(place, {}).open()
+
+
+def test_files_are_written_read_listed_and_removed(storage):
+    assert (list(storage.entries("a")), storage.folders(), storage.stat("a/b")) == ([], [], None)
+    storage.write("a/x=1/b:c+d@e", memoryview(b"0123456789"))
+    storage.write("ab/c", b"other")
+    assert [bytes(storage.read("a/x=1/b:c+d@e", *span)) for span in ((2, 3), (8, 5), (10, 5))] == [b"234", b"89", b""]
+    assert [entry[:2] for entry in storage.entries("a")] == [("a/x=1/b:c+d@e", 10)]
+    assert storage.folders() == ["a", "ab"]
+    assert (storage.create("ab/c", b"second"), storage.create("ab/d", b"first")) == (False, True)
+    assert bytes(storage.read_all("ab/c", 100)) == b"other"
+    with pytest.raises(StorageError, match="over the limit"):
+        storage.read_all("ab/c", 4)
+    storage.delete(["ab/c", "ab/never"])
+    with pytest.raises(NotFoundError):
+        storage.read("ab/c", 0, 1)
+
+
+@pytest.mark.parametrize("key", ["../x", "/x", "a/../../x", "a//b", "a\\b", "a\0"])
+def test_no_key_leaves_the_storage(storage, key):
+    with pytest.raises(StorageError, match="points outside"):
+        storage.read(key, 0, 1)
+
+
+def test_any_range_of_a_large_file(storage):
+    chance = random.Random(1)
+    data = chance.randbytes(3 << 16)
+    storage.add("a/b", data)
+    storage.settle()
+    edges = [0, 1, (1 << 16) - 1, 1 << 16, (1 << 16) + 1, len(data) - 1, len(data), len(data) + 1, 1 << 20]
+    for position, size in [(chance.choice(edges), chance.choice(edges)) for _case in range(25)]:
+        assert storage.read("a/b", position, size) == data[position : position + size]
+    assert (storage.stat("a/b")[:2], storage.read_all("a/b", len(data))) == (("a/b", len(data)), data)
+
+
+def test_empty_and_replaced_files(storage):
+    storage.write("a/b", b"first")
+    assert (storage.archived(["a/b", "a/never"]), storage.keeps_versions("a/b")) == (set(), False)
+    storage.write("a/b", b"")
+    storage.touch("locks/c")
+    storage.touch("locks/c")
+    assert storage.read_all("a/b", 10) == b""
+    (lock,) = storage.entries("locks")
+    assert (lock.key, lock.size, abs(lock.modified - time.time()) < 600) == ("locks/c", 0, True)
+
+
+def test_only_one_of_several_creates_a_file(storage):
+    with ThreadPoolExecutor(4) as pool:
+        won = list(pool.map(lambda number: storage.create("a/b", b"%d" % number), range(4)))
+    assert storage.read_all("a/b", 10) == b"%d" % won.index(True)
+
+
+def test_back_up_restore_and_remove(place, client, run_module, run_offline):
+    topic, copy = client.create_topic(partitions=2), client.name()
+    client.produce(topic, noise(100))
+    backup_id = run_module.ok("kafka_backup", {**place, "topics": topic})["backup_id"]
+    run_module.ok("kafka_restore", {**place, "backup_id": backup_id, "topics": topic, "rename": {topic: copy}})
+    assert client.read(copy) == client.read(topic)
+    run_offline.ok("kafka_backup", {**place, "backup_id": backup_id, "state": "absent", "allow": "last_copy"})
+    assert run_offline.ok("kafka_backup_info", place)["backups"] == []

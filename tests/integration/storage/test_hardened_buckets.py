@@ -1,0 +1,69 @@
+"""Buckets without the right to delete, with Object Lock, with versions, and with archive classes."""
+
+import uuid
+
+import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.locations import open_storage
+from ansible_collections.failsafe.kafka.plugins.module_utils._storage.storage import ArchivedError, DeniedError
+
+KEYS = ["a/1", "a/2", "a/3"]
+
+
+def filled(url, options):
+    storage = open_storage(url, options)
+    for key in KEYS:
+        storage.write(key, b"data")
+    return storage
+
+
+def keys_of(storage):
+    return sorted(entry.key for entry in storage.entries("a"))
+
+
+@pytest.mark.parametrize("kind", ["amazon", "gcs"])
+def test_a_removal_takes_what_it_may_and_names_the_rest(request, kind):
+    server = request.getfixturevalue(kind)
+    storage = filled(server.url(), server.storage_options)
+    server.undeletable = lambda key: not key.endswith("2")
+    with pytest.raises(DeniedError, match=r"Cannot remove .*a/1.*bucket's policy.* 1 more file") as denied:
+        storage.delete(KEYS)
+    assert list(denied.value.keys) == keys_of(storage) == ["a/1", "a/3"]
+
+
+def test_azure_without_the_right_to_delete(azure):
+    storage = filled(azure.url(), azure.options_with("racwl"))
+    with pytest.raises(DeniedError) as denied:
+        storage.delete(KEYS)
+    assert list(denied.value.keys) == keys_of(storage) == KEYS
+    assert "sig=" not in str(denied.value)
+
+
+def test_a_checksum_is_sent_once_the_bucket_asks_for_one(amazon):
+    amazon.needs_checksum = True
+    assert keys_of(filled(amazon.url(), amazon.storage_options)) == KEYS
+    assert open_storage(amazon.url(), amazon.storage_options).create("b/c", b"data")
+
+
+def test_object_lock_keeps_the_versions_of_what_is_removed(s3):
+    boto, bucket = s3.client(), f"locked-{uuid.uuid4().hex[:8]}"
+    boto.create_bucket(Bucket=bucket, ObjectLockEnabledForBucket=True)
+    rule = {"ObjectLockEnabled": "Enabled", "Rule": {"DefaultRetention": {"Mode": "GOVERNANCE", "Days": 1}}}
+    boto.put_object_lock_configuration(Bucket=bucket, ObjectLockConfiguration=rule)
+    storage = filled(f"s3://{bucket}/x", s3.storage_options)
+    assert storage.keeps_versions("a/1")
+    storage.delete(KEYS[:2])
+    assert keys_of(storage) == KEYS[2:]
+    assert len(boto.list_object_versions(Bucket=bucket)["Versions"]) == 3
+
+
+@pytest.mark.parametrize("kind", ["amazon", "azure"])
+def test_an_archived_file_is_named_as_such(request, kind):
+    server = request.getfixturevalue(kind)
+    storage = filled(url := server.url(), server.storage_options)
+    if kind == "azure":
+        server.archive(f"{url}/a/2")
+    else:
+        server.archived.add(f"{url.rpartition('/')[2]}/a/2")
+    assert storage.archived(KEYS) == {"a/2"}
+    with pytest.raises(ArchivedError, match="archive storage class"):
+        storage.read("a/2", 0, 4)
