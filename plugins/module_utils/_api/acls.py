@@ -14,9 +14,10 @@ from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
-DESCRIBE_ACLS = Api("DescribeAcls", 2, 3)
-CREATE_ACLS = Api("CreateAcls", 2, 3, writes=True)
-DELETE_ACLS = Api("DeleteAcls", 2, 3, writes=True)
+_WITHOUT_ACLS = "Use the service's own access control; protected_topics still guards topics against this collection"
+DESCRIBE_ACLS = Api("DescribeAcls", 1, 3)
+CREATE_ACLS = Api("CreateAcls", 1, 3, writes=True, instead=_WITHOUT_ACLS)
+DELETE_ACLS = Api("DeleteAcls", 1, 3, writes=True, instead=_WITHOUT_ACLS)
 DESCRIBE_CLUSTER = Api("DescribeCluster", 0, 2)
 _ANY = 1
 # The controller takes 10,000, but a busy one would not answer them within the timeout, and would get them again.
@@ -42,6 +43,8 @@ class AclListing(NamedTuple):
             return "this cluster has no authorizer, so it has no ACLs. Set authorizer.class.name on its brokers"
         if self.code in codes.FORBIDDEN:
             return codes.missing_right("describe", "cluster")
+        if self.code == codes.UNSUPPORTED_VERSION:
+            return f"the cluster does not offer {DESCRIBE_ACLS.name}. {_WITHOUT_ACLS}"
         return f"the cluster does not list them: {codes.explain(self.code)}"
 
     def required(self) -> frozenset[Acl]:

@@ -14,8 +14,8 @@ from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
-DESCRIBE_CONFIGS = Api("DescribeConfigs", 4, 4)
-ALTER_CONFIGS = Api("IncrementalAlterConfigs", 1, 1, writes=True)
+DESCRIBE_CONFIGS = Api("DescribeConfigs", 1, 4)
+ALTER_CONFIGS = Api("IncrementalAlterConfigs", 0, 1, writes=True, instead="Change configs with the service's own tools, or give them when the topic is created")
 TOPIC, BROKER, BROKER_LOGGER, CLIENT_METRICS, GROUP = 2, 4, 8, 16, 32
 _SET, _DELETE = 0, 1
 _RESOURCES_A_REQUEST = 2000
@@ -124,6 +124,26 @@ def alter_configs(
         ),
         weight=lambda name: len(edits[name]),
     )
+
+
+def refused_edits(cluster: Cluster, edits: Mapping[str, Edits]) -> dict[str, dict[str, str]]:
+    """By topic, the keys that the cluster's rules do not let us set so, each with the reason. Writes nothing.
+
+    Other failures, such as a missing right, are not told here.
+    """
+    if not cluster.supports(ALTER_CONFIGS):
+        reason = f"the cluster does not offer {ALTER_CONFIGS.name}"
+        return {name: dict.fromkeys(edits[name], reason) for name in edits if edits[name]}
+    outcomes = alter_configs(cluster, edits, validate_only=True)
+    doubtful = [name for name, outcome in outcomes.items() if outcome.code in codes.REFUSED_CONFIG]
+    refused: dict[str, dict[str, str]] = {}
+    for key in dict.fromkeys(key for name in doubtful for key in edits[name]):
+        alone = {name: {key: edits[name][key]} for name in doubtful if key in edits[name]}
+        for name, outcome in alter_configs(cluster, alone, validate_only=True).items():
+            if outcome.code in codes.REFUSED_CONFIG:
+                refused.setdefault(name, {})[key] = outcome.explanation
+    # Where each key passes alone, it is their combination that is refused.
+    return {name: refused.get(name) or dict.fromkeys(edits[name], outcomes[name].explanation) for name in doubtful}
 
 
 def confirm_topic_configs(cluster: Cluster, edits: Mapping[str, Edits]) -> None:

@@ -27,8 +27,8 @@ def _encode_produce(fields: Mapping[str, Any]) -> list[bytes]:
     return parts
 
 
-FETCH = Api("Fetch", 12, 12, decode=decode_fetch_reply)
-PRODUCE = Api("Produce", 8, 8, writes=True, encode=_encode_produce)
+FETCH = Api("Fetch", 5, 12, decode=decode_fetch_reply, ignorable=("session_epoch",))
+PRODUCE = Api("Produce", 3, 8, writes=True, encode=_encode_produce)
 # With min_bytes 0 a broker answers at once, except while it reads tiered storage. Before Kafka 3.8 it interrupts such
 # a read when this time is up, and the interrupt can break the segment's index for every other consumer.
 FETCH_WAIT_MS = 5000

@@ -14,9 +14,9 @@ from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
 
-LIST_OFFSETS = Api("ListOffsets", 6, 8)
-DELETE_RECORDS = Api("DeleteRecords", 2, 2, writes=True)
-DESCRIBE_LOG_DIRS = Api("DescribeLogDirs", 2, 4)
+LIST_OFFSETS = Api("ListOffsets", 2, 8)
+DELETE_RECORDS = Api("DeleteRecords", 0, 2, writes=True, instead="To remove records there, lower the topic's retention with kafka_retention, or delete the topic and create it again")
+DESCRIBE_LOG_DIRS = Api("DescribeLogDirs", 1, 4)
 LATEST, EARLIEST = -1, -2
 CONSUMER, DEBUGGING_CONSUMER = -1, -2
 # A leader says UNKNOWN_TOPIC until it has heard of a new topic.

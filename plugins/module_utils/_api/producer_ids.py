@@ -9,7 +9,7 @@ from .._errors import ClusterError
 from .._protocol import codes
 from .._protocol.messages import Api, kafka_python
 
-INIT_PRODUCER_ID = Api("InitProducerId", 2, 4, writes=True)
+INIT_PRODUCER_ID = Api("InitProducerId", 0, 4, writes=True)
 
 
 class ProducerId(NamedTuple):

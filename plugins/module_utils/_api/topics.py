@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import zlib
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
@@ -18,9 +19,10 @@ from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
-CREATE_TOPICS = Api("CreateTopics", 7, 7, writes=True)
-CREATE_PARTITIONS = Api("CreatePartitions", 3, 3, writes=True)
-DELETE_TOPICS = Api("DeleteTopics", 6, 6, writes=True)
+_BY_THE_SERVICE = "Do this with the service's own tools"
+CREATE_TOPICS = Api("CreateTopics", 2, 7, writes=True, instead=_BY_THE_SERVICE)
+CREATE_PARTITIONS = Api("CreatePartitions", 0, 3, writes=True, instead=_BY_THE_SERVICE)
+DELETE_TOPICS = Api("DeleteTopics", 1, 6, writes=True, instead=_BY_THE_SERVICE)
 BROKER_DEFAULT = -1
 _TOPICS_TO_POLL = 100
 
@@ -117,6 +119,12 @@ def read_topics(cluster: Cluster, names: Iterable[str], *, rights: bool = False)
     return listing.topics
 
 
+def replaced_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> list[str]:
+    """The names that no longer lead to the topic with that id. Ask just before a request that goes by name."""
+    topics = read_topics(cluster, ids)
+    return [name for name, topic_id in ids.items() if name not in topics or topics[name].id != topic_id]
+
+
 def select_topics(
     cluster: Cluster, selection: Selection, *, must_exist: bool = True, rights: bool = False
 ) -> dict[str, Topic]:
@@ -176,6 +184,11 @@ def create_topics(
     return results
 
 
+def probe_name(name: str) -> str:
+    """A free name under the same prefix rights, for validating the creation of a topic whose name is taken."""
+    return f"{name[:230]}-{zlib.crc32(name.encode()):08x}-probe"
+
+
 def add_partitions(
     cluster: Cluster, counts: Mapping[str, int], *, validate_only: bool = False
 ) -> dict[str, ItemResult[None]]:
@@ -198,10 +211,14 @@ def add_partitions(
 
 
 def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, ItemResult[None]]:
-    """Delete by id, which spares a namesake made since. Only a topic that has no id goes by its name."""
-    names_by_id = {topic_id: name for name, topic_id in ids.items() if topic_id}
+    """Delete by id, which spares a namesake made since. Where Kafka takes only names, the id is checked just before."""
+    takes_ids = (cluster.version_of(DELETE_TOPICS) or 0) >= 6
+    gone = set() if takes_ids else set(replaced_topics(cluster, ids))
+    names_by_id = {topic_id: name for name, topic_id in ids.items() if topic_id and takes_ids}
 
     def request(names: Sequence[str]) -> dict[str, Any]:
+        if not takes_ids:
+            return {"topic_names": list(names), "timeout_ms": cluster.timeout_ms}
         entries = [
             {"name": None, "topic_id": id_uuid(topic_id)} if (topic_id := ids[name]) else {"name": name}
             for name in names
@@ -216,8 +233,9 @@ def delete_topics(cluster: Cluster, ids: Mapping[str, str | None]) -> dict[str, 
 
     unanswered = {codes.NETWORK_EXCEPTION, codes.REQUEST_TIMED_OUT}
     retry_on = codes.PASSING if len(names_by_id) == len(ids) else codes.PASSING - unanswered
-    return send_sharded(
-        cluster, DELETE_TOPICS, ids, route=to_controller, request=request, outcomes=outcomes, retry_on=retry_on
+    present = [name for name in ids if name not in gone]
+    return dict.fromkeys(gone, ItemResult[None](0)) | send_sharded(
+        cluster, DELETE_TOPICS, present, route=to_controller, request=request, outcomes=outcomes, retry_on=retry_on
     )
 
 

@@ -16,10 +16,12 @@ from .._runtime.backoff import Backoff
 from .._runtime.cancellation import Cancellation
 from .bootstrap import first_to_answer, refuse_wrong_advertising
 from .connection import Connection, Unreachable
+from .debug_log import log
 from .settings import Settings
 from .traffic import Traffic
 
-METADATA = Api("Metadata", 11, 12)
+# Before version 4, asking about a topic may create it.
+METADATA = Api("Metadata", 4, 12, since="0.11", ignorable=("include_topic_authorized_operations",))
 _NO_TOPICS = {"topics": [], "allow_auto_topic_creation": False}
 _SECONDS_TO_AVOID_A_SILENT_BROKER = 10.0
 
@@ -33,7 +35,7 @@ class Broker(NamedTuple):
 
 
 class Cluster:
-    """Safe to use from threads. Each call borrows an idle connection, or opens one."""
+    """Safe to use from threads. Each call takes an idle connection, or opens one."""
 
     def __init__(self, settings: Settings, cancellation: Cancellation | None = None) -> None:
         self.settings = settings
@@ -56,10 +58,6 @@ class Cluster:
         self._advertising_checked = False
         self._home = first_to_answer(settings.bootstrap_servers, settings, self.traffic)
         self._release(self._home)
-        if not self.supports(METADATA):
-            raise ClusterError(
-                f"The broker at {self._home.address} is older than Kafka 2.8, the oldest that we support"
-            )
         self.refresh()
 
     @property
@@ -74,6 +72,11 @@ class Cluster:
 
     def supports(self, api: Api) -> bool:
         return self.version_of(api) is not None
+
+    def require(self, *apis: Api) -> None:
+        """Fail now, in check mode too, if the cluster lacks a request that the real run would send."""
+        for api in apis:
+            self._home.require(api)
 
     def refresh(self, node: int = ANY_BROKER) -> None:
         """Learn the live brokers and the controller anew."""
@@ -138,7 +141,9 @@ class Cluster:
     def ask(self, api: Api, fields: Fields) -> Any:
         """Send to any broker, and to another if that one does not answer. Only for what may be sent twice."""
         failure = None
-        for _attempt in self.backoff():
+        for attempt in self.backoff():
+            if attempt:
+                log.debug("%s: retry %d", api.name, attempt)
             try:
                 return self.call(ANY_BROKER, api, fields)
             except Unreachable as error:

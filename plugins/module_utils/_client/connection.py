@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import random
 import select
 import time
 from collections.abc import Callable
@@ -10,9 +11,12 @@ from contextlib import closing, suppress
 from typing import Any
 
 from .._errors import ClusterError
+from .._protocol import codes
 from .._protocol.address import Address
-from .._protocol.failures import NotKafka, Unreachable, Unsupported
+from .._protocol.failures import LoginRefused, LoginThrottled, NotKafka, Unreachable, Unsupported
 from .._protocol.messages import API_VERSIONS, Api, Fields, decode_reply, encode_request
+from .._runtime.backoff import Backoff
+from .debug_log import log, log_reply
 from .diagnosis import failed_greeting, missing_login
 from .dialing import dial
 from .settings import Settings
@@ -29,6 +33,8 @@ _GRACE_SECONDS = 2.0
 _FRACTION_OF_SESSION_USED = 0.7
 # Brokers refuse a second renewal within one second.
 _SECONDS_BETWEEN_RENEWALS = 1.05
+# How Amazon MSK words its limit on logins a second. The error code is that of a wrong password.
+_LOGIN_RATE_LIMIT = "too many connects"
 
 
 class Connection:
@@ -41,11 +47,29 @@ class Connection:
         self._throttled_until = self._no_renewal_before = 0.0
         self._renew_at = math.inf
         self._last_api = ""
+        failure = ""
+        for attempt in Backoff(settings.timeout):
+            if attempt:
+                # Threads and forks that were refused together must not come back together.
+                time.sleep(random.uniform(0.1, 1))
+            try:
+                self._open()
+                return
+            except LoginThrottled as error:
+                failure = str(error)
+                log.debug("Login to %s: retry %d after its rate limit", address, attempt + 1)
+            except Unreachable as error:
+                log.debug("%s", error)
+                raise
+        raise LoginThrottled(f"{failure}, and did so for {settings.timeout:g} s. Raise timeout, or run fewer tasks at once")
+
+    def _open(self) -> None:
+        # Nearly every broker answers version 0, and one that does not says which it knows.
         self.versions = {API_VERSIONS.key: (0, 0)}
-        self._socket = dial(address, min(settings.timeout, _MOST_SECONDS_TO_CONNECT))
+        self._socket = dial(self.address, min(self._settings.timeout, _MOST_SECONDS_TO_CONNECT))
         try:
             self._greet()
-            self._socket.settimeout(settings.timeout + _GRACE_SECONDS)
+            self._socket.settimeout(self._settings.timeout + _GRACE_SECONDS)
             self._log_in()
         except BaseException:
             self.close()
@@ -56,6 +80,18 @@ class Connection:
         oldest, newest = self.versions.get(api.key, (0, -1))
         version = min(newest, api.newest)
         return version if version >= max(oldest, api.oldest) else None
+
+    def require(self, api: Api) -> int:
+        """The version that would be sent. Fails, naming the nearest thing that works, if there is none."""
+        if (version := self.version_of(api)) is not None:
+            return version
+        offered = self.versions.get(api.key)
+        needs = f"That needs Kafka {api.since} or later, and a service that does not hide it" if api.since else ""
+        versions = ""
+        if offered:
+            versions = f" in versions {api.oldest} to {api.newest}, only in {offered[0]} to {offered[1]}"
+        problem = f"The broker at {self.address} does not offer {api.name}{versions}"
+        raise Unsupported(". ".join(filter(None, (problem, needs, api.instead))))
 
     def call(self, api: Api, fields: Fields, meanwhile: Callable[[], None] | None = None) -> Any:
         """`meanwhile` runs while the broker works on the request."""
@@ -89,17 +125,27 @@ class Connection:
             if self._settings.tls:
                 self._socket = self._settings.tls.wrap(self._socket, self.address)
                 shook_hands = True
-            reply = self._exchange(API_VERSIONS, {}, _LARGEST_GREETING)
+            if self._learn_versions() == codes.UNSUPPORTED_VERSION:
+                self._learn_versions()
         except OSError as error:
             # Once a broker has served this task, the settings are right and the trouble will pass.
             doubtful = not shook_hands and not self._traffic.requests["Metadata"]
             raise failed_greeting(error, self.address, self._settings, probe=doubtful) from error
+
+    def _learn_versions(self) -> int:
+        reply = self._exchange(API_VERSIONS, {}, _LARGEST_GREETING)
         self.versions = {entry.api_key: (entry.min_version, entry.max_version) for entry in reply.api_keys}
+        return int(reply.error_code)
 
     def _log_in(self) -> None:
         if self._settings.login:
             started, self._renew_at = time.monotonic(), math.inf
-            lifetime = self._settings.login.log_in(self.call, self.address)
+            try:
+                lifetime = self._settings.login.log_in(self.call, self.address)
+            except LoginRefused as error:
+                if _LOGIN_RATE_LIMIT in str(error).lower():
+                    raise LoginThrottled(f"The broker at {self.address} limits the rate of logins") from None
+                raise
             self._renew_at = started + (lifetime or math.inf) * _FRACTION_OF_SESSION_USED
 
     def _renew_session(self) -> None:
@@ -119,16 +165,12 @@ class Connection:
     def _exchange(
         self, api: Api, fields: Fields, largest: int = _LARGEST_REPLY, meanwhile: Callable[[], None] | None = None
     ) -> Any:
-        version = self.version_of(api)
-        if version is None:
-            raise Unsupported(
-                f"The broker at {self.address} does not offer {api.name} (version {api.oldest} or later). "
-                f"That needs Kafka {api.since} or later, and a service that does not hide it"
-            )
+        version = self.require(api)
         self._correlation_id = correlation_id = self._correlation_id + 1
         request = encode_request(api, version, fields, correlation_id, self._settings.client_id)
         if (throttled := self._throttled_until - time.monotonic()) > 0:
             time.sleep(throttled)
+        label, started = f"{api.name} v{version} to {self.address}", time.monotonic()
         try:
             if time.monotonic() >= self._renew_at:
                 self._renew_session()
@@ -140,10 +182,12 @@ class Connection:
             if int.from_bytes(frame[:4]) != correlation_id:
                 raise NotKafka(bytes(frame[:4]))
             reply = decode_reply(api, version, frame)[1]
-        except BaseException:
+        except BaseException as error:
             # Half an exchange is left on the socket, so it can serve no other.
             self.close()
+            log.debug("%s: no reply (%s)", label, type(error).__name__)
             raise
+        log_reply(label, time.monotonic() - started, reply)
         self._last_api = api.name
         self._throttled_until = time.monotonic() + getattr(reply, "throttle_time_ms", 0) / 1000
         return reply

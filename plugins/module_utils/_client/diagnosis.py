@@ -41,7 +41,7 @@ def failed_greeting(error: OSError, address: Address, settings: Settings, *, pro
     elif settings.tls:
         guess = f"The broker is starting or stopping, or it {settings.tls.client_certificate_advice}"
     else:
-        guess = "It is starting or stopping, has too many connections, or is not a broker of Kafka 2.8 or later"
+        guess = "It is starting or stopping, has too many connections, or is not a Kafka broker"
     return Unreachable(f"{address} closed the connection without an answer. {guess}")
 
 

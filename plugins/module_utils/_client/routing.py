@@ -14,6 +14,7 @@ from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
 from .cluster import ANY_BROKER, METADATA, Cluster
 from .connection import Unreachable
+from .debug_log import counted_errors, log
 
 Key = TypeVar("Key", bound=Hashable)
 Value = TypeVar("Value")
@@ -21,7 +22,7 @@ Value = TypeVar("Value")
 Route = Callable[[Cluster, Sequence[Key], int], Mapping[Key, "int | ItemResult[Any]"]]
 """Gives each key its broker, or the reason why it has none. The last argument counts earlier attempts."""
 
-FIND_COORDINATOR = Api("FindCoordinator", 2, 4)
+FIND_COORDINATOR = Api("FindCoordinator", 1, 4)
 GROUP, TRANSACTION = 0, 1
 # The controller refuses a request that makes over 10,000 metadata records.
 CONTROLLER_RECORDS = 9000
@@ -76,6 +77,7 @@ def send_sharded(
         if len(remaining) < len(pending) or results[remaining[0]].code == codes.THROTTLING_QUOTA_EXCEEDED:
             backoff.progressed()
         pending = remaining
+        log.debug("%s: retry %d after %s", api.name, attempt + 1, counted_errors(results[key].code for key in pending))
     return results
 
 

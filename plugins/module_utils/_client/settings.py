@@ -12,6 +12,7 @@ from .._options.selection import globs
 from .._options.sources import OptionSources
 from .._protocol.address import Address
 from .._units import parse_count, parse_duration
+from .debug_log import DEBUG_LOG_VARIABLE, start_debug_log
 
 if TYPE_CHECKING:
     from .._security.sasl import Login
@@ -73,6 +74,8 @@ class Settings(NamedTuple):
 
 def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn: Callable[[str], None]) -> Settings:
     """Its errors and warnings quote no secret, since nothing can scrub them yet."""
+    if path := environ.get(DEBUG_LOG_VARIABLE):
+        start_debug_log(path)
     given = gather(params, environ, warn)
     servers = _servers(given)
     timeout = _timeout(given)

@@ -13,15 +13,17 @@ from typing import Any
 from .._api.groups.listing import DESCRIBE_GROUPS
 from .._api.groups.removal import LEAVE_GROUP
 from .._client.cluster import Cluster
-from .._client.routing import send_sharded, to_coordinators, values
+from .._client.routing import FIND_COORDINATOR, send_sharded, to_coordinators, values
 from .._errors import ClusterError, TaskError
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
-JOIN_GROUP = Api("JoinGroup", 5, 5)
-SYNC_GROUP = Api("SyncGroup", 3, 3)
-HEARTBEAT = Api("Heartbeat", 3, 3)
+JOIN_GROUP = Api("JoinGroup", 1, 7)
+SYNC_GROUP = Api("SyncGroup", 0, 4)
+HEARTBEAT = Api("Heartbeat", 0, 4)
+LEASE_APIS = (FIND_COORDINATOR, JOIN_GROUP, SYNC_GROUP, HEARTBEAT, DESCRIBE_GROUPS)
+_LEAVE_GROUP = LEAVE_GROUP._replace(oldest=0)
 
 # The least that a broker accepts by default.
 SESSION_SECONDS = 6.0
@@ -86,7 +88,13 @@ class Lease:
             self._stopped.set()
             with suppress(TaskError):
                 if self._member and not self._lost:
-                    self._send(LEAVE_GROUP, members=[{"member_id": self._member, "group_instance_id": None}])
+                    self._leave()
+
+    def _leave(self) -> None:
+        if self._cluster.supports(LEAVE_GROUP):
+            self._send(LEAVE_GROUP, members=[{"member_id": self._member, "group_instance_id": None}])
+        else:
+            self._send(_LEAVE_GROUP, member_id=self._member)
 
     @contextmanager
     def _fence(self) -> Iterator[None]:

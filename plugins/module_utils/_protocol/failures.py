@@ -9,6 +9,10 @@ class Unreachable(ClusterError):
     """The broker did not answer. A request that writes may or may not have been carried out."""
 
 
+class LoginThrottled(Unreachable):
+    """The broker takes only so many logins a second. The credentials may well be right."""
+
+
 class Unsupported(ClusterError):
     """The broker lacks a request that the task needs."""
 

@@ -1,4 +1,4 @@
-"""Fetch v12's reply, decoded here because kafka-python would copy its records, which are nearly all of its bytes."""
+"""Fetch's reply in versions 5 to 12, decoded here because kafka-python would copy its records, which are nearly all of its bytes."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, TypeVar
 
 Item = TypeVar("Item")
 
-_HEAD = struct.Struct(">ih4x")
+_INT16, _INT32 = struct.Struct(">h"), struct.Struct(">i")
+_ERROR_AND_SESSION = struct.Struct(">h4x")
 _PARTITION = struct.Struct(">ihqqq")
 _ABORTED = struct.Struct(">qq")
 _PREFERRED_REPLICA_BYTES = 4
@@ -34,24 +35,26 @@ class FetchReply(NamedTuple):
     """Each with its partitions: number, error code and contents."""
 
 
-def decode_fetch_reply(body: memoryview) -> FetchReply:
-    reader = _Reader(body)
+def decode_fetch_reply(body: memoryview, version: int) -> FetchReply:
+    reader = _Reader(body, flexible=version >= 12)
 
     def partition() -> tuple[int, int, Fetched]:
         number, code, high_watermark, last_stable, log_start = reader.fixed(_PARTITION)
         aborted = tuple(reader.structs(lambda: reader.fixed(_ABORTED)))
-        reader.take(_PREFERRED_REPLICA_BYTES)
-        return number, code, Fetched(reader.sized(), log_start, last_stable, high_watermark, aborted)
+        reader.take(_PREFERRED_REPLICA_BYTES if version >= 11 else 0)
+        return number, code, Fetched(reader.sized(_INT32), log_start, last_stable, high_watermark, aborted)
 
-    throttle_time_ms, code = reader.fixed(_HEAD)
-    topics = reader.structs(lambda: (str(reader.sized(), "utf-8"), reader.structs(partition)))
+    (throttle_time_ms,) = reader.fixed(_INT32)
+    (code,) = reader.fixed(_ERROR_AND_SESSION) if version >= 7 else (0,)
+    topics = reader.structs(lambda: (str(reader.sized(_INT16), "utf-8"), reader.structs(partition)))
     return FetchReply(throttle_time_ms, code, topics)
 
 
 class _Reader:
-    """Kafka's flexible encoding. Null reads as empty."""
+    """Kafka's two encodings. Null reads as empty."""
 
-    def __init__(self, view: memoryview) -> None:
+    def __init__(self, view: memoryview, *, flexible: bool) -> None:
+        self._flexible = flexible
         self._view = view
         self._position = 0
 
@@ -64,17 +67,20 @@ class _Reader:
     def fixed(self, layout: struct.Struct) -> Any:
         return layout.unpack(self.take(layout.size))
 
-    def sized(self) -> memoryview:
-        return self.take(max(self._unsigned() - 1, 0))
+    def sized(self, length: struct.Struct) -> memoryview:
+        return self.take(self._length(length))
 
     def structs(self, read: Callable[[], Item]) -> list[Item]:
         items = []
-        for _item in range(self._unsigned() - 1):
+        for _item in range(self._length(_INT32)):
             items.append(read())
-            for _tagged_field in range(self._unsigned()):
+            for _tagged_field in range(self._unsigned() if self._flexible else 0):
                 self._unsigned()
                 self.take(self._unsigned())
         return items
+
+    def _length(self, layout: struct.Struct) -> int:
+        return max(self._unsigned() - 1 if self._flexible else int(self.fixed(layout)[0]), 0)
 
     def _unsigned(self) -> int:
         number = shift = 0

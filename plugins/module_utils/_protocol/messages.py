@@ -30,15 +30,19 @@ class Api(NamedTuple):
     name: str
     oldest: int
     newest: int
-    since: str = "2.8"
-    """The first Kafka that has `oldest`, for the message to those who run an older one."""
+    since: str | None = None
+    """The first Kafka that has `oldest`, if that is a recent one."""
     writes: bool = False
     schema: Schema | None = None
     """For a request that kafka-python does not ship."""
     encode: Callable[[Mapping[str, Any]], list[bytes]] | None = None
     """In place of kafka-python's encoder, for a version that is not flexible. Gives the body in parts."""
-    decode: Callable[[memoryview], Any] | None = None
-    """In place of kafka-python's decoder."""
+    decode: Callable[[memoryview, int], Any] | None = None
+    """In place of kafka-python's decoder. Takes the body and its version."""
+    ignorable: tuple[str, ...] = ()
+    """Fields that are left out where the version lacks them, because the request means the same without."""
+    instead: str = ""
+    """The nearest thing that works on a cluster without this request."""
 
     def validating(self, validate_only: bool) -> Api:
         """The same request, which writes nothing when it carries `validate_only`."""
@@ -49,8 +53,7 @@ class Api(NamedTuple):
         return int(_message_class(self, "Request").API_KEY)
 
 
-API_VERSIONS = Api("ApiVersions", 0, 0)
-"""The one version that every broker answers before it has told which it knows."""
+API_VERSIONS = Api("ApiVersions", 0, 2)
 
 
 def kafka_python(submodule: str) -> Any:
@@ -146,7 +149,10 @@ def encode_request(api: Api, version: int, fields: Fields, correlation_id: int, 
     if api.encode:
         parts = [struct.pack(">hhi", api.key, version, correlation_id), short_string(client_id), *api.encode(values)]
         return b"".join([sum(map(len, parts)).to_bytes(4), *parts])
-    request = _container(_message_class(api, "Request"), values, version)
+    request_class = _message_class(api, "Request")
+    if lacking := [name for name in api.ignorable if not request_class.fields[name].for_version_q(version)]:
+        values = {name: value for name, value in values.items() if name not in lacking}
+    request = _container(request_class, values, version)
     request.with_header(correlation_id=correlation_id, client_id=client_id)
     frame: bytes = request.encode(header=True, framed=True)
     return frame
@@ -159,4 +165,4 @@ def decode_reply(api: Api, version: int, frame: memoryview) -> tuple[int, Any]:
     # A flexible header ends with its count of tagged fields, of which Kafka defines none.
     flexible = reply_class.flexible_version_q(version) and api.name != "ApiVersions"
     body = frame[5 if flexible else 4 :]
-    return correlation_id, api.decode(body) if api.decode else reply_class.decode(body, version=version)
+    return correlation_id, api.decode(body, version) if api.decode else reply_class.decode(body, version=version)

@@ -21,10 +21,14 @@ def random_partition(chance):
     }
 
 
-def encoded(topics):
-    responses = [{"topic": name, "partitions": partitions} for name, partitions in topics.items()]
-    fields = {"throttle_time_ms": 9, "error_code": 0, "session_id": 5, "responses": responses}
-    return memoryview(_container(_message_class(FETCH, "Response"), fields, FETCH.newest).encode())
+def encoded(topics, version=FETCH.newest):
+    def known(partition):
+        return {name: value for name, value in partition.items() if name != "current_leader" or version >= 12}
+
+    responses = [{"topic": name, "partitions": list(map(known, partitions))} for name, partitions in topics.items()]
+    session = {"error_code": 0, "session_id": 5} if version >= 7 else {}
+    fields = {"throttle_time_ms": 9, **session, "responses": responses}
+    return memoryview(_container(_message_class(FETCH, "Response"), fields, version).encode())
 
 
 def expected(partition):
@@ -38,10 +42,11 @@ def test_every_field_is_read_and_tagged_ones_are_passed_over(seed):
     chance = random.Random(seed)
     topics = {"t" * size: [random_partition(chance) for _ in range(chance.randrange(4))] for size in (1, 200, 3)}
     wanted = [(name, list(map(expected, partitions))) for name, partitions in topics.items()]
-    assert decode_fetch_reply(encoded(topics)) == (9, 0, wanted)
+    for version in range(FETCH.oldest, FETCH.newest + 1):
+        assert decode_fetch_reply(encoded(topics, version), version) == (9, 0, wanted)
 
 
 def test_a_reply_that_ends_inside_its_records_is_refused():
     partition = {**random_partition(random.Random(0)), "records": bytes(1000)}
     with pytest.raises(ValueError, match="ends early"):
-        decode_fetch_reply(encoded({"t": [partition]})[:-500])
+        decode_fetch_reply(encoded({"t": [partition]})[:-500], FETCH.newest)

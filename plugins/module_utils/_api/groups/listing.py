@@ -19,8 +19,8 @@ from ..._protocol.messages import Api
 from ..._runtime.threads import in_parallel
 from ..acls import read_cluster_rights
 
-DESCRIBE_GROUPS = Api("DescribeGroups", 5, 5)
-LIST_GROUPS = Api("ListGroups", 4, 5)
+DESCRIBE_GROUPS = Api("DescribeGroups", 0, 5, ignorable=("include_authorized_operations",))
+LIST_GROUPS = Api("ListGroups", 0, 5)
 GROUP_NOT_FOUND = 69
 
 
@@ -37,18 +37,17 @@ def state_name(state: str) -> str:
 
 def list_groups(cluster: Cluster) -> dict[str, Group]:
     """The groups that the caller is shown, without their members. Fails unless every coordinator answers."""
-    groups = {
-        entry.group_id: Group(
-            entry.group_id,
-            (getattr(entry, "group_type", "") or CLASSIC).lower(),
-            state_name(entry.group_state),
-            node,
-            entry.protocol_type,
-        )
-        for node, reply in list_everywhere(cluster, _GROUPS, LIST_GROUPS, {}).items()
-        for entry in reply.groups
-        if entry.group_state != "Dead"
-    }
+    groups = {}
+    for node, reply in list_everywhere(cluster, _GROUPS, LIST_GROUPS, {}).items():
+        states = {entry.group_id: entry.group_state for entry in reply.groups}
+        # Before version 4, the list has no states. A group that the older DescribeGroups calls dead may be of a new type.
+        if stateless := [name for name, state in states.items() if not state]:
+            described = cluster.call(node, DESCRIBE_GROUPS, {"groups": stateless}).groups
+            states.update((entry.group_id, entry.group_state) for entry in described if entry.group_state != "Dead")
+        for entry in reply.groups:
+            if (state := states[entry.group_id]) != "Dead":
+                group_type = (entry.group_type or CLASSIC).lower()
+                groups[entry.group_id] = Group(entry.group_id, group_type, state_name(state), node, entry.protocol_type)
     return dict(sorted(groups.items()))
 
 

@@ -18,8 +18,8 @@ from .listing import GROUP_NOT_FOUND, to_listed_coordinators
 Positions = dict[TopicPartition, Position]
 
 _ERROR = "error_code:int16 error_message:string?"
-OFFSET_FETCH = Api("OffsetFetch", 7, 9)
-OFFSET_COMMIT = Api("OffsetCommit", 8, 9, writes=True)
+OFFSET_FETCH = Api("OffsetFetch", 2, 9)
+OFFSET_COMMIT = Api("OffsetCommit", 2, 9, writes=True)
 DESCRIBE_SHARE_OFFSETS = Api(
     "DescribeShareGroupOffsets",
     0,

@@ -17,9 +17,9 @@ from .listing import GROUP_NOT_FOUND
 from .members import GROUPS_A_REQUEST
 from .offsets import for_each_group, partition_codes
 
-DELETE_GROUPS = Api("DeleteGroups", 2, 2, writes=True)
+DELETE_GROUPS = Api("DeleteGroups", 0, 2, writes=True)
 OFFSET_DELETE = Api("OffsetDelete", 0, 0, writes=True)
-LEAVE_GROUP = Api("LeaveGroup", 4, 4)
+LEAVE_GROUP = Api("LeaveGroup", 3, 4)
 REMOVE_MEMBERS = LEAVE_GROUP._replace(writes=True)
 DELETE_SHARE_OFFSETS = Api(
     "DeleteShareGroupOffsets",

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from ..._api.controller import require_cluster_right
 from ..._api.features import read_features
-from ..._api.quorum import ADD_VOTER, Quorum, add_voter, read_quorum, remove_voter
+from ..._api.quorum import ADD_VOTER, REMOVE_VOTER, Quorum, add_voter, read_quorum, remove_voter
 from ..._engine.resource import Resource
 from ..._engine.session import Session
 from ..._errors import ClusterError, listed
@@ -45,6 +45,7 @@ class VoterResource(Resource[Quorum]):
     def validate(self, plan: Plan) -> None:
         # Here and not in the plan, since an approval may have left out the step that made a later one safe.
         voters_after(plan.of(VoterChange), self._quorum)
+        self.session.cluster.require(REMOVE_VOTER)
         require_cluster_right(self.session.cluster, "alter", plan.changes[0])
 
     def apply(self, plan: Plan) -> None:
