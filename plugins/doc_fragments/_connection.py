@@ -173,4 +173,6 @@ requirements:
 notes:
   - Each connection option also comes from the environment, as C(KAFKA_) and its name in capitals. An option beats the
     environment, which beats O(client_properties).
+  - Set E(KAFKA_DEBUG_LOG) to a file's path to have a line added to it for each request, with its API, broker, errors
+    and retries. The file is on the host where the module runs, and holds no secret and no record.
 """

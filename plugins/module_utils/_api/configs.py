@@ -15,7 +15,13 @@ from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
 
 DESCRIBE_CONFIGS = Api("DescribeConfigs", 1, 4)
-ALTER_CONFIGS = Api("IncrementalAlterConfigs", 0, 1, writes=True, instead="Change configs with the service's own tools, or give them when the topic is created")
+ALTER_CONFIGS = Api(
+    "IncrementalAlterConfigs",
+    0,
+    1,
+    writes=True,
+    instead="Change configs with the service's own tools, or give them when the topic is created",
+)
 TOPIC, BROKER, BROKER_LOGGER, CLIENT_METRICS, GROUP = 2, 4, 8, 16, 32
 _SET, _DELETE = 0, 1
 _RESOURCES_A_REQUEST = 2000

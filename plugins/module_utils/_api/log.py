@@ -73,7 +73,12 @@ def fetch_outcomes(
 
 
 def fetch(
-    cluster: Cluster, offsets: Mapping[TopicPartition, int], partition_bytes: int = 1 << 20, *, committed: bool = True
+    cluster: Cluster,
+    offsets: Mapping[TopicPartition, int],
+    partition_bytes: int = 1 << 20,
+    *,
+    committed: bool = True,
+    retry_on: Collection[int] = LEADER_RETRIES,
 ) -> dict[TopicPartition, ItemResult[Fetched]]:
     """One read of each partition, joining no group. All of it is held in memory at once."""
     return send_sharded(
@@ -85,7 +90,7 @@ def fetch(
             {key: offsets[key] for key in keys}, partition_bytes, _FETCH_BYTES, committed=committed
         ),
         outcomes=fetch_outcomes,
-        retry_on=LEADER_RETRIES,
+        retry_on=retry_on,
     )
 
 

@@ -15,7 +15,13 @@ from .._protocol.messages import Api
 from .._runtime.threads import in_parallel
 
 LIST_OFFSETS = Api("ListOffsets", 2, 8)
-DELETE_RECORDS = Api("DeleteRecords", 0, 2, writes=True, instead="To remove records there, lower the topic's retention with kafka_retention, or delete the topic and create it again")
+DELETE_RECORDS = Api(
+    "DeleteRecords",
+    0,
+    2,
+    writes=True,
+    instead="To remove records there, lower the topic's retention with kafka_retention, or delete the topic and create it again",
+)
 DESCRIBE_LOG_DIRS = Api("DescribeLogDirs", 1, 4)
 LATEST, EARLIEST = -1, -2
 CONSUMER, DEBUGGING_CONSUMER = -1, -2

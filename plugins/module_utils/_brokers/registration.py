@@ -6,7 +6,13 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._api.controller import UNREGISTER_BROKER, Registration, registrations_at, require_cluster_right, unregister_broker
+from .._api.controller import (
+    UNREGISTER_BROKER,
+    Registration,
+    registrations_at,
+    require_cluster_right,
+    unregister_broker,
+)
 from .._api.log_dirs import read_disks, why_topics_may_be_hidden
 from .._api.topics import list_topics
 from .._client.propagation import confirm, read_consistent

@@ -61,7 +61,9 @@ class Connection:
             except Unreachable as error:
                 log.debug("%s", error)
                 raise
-        raise LoginThrottled(f"{failure}, and did so for {settings.timeout:g} s. Raise timeout, or run fewer tasks at once")
+        raise LoginThrottled(
+            f"{failure}, and did so for {settings.timeout:g} s. Raise timeout, or run fewer tasks at once"
+        )
 
     def _open(self) -> None:
         # Nearly every broker answers version 0, and one that does not says which it knows.

@@ -21,6 +21,8 @@ class BorrowedConfig(NamedTuple):
     """The value that each had in force, its own or inherited."""
     resumable: bool = False
     """Only the task that borrowed it may revert it, since its unfinished work depends on it."""
+    via: Mapping[str, str] = {}
+    """Values that a revert sets on its way, where the cluster refuses the direct change."""
 
     @classmethod
     def from_journal(cls, body: Mapping[str, Any]) -> BorrowedConfig:
@@ -32,6 +34,7 @@ class BorrowedConfig(NamedTuple):
             original=body["original"],
             effective=body["effective"],
             resumable=body["resumable"],
+            via=body.get("via", {}),
         )
 
     def to_journal(self) -> dict[str, object]:
@@ -44,14 +47,20 @@ class BorrowedConfig(NamedTuple):
             "original": self.original,
             "effective": self.effective,
             "resumable": self.resumable,
+            **({"via": self.via} if self.via else {}),
         }
+
+    @property
+    def returns_to_both_policies(self) -> bool:
+        return {"compact", "delete"} <= set(list_items(self.effective.get(POLICY) or ""))
+
+    def _is_in_force(self, configs: Configs, key: str) -> bool:
+        return holds(configs, key, self.borrowed[key]) or (key in self.via and holds(configs, key, self.via[key]))
 
     def outstanding(self, configs: Configs) -> BorrowedConfig:
         """Without the keys that are no longer ours to revert. One that someone has set since is theirs."""
         keys = [
-            key
-            for key, value in self.borrowed.items()
-            if holds(configs, key, value) or holds(configs, key, self.original[key])
+            key for key in self.borrowed if self._is_in_force(configs, key) or holds(configs, key, self.original[key])
         ]
         if POLICY in self.borrowed and POLICY in configs and POLICY not in keys:
             was, now = (list_items(policy or "") for policy in (self.effective[POLICY], configs[POLICY].value))
@@ -69,6 +78,6 @@ class BorrowedConfig(NamedTuple):
                 value=self.effective[key], source=DEFAULT_SOURCE if original is None else TOPIC_OVERRIDE, synonyms=()
             )
             for key, original in self.outstanding(configs).original.items()
-            if holds(configs, key, self.borrowed[key])
+            if self._is_in_force(configs, key)
         }
         return {**configs, **reverted}

@@ -1,4 +1,4 @@
-"""Borrowing a topic's configs and giving them back, with the journal written first."""
+"""Borrowing a topic's configs and reverting them, with the journal written first."""
 
 from __future__ import annotations
 
@@ -6,21 +6,35 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .._api.configs import alter_configs, confirm_topic_configs, read_topic_configs
-from .._api.topics import list_topics
-from .._errors import ClusterError, listed, raise_all
+from .._api.configs import alter_configs, confirm_topic_configs, read_topic_configs, refused_edits
+from .._api.topics import list_topics, replaced_topics
+from .._errors import ClusterError, TopicGoneError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
 from .._model.topics import Topic
+from .._plan.guards import Refused
+from .._plan.plan import Refusal
+from .._plan.retention import POLICY
 from .._protocol import codes
+from .._protocol.codes import ItemResult
 from .borrowed_config import BorrowedConfig
+from .entries import BORROW, EntryKey
 from .journal import Journal
 
-BORROW = "borrow"
+__all__ = [
+    "BORROW",
+    "OriginalConfigs",
+    "borrow",
+    "borrowed",
+    "borrowed_on",
+    "forget_deleted",
+    "read_original_configs",
+    "revert_borrowed",
+]
 
 
 class OriginalConfigs(NamedTuple):
     configs: dict[str, Configs]
-    """By topic name, as they are once every loan is given back."""
+    """By topic name, as they are once all that is borrowed has been reverted."""
     borrowed_configs: dict[str, BorrowedConfig]
 
 
@@ -32,24 +46,21 @@ def borrowed_on(journal: Journal, topics: Collection[Topic]) -> dict[str, Borrow
 def read_original_configs(
     journal: Journal, topics: Collection[Topic], keys: Collection[str] | None = None
 ) -> OriginalConfigs:
-    """The topics' real configs, seen through any borrowed values. Mind `journal.blind_spot`."""
-    subjects = {(BORROW, topic.identity) for topic in topics}
+    """The topics' real configs, seen through any borrowed values. Mind `journal.unreadable_reason`."""
+    entry_keys = {EntryKey(BORROW, topic.identity) for topic in topics}
     for _attempt in journal.cluster.backoff():
-        lent = {key for borrowed_config in borrowed_on(journal, topics).values() for key in borrowed_config.borrowed}
-        wanted = None if keys is None else {*keys, *lent}
+        borrowed_keys = {key for entry in borrowed_on(journal, topics).values() for key in entry.borrowed}
+        wanted = None if keys is None else {*keys, *borrowed_keys}
         configs = read_topic_configs(journal.cluster, [topic.name for topic in topics], wanted)
-        # A loan taken or repaid while we read could make borrowed values look real.
-        if not topics or subjects.isdisjoint(journal.refresh()):
-            borrowed_configs = borrowed_on(journal, topics)
-            originals = {
-                name: borrowed_config.reverted(configs[name]) for name, borrowed_config in borrowed_configs.items()
+        # If another run borrowed or reverted while we read, borrowed values could look real.
+        if not topics or entry_keys.isdisjoint(journal.refresh()):
+            entries = borrowed_on(journal, topics)
+            originals = {name: entry.reverted(configs[name]) for name, entry in entries.items()}
+            # The task that resumes its work borrows all of it again.
+            outstanding = {
+                name: entry if entry.resumable else entry.outstanding(configs[name]) for name, entry in entries.items()
             }
-            # The task that resumes a loan borrows all of it again.
-            borrowed_configs = {
-                name: borrowed_config if borrowed_config.resumable else borrowed_config.outstanding(configs[name])
-                for name, borrowed_config in borrowed_configs.items()
-            }
-            return OriginalConfigs(configs | originals, borrowed_configs)
+            return OriginalConfigs(configs | originals, outstanding)
     raise ClusterError("Other runs keep borrowing these topics' configs. Let them end, and run this task again")
 
 
@@ -60,87 +71,103 @@ def borrow(
     purpose: str,
     *,
     resumable: bool = False,
-) -> None:
-    """Set `values`, by topic name, until `give_back`. Hold the topics first. Taking a resumable loan again is fine."""
+    optional: Mapping[str, Collection[str]] | None = None,
+) -> dict[str, dict[str, str]]:
+    """Set `values`, by topic name, until `revert_borrowed`. Hold the topics first. A resumable task may call it again.
+
+    The keys that `optional` lists for a topic are left alone where the cluster refuses them. Returns those, with why.
+    """
     cluster = journal.cluster
     forget_deleted(journal)
     earlier = borrowed_on(journal, topics)
-    unfinished = [
-        borrowed_config
-        for borrowed_config in earlier.values()
-        if borrowed_config.resumable and borrowed_config.purpose != purpose
-    ]
+    unfinished = [entry for entry in earlier.values() if entry.resumable and entry.purpose != purpose]
     raise_all(
-        (
-            f"{borrowed_config.topic} has an unfinished {borrowed_config.purpose}. Run that again first"
-            for borrowed_config in unfinished
-        ),
-        ClusterError,
+        (f"{entry.topic} has an unfinished {entry.purpose}. Run that again first" for entry in unfinished), ClusterError
     )
     revert_borrowed(journal, topics, resumable_too=False)
+    doubtful = {topic.name: values[topic.name] for topic in topics if optional and optional.get(topic.name)}
+    skipped = {
+        name: reasons
+        for name, refused in refused_edits(cluster, doubtful).items()
+        if (reasons := {key: reason for key, reason in refused.items() if optional and key in optional[name]})
+    }
     keys = {key for topic in topics for key in values[topic.name]}
-    keys.update(key for borrowed_config in earlier.values() for key in borrowed_config.borrowed)
+    keys.update(key for entry in earlier.values() for key in entry.borrowed)
     originals = read_original_configs(journal, topics, keys)
-    borrowed_configs = {}
+    entries = {}
     for topic in topics:
         configs = originals.configs[topic.name]
         kept = originals.borrowed_configs[topic.name].borrowed if topic.name in originals.borrowed_configs else {}
-        borrowed = {**kept, **values[topic.name]}
-        original = {key: overrides(configs).get(key) for key in borrowed}
-        effective = {key: configs[key].value if key in configs else None for key in borrowed}
-        borrowed_configs[topic.identity] = BorrowedConfig(
-            topic.name, topic.id, purpose, borrowed, original, effective, resumable
-        )
+        new = {key: value for key, value in values[topic.name].items() if key not in skipped.get(topic.name, ())}
+        if borrowed := {**kept, **new}:
+            original = {key: overrides(configs).get(key) for key in borrowed}
+            effective = {key: configs[key].value if key in configs else None for key in borrowed}
+            entries[topic] = BorrowedConfig(topic.name, topic.id, purpose, borrowed, original, effective, resumable)
     # A cancel waits, or its undoing could overtake the request that it undoes.
     with cluster.cancellation.shield():
-        journal.write(
-            BORROW, {identity: borrowed_config.to_journal() for identity, borrowed_config in borrowed_configs.items()}
-        )
-        _alter(
-            journal,
-            {borrowed_config.topic: borrowed_config.borrowed for borrowed_config in borrowed_configs.values()},
-            f"borrow for the {purpose}",
-        )
+        journal.write(BORROW, {topic.identity: entry.to_journal() for topic, entry in entries.items()})
+        # Configs are altered by name, and waiting for the claim may have taken long.
+        if replaced := replaced_topics(cluster, {topic.name: topic.id for topic in topics}):
+            raise Refused([Refusal("drift", name, f"{name} was created anew while this task ran") for name in replaced])
+        edits = {entry.topic: entry.borrowed for entry in entries.values()}
+        _conclude(journal, edits, alter_configs(cluster, edits), f"borrow for the {purpose}")
+    return skipped
 
 
 def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_too: bool = True) -> None:
-    """Repay whatever loans these topics have, each in one request. Hold the topics first."""
-    borrowed_configs = {
-        name: borrowed_config
-        for name, borrowed_config in borrowed_on(journal, topics).items()
-        if resumable_too or not borrowed_config.resumable
+    """Put back whatever is borrowed of these topics, each in one request. Hold the topics first."""
+    entries = {
+        name: entry for name, entry in borrowed_on(journal, topics).items() if resumable_too or not entry.resumable
     }
-    if not borrowed_configs:
+    if not entries:
         return
-    cluster = journal.cluster
-    with cluster.cancellation.shield():
-        # Configs are altered by name, and a namesake made since owes nothing.
-        existing = list_topics(cluster, list(borrowed_configs)).topics
-        owing = {
-            name: borrowed_config
-            for name, borrowed_config in borrowed_configs.items()
-            if name in existing and existing[name].id == borrowed_config.topic_id
+    with journal.cluster.cancellation.shield():
+        edits = _originals_to_set(journal, entries)
+        outcomes = alter_configs(journal.cluster, edits)
+        stepping = {
+            topic: entries[topic.name]._replace(via={POLICY: "compact"})
+            for topic in topics
+            if topic.name in outcomes and outcomes[topic.name].code in codes.REFUSED_CONFIG
+            if POLICY in edits[topic.name] and entries[topic.name].returns_to_both_policies
         }
-        configs = read_topic_configs(
-            cluster, owing, {key for borrowed_config in owing.values() for key in borrowed_config.borrowed}
-        )
-        # A key that still shows its original is sent too: the broker that answered may not have heard of the loan yet.
-        _alter(
-            journal,
-            {name: borrowed_config.outstanding(configs[name]).original for name, borrowed_config in owing.items()},
-            "give back",
-        )
-        journal.write(BORROW, {topic.identity: None for topic in topics if topic.name in borrowed_configs})
+        if stepping:
+            # Some services go from delete to compact,delete only by way of compact, under which no record expires.
+            journal.write(BORROW, {topic.identity: entry.to_journal() for topic, entry in stepping.items()})
+            replaced = replaced_topics(journal.cluster, {topic.name: topic.id for topic in stepping})
+            steps = {topic.name: entry.via for topic, entry in stepping.items() if topic.name not in replaced}
+            stepped = [name for name, outcome in alter_configs(journal.cluster, steps).items() if not outcome.code]
+            confirm_topic_configs(journal.cluster, {name: steps[name] for name in stepped})
+            outcomes |= alter_configs(journal.cluster, {name: edits[name] for name in stepped})
+        _conclude(journal, edits, outcomes, "revert")
+        journal.write(BORROW, {topic.identity: None for topic in topics if topic.name in entries})
+
+
+def _originals_to_set(journal: Journal, entries: Mapping[str, BorrowedConfig]) -> dict[str, Edits]:
+    """Configs are altered by name, so the ids are checked last: nothing of a namesake made since is ours."""
+    ids = {name: entry.topic_id for name, entry in entries.items()}
+    keys = {key for entry in entries.values() for key in entry.borrowed}
+    try:
+        configs = read_topic_configs(journal.cluster, entries, keys)
+    except TopicGoneError:
+        configs = read_topic_configs(journal.cluster, ids.keys() - replaced_topics(journal.cluster, ids), keys)
+    replaced = replaced_topics(journal.cluster, ids)
+    # A key that still shows its original is sent too: the broker that answered may not have heard of the borrowing yet.
+    return {name: entries[name].outstanding(configs[name]).original for name in configs if name not in replaced}
 
 
 @contextmanager
 def borrowed(
-    journal: Journal, topics: Collection[Topic], values: Mapping[str, Mapping[str, str]], purpose: str
+    journal: Journal,
+    topics: Collection[Topic],
+    values: Mapping[str, Mapping[str, str]],
+    purpose: str,
+    *,
+    optional: Mapping[str, Collection[str]] | None = None,
 ) -> Iterator[None]:
-    """A loan for the length of a block. After a kill, the next run on each topic gives it back."""
+    """Borrow for the length of a block. After a kill, the next run on each topic reverts it."""
     try:
         if topics:
-            borrow(journal, topics, values, purpose)
+            borrow(journal, topics, values, purpose, optional=optional)
         yield
     finally:
         revert_borrowed(journal, topics, resumable_too=False)
@@ -148,7 +175,7 @@ def borrowed(
 
 def forget_deleted(journal: Journal, kind: str = BORROW) -> None:
     """Drop the entries of one kind whose `topic` and `topic_id` name a topic that no longer exists."""
-    bodies = {subject: entry.body for subject, entry in journal.entries(kind).items()}
+    bodies = {subject: entry.body for subject, entry in journal.entries(kind, skip_damaged=True).items()}
     listing = list_topics(journal.cluster, sorted({body["topic"] for body in bodies.values()}))
     ids = {name: topic.id for name, topic in listing.topics.items()}
     gone = [
@@ -159,10 +186,11 @@ def forget_deleted(journal: Journal, kind: str = BORROW) -> None:
     journal.write(kind, dict.fromkeys(gone))
 
 
-def _alter(journal: Journal, edits: Mapping[str, Edits], doing: str) -> None:
-    results = alter_configs(journal.cluster, edits)
-    failed = {name: outcome for name, outcome in results.items() if outcome.code not in (0, codes.UNKNOWN_TOPIC)}
-    confirm_topic_configs(journal.cluster, {name: edits[name] for name in results if not results[name].code})
+def _conclude(
+    journal: Journal, edits: Mapping[str, Edits], outcomes: Mapping[str, ItemResult[None]], doing: str
+) -> None:
+    failed = {name: outcome for name, outcome in outcomes.items() if outcome.code not in (0, codes.UNKNOWN_TOPIC)}
+    confirm_topic_configs(journal.cluster, {name: edits[name] for name in outcomes if not outcomes[name].code})
     raise_all(
         (
             f"Cannot {doing} {listed(edits[name])} of {name}: {outcome.explanation}. "

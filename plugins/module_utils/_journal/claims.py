@@ -17,10 +17,12 @@ from .._protocol import codes
 from .._runtime.backoff import Backoff
 from .._runtime.progress import Progress
 from .._units import show_time
-from .journal import Journal, JournalEntry
-from .lease import Lease, live_runs
+from .entries import CLAIM, JournalEntry, is_claim
+from .journal import Journal
+from .lease import LEASE_APIS, Lease, live_runs
 
-CLAIM = "claim"
+__all__ = ["CLAIM", "Claims"]
+
 _SUBJECTS_A_CLAIM = 5000
 
 
@@ -35,6 +37,7 @@ class Claims:
     def require_rights(self) -> None:
         """Validates every task that will hold something. Writes nothing."""
         self.journal.require_writable()
+        self.journal.cluster.require(*LEASE_APIS)
         if Lease(self.journal.cluster).forbidden():
             raise self.journal.unusable(codes.missing_right("read", "the groups with the prefix", self.journal.name))
 
@@ -72,9 +75,10 @@ class Claims:
         }
         stack.callback(self._release, list(claims), subjects)
         self.journal.write(CLAIM, claims)
-        place = max(self.journal.entries(CLAIM)[key].offset for key in claims)
+        place = max(self._claims()[key].offset for key in claims)
         self._await_turn(place, set(subjects), lease)
         self._held.update(subjects)
+        self.journal.own_subjects.update(subjects)
 
     def _await_turn(self, place: int, subjects: set[str], lease: Lease) -> None:
         cluster = self.journal.cluster
@@ -102,7 +106,12 @@ class Claims:
 
     def _of_others(self) -> dict[str, JournalEntry]:
         own = self._lease.run if self._lease else None
-        return {key: claim for key, claim in self.journal.entries(CLAIM).items() if claim.body["run"] != own}
+        return {key: claim for key, claim in self._claims().items() if claim.body["run"] != own}
+
+    def _claims(self) -> dict[str, JournalEntry]:
+        """A damaged claim names no run that could be alive."""
+        entries = self.journal.entries(CLAIM, skip_damaged=True)
+        return {key: entry for key, entry in entries.items() if is_claim(entry.body)}
 
     def _release(self, keys: list[str], subjects: list[str]) -> None:
         self._held.difference_update(subjects)

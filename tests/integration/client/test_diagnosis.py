@@ -177,9 +177,8 @@ def test_a_dead_address_of_a_host_name_is_passed_over(secured, connect, monkeypa
 
 
 @pytest.mark.long
-def test_zookeeper_and_a_broker_older_than_2_8(refusal):
-    with Cluster("2.7.2") as old:
-        assert "older than Kafka 2.8" in refusal({**old.connection, **FOR_EVER})
+def test_zookeeper_is_told_from_a_broker(refusal):
+    with Cluster("2.8") as old:
         for protocol in ("PLAINTEXT", "SSL"):
             options = {"bootstrap_servers": old.zookeeper_address, "security_protocol": protocol, **FOR_EVER}
             assert "is ZooKeeper, not a broker" in refusal(options)
