@@ -4,17 +4,23 @@ from __future__ import annotations
 
 import contextlib
 import socket
+import struct
 import threading
 import time
 from collections import Counter
 
 from tests.localkafka.ports import LOOPBACK, free_port
 
-PRODUCE, FETCH = 0, 1
+PRODUCE, FETCH, API_VERSIONS, SASL_AUTHENTICATE = 0, 1, 18, 36
+_UNSUPPORTED_VERSION, _SASL_AUTHENTICATION_FAILED = 35, 58
 
 
 class Proxy:
-    """Forwards `port` to `target_port`. `delay` holds each reply back; `requests` counts requests by API key."""
+    """Forwards `port` to `target_port`. `delay` holds each reply back; `requests` counts requests by API key.
+
+    `versions` narrows what the broker offers: by API key, the lowest and highest version, or None to hide the API.
+    The next `logins_to_refuse` logins fail as they do over Amazon MSK's limit.
+    """
 
     def __init__(self, target_port, port=None):
         self.port = port or free_port()
@@ -22,6 +28,7 @@ class Proxy:
         self.connection = {"bootstrap_servers": self.address}
         self.client_config = {"bootstrap.servers": self.address}
         self.delay, self.requests, self.faults_fired = 0.0, Counter(), 0
+        self.versions, self.logins_to_refuse = {}, 0
         self._target, self._faults, self._sockets, self._lock = (LOOPBACK, target_port), {}, set(), threading.Lock()
         self._listener = socket.create_server((LOOPBACK, self.port))
         threading.Thread(target=self._accept, daemon=True).start()
@@ -80,16 +87,53 @@ class Proxy:
                 fault = self._fault_for(request)
                 if fault == "drop":
                     break
-                doomed[request[8:12]] = fault  # By correlation id.
+                api_key, version = struct.unpack_from(">hh", request, 4)
+                if own_reply := self._own_reply(api_key, version):
+                    client.sendall(_framed(request[8:12] + own_reply))
+                    continue
+                if not self._offers(api_key, version):
+                    break
+                doomed[request[8:12]] = (fault, api_key, version)  # By correlation id.
                 broker.sendall(request)
             _hang_up(client, broker)
             self._sockets -= {client, broker}
 
+    def _offers(self, api_key, version):
+        lowest, highest = self.versions.get(api_key, (version, version)) or (0, -1)
+        return lowest <= version <= highest
+
+    def _own_reply(self, api_key, version):
+        if api_key == API_VERSIONS and not self._offers(api_key, version):
+            return struct.pack(">hihhh", _UNSUPPORTED_VERSION, 1, api_key, *self.versions[api_key])
+        with self._lock:
+            if api_key != SASL_AUTHENTICATE or version != 2 or not self.logins_to_refuse:
+                return None
+            self.logins_to_refuse -= 1
+        message = b"[0b7c]: Too many connects"
+        return struct.pack(
+            f">bhb{len(message)}sbqb", 0, _SASL_AUTHENTICATION_FAILED, len(message) + 1, message, 1, 0, 0
+        )
+
+    def _narrowed(self, reply, version):
+        """From version 3 the count is a varint, which fits one byte, and each entry ends with empty tags."""
+        flexible = version >= 3 and not int.from_bytes(reply[8:10])
+        start, size = (11, 7) if flexible else (14, 6)
+        count = int.from_bytes(reply[10:start]) - flexible
+        entries = []
+        for position in range(start, start + count * size, size):
+            api_key, lowest, highest = struct.unpack_from(">hhh", reply, position)
+            if offered := self.versions.get(api_key, (lowest, highest)):
+                entry = struct.pack(">hhh", api_key, max(lowest, offered[0]), min(highest, offered[1]))
+                entries.append(entry.ljust(size, b"\0"))
+        counted = (len(entries) + flexible).to_bytes(start - 10)
+        return _framed(reply[4:10] + counted + b"".join(entries) + reply[start + count * size :])
+
     def _pass_replies(self, broker, client, doomed):
         silent = False
         with contextlib.suppress(OSError):
-            for reply in _frames(broker):
-                fault = doomed.pop(reply[4:8], None)
+            for frame in _frames(broker):
+                fault, api_key, version = doomed.pop(frame[4:8], (None, None, None))
+                reply = self._narrowed(frame, version) if api_key == API_VERSIONS and self.versions else frame
                 time.sleep(self.delay)
                 if fault == "cut":
                     client.sendall(reply[: len(reply) // 2])
@@ -98,6 +142,10 @@ class Proxy:
                 if not silent:
                     client.sendall(reply)
         _hang_up(client, broker)
+
+
+def _framed(body):
+    return len(body).to_bytes(4) + body
 
 
 def _frames(source):

@@ -20,7 +20,7 @@ DELETE_RECORDS = Api(
     0,
     2,
     writes=True,
-    instead="To remove records there, lower the topic's retention with kafka_retention, or delete the topic and create it again",
+    instead="To remove records there, lower the retention with kafka_retention, or delete and create the topic",
 )
 DESCRIBE_LOG_DIRS = Api("DescribeLogDirs", 1, 4)
 LATEST, EARLIEST = -1, -2

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import logging
-import os
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 from .._errors import InputError
@@ -23,7 +23,7 @@ log.setLevel(logging.WARNING)
 @cache
 def start_debug_log(path: str) -> None:
     try:
-        handler = logging.FileHandler(os.path.expanduser(path), encoding="utf-8")
+        handler = logging.FileHandler(Path(path).expanduser(), encoding="utf-8")
     except OSError as error:
         raise InputError(
             f"{DEBUG_LOG_VARIABLE} must name a file that the task can write; {path}: {error.strerror}"

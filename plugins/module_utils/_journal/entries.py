@@ -47,6 +47,11 @@ class Parsed(NamedTuple):
     format: int = FORMAT
     damaged: bool = False
 
+    @property
+    def is_surely_ours(self) -> bool:
+        """Anyone's tombstone may have a slash in its key."""
+        return self.key.kind in _REQUIRED or self.body is not None or self.format > FORMAT
+
 
 def parse(key: bytes | None, value: bytes | None) -> Parsed | None:
     """None for a stranger's record. A later release may add kinds, so any well-formed entry counts as ours."""

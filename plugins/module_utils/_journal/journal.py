@@ -240,7 +240,8 @@ class Journal:
         rewritten: set[bytes | None] = set()
         for count, record in enumerate(records):
             if not self._is_ours:
-                self._is_ours = parse(record.key, record.value) is not None
+                first = parse(record.key, record.value)
+                self._is_ours = first is not None and first.is_surely_ours
                 if not self._is_ours and count >= _MOST_STRANGERS:
                     raise self._someone_elses(record.offset)
             if latest.setdefault(record.key, record).value != record.value:

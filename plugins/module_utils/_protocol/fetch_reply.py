@@ -1,4 +1,4 @@
-"""Fetch's reply in versions 5 to 12, decoded here because kafka-python would copy its records, which are nearly all of its bytes."""
+"""Fetch's reply in versions 5 to 12, decoded here because kafka-python would copy all of its records."""
 
 from __future__ import annotations
 

@@ -177,8 +177,9 @@ def test_a_dead_address_of_a_host_name_is_passed_over(secured, connect, monkeypa
 
 
 @pytest.mark.long
-def test_zookeeper_is_told_from_a_broker(refusal):
-    with Cluster("2.8") as old:
+def test_zookeeper_and_a_broker_older_than_2_8(refusal, connect):
+    with Cluster("2.7.2") as old:
+        assert connect({**old.connection, **FOR_EVER}).id == old.cluster_id
         for protocol in ("PLAINTEXT", "SSL"):
             options = {"bootstrap_servers": old.zookeeper_address, "security_protocol": protocol, **FOR_EVER}
             assert "is ZooKeeper, not a broker" in refusal(options)

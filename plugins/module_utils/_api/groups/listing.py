@@ -40,7 +40,7 @@ def list_groups(cluster: Cluster) -> dict[str, Group]:
     groups = {}
     for node, reply in list_everywhere(cluster, _GROUPS, LIST_GROUPS, {}).items():
         states = {entry.group_id: entry.group_state for entry in reply.groups}
-        # Before version 4, the list has no states. A group that the older DescribeGroups calls dead may be of a new type.
+        # Before version 4, the list has no states. A group that DescribeGroups calls dead may be of a new type.
         if stateless := [name for name, state in states.items() if not state]:
             described = cluster.call(node, DESCRIBE_GROUPS, {"groups": stateless}).groups
             states.update((entry.group_id, entry.group_state) for entry in described if entry.group_state != "Dead")
