@@ -13,7 +13,7 @@ from .._model.configs import Configs, Edits, overrides
 from .._model.topics import Topic
 from .._plan.guards import Refused
 from .._plan.plan import Refusal
-from .._plan.retention import POLICY
+from .._plan.config_classes import POLICY
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .borrowed_config import BorrowedConfig
@@ -29,6 +29,7 @@ __all__ = [
     "forget_deleted",
     "read_original_configs",
     "revert_borrowed",
+    "topics_replaced",
 ]
 
 
@@ -108,10 +109,15 @@ def borrow(
         journal.write(BORROW, {topic.identity: entry.to_journal() for topic, entry in entries.items()})
         # Configs are altered by name, and waiting for the claim may have taken long.
         if replaced := replaced_topics(cluster, {topic.name: topic.id for topic in topics}):
-            raise Refused([Refusal("drift", name, f"{name} was created anew while this task ran") for name in replaced])
+            raise topics_replaced(replaced)
         edits = {entry.topic: entry.borrowed for entry in entries.values()}
         _conclude(journal, edits, alter_configs(cluster, edits), f"borrow for the {purpose}")
     return skipped
+
+
+def topics_replaced(names: Collection[str]) -> Refused:
+    refusals = [Refusal("drift", name, f"{name} was created anew while this task ran") for name in names]
+    return Refused(refusals, "Stopped, and the new topic was not touched")
 
 
 def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_too: bool = True) -> None:

@@ -137,12 +137,9 @@ class Journal:
     def damaged(self, kind: str, subject: str) -> ClusterError:
         """For an entry that cannot be understood. `repair` in the result holds the task that removes it."""
         key = str(EntryKey(kind, subject))
-        repair = {
-            "topics": self.name,
-            "state": "present",
-            "records": [{"key": key, "value": None}],
-            "allow": ["internal"],
-        }
+        tombstone = {"topics": self.name, "state": "present", "records": [{"key": key, "value": None}]}
+        # The `internal` guard lets no task write to its own journal. The other name is never created.
+        repair = {**tombstone, "journal_topic": f"{self.name}.repair"}
         return ClusterError(
             f"The entry {key} in the journal {self.name} is damaged, so what an earlier run left unfinished is not "
             "known. Check that the topic's configs are what they should be; kafka_records_info shows the entry's "

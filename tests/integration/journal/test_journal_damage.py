@@ -52,7 +52,7 @@ def test_a_damaged_entry_stops_only_its_topic_and_its_repair_works(client, compa
     run_module.ok("kafka_records", truncation(other, journal_topic=journal))
     refused = run_module.fail("kafka_records", truncation(topic, journal_topic=journal), match="is damaged")
     assert json.dumps(refused["repair"]) in refused["msg"]
-    run_module.ok("kafka_records", {**refused["repair"], "journal_topic": journal})
+    run_module.ok("kafka_records", refused["repair"])
     run_module.ok("kafka_records", truncation(topic, journal_topic=journal))
 
 
