@@ -1,14 +1,13 @@
 """Work goes on, or names its way out, whatever is done to the journal or to a topic behind a run's back."""
 
 import json
-import signal
 
 import pytest
 
-from tests.support.hooks import SignalAtWrite
-from tests.support.restores import AtBatch, days_ago
+from tests.support.pauses import PausedAfter
+from tests.support.restores import days_ago
 
-from .test_journal import COMPACTED, await_stop, compacted, truncation, while_borrowed
+from .test_journal import COMPACTED, compacted, truncation
 
 __all__ = ["compacted"]
 
@@ -64,72 +63,65 @@ def test_a_superseded_entry_of_a_later_format_is_no_obstacle(client, compacted, 
 
 
 @pytest.mark.parametrize("created_anew", [False, True])
-def test_a_truncation_outlives_the_journal(client, compacted, journal, run_module, created_anew):
-    topic = compacted()
-    task = run_module.start(
-        "kafka_records", truncation(topic, journal_topic=journal), hook=while_borrowed(signal.SIGSTOP)
-    )
-    await_stop(task)
-    client.delete_topic(journal)
-    if created_anew:
-        client.create_topic(journal, config={"cleanup.policy": "compact"})
-    task.signal(signal.SIGCONT)
+def test_a_truncation_outlives_the_journal(client, compacted, journal, run_module, tmp_path, created_anew):
+    topic, pause = compacted(), PausedAfter(tmp_path, "DeleteRecords")
+    task = run_module.start("kafka_records", truncation(topic, journal_topic=journal), hook=pause)
+    with pause.reached(task):
+        client.delete_topic(journal)
+        if created_anew:
+            client.create_topic(journal, config={"cleanup.policy": "compact"})
     result = task.wait()
     assert not result["failed"], result["msg"]
     assert (client.overrides(topic), client.count(topic)) == (COMPACTED, 6)
 
 
-def test_a_restore_outlives_the_journal(client, journal, run_module, tmp_path):
-    config = {"cleanup.policy": "compact", "retention.ms": "1000"}
+def restore_of_deleted(client, run_module, storage, config):
     topic = client.create_topic(config=config)
     client.produce(topic, 10, timestamp=days_ago(10))
-    run_module.ok("kafka_backup", {"topics": topic, "storage": tmp_path})
+    backup_id = run_module.ok("kafka_backup", {"topics": topic, "storage": storage})["backup_id"]
     client.delete_topic(topic)
-    restore = {"topics": topic, "storage": tmp_path, "journal_topic": journal}
-    task = run_module.start("kafka_restore", restore, hook=AtBatch(1, number=signal.SIGSTOP))
-    await_stop(task)
-    client.delete_topic(journal)
-    task.signal(signal.SIGCONT)
+    return topic, {"topics": topic, "storage": storage, "backup_id": backup_id}
+
+
+def test_a_restore_outlives_the_journal(client, journal, run_module, tmp_path):
+    config = {"cleanup.policy": "compact", "retention.ms": "1000"}
+    topic, restore = restore_of_deleted(client, run_module, tmp_path / "backups", config)
+    pause = PausedAfter(tmp_path, "Produce", topic=topic)
+    task = run_module.start("kafka_restore", {**restore, "journal_topic": journal}, hook=pause)
+    with pause.reached(task):
+        client.delete_topic(journal)
     result = task.wait()
     assert not result["failed"], result["msg"]
     assert (client.overrides(topic), client.count(topic)) == (config, 10)
-    assert not run_module.ok("kafka_restore", restore)["changed"]
+    assert not run_module.ok("kafka_restore", {**restore, "journal_topic": journal})["changed"]
 
 
 def test_the_real_values_are_named_if_the_journal_cannot_be_put_back(client, journal, user, run_module, tmp_path):
-    topic = client.create_topic(config={"retention.ms": "86400000"})
-    client.produce(topic, 10)
-    run_module.ok("kafka_backup", {"topics": topic, "storage": tmp_path})
-    client.delete_topic(topic)
+    topic, restore = restore_of_deleted(client, run_module, tmp_path / "backups", {"cleanup.policy": "compact"})
     caller = user().grant("all", topic).grant("read write", journal).grant("read", group=journal, prefixed=True)
-    restore = {"topics": topic, "storage": tmp_path, "journal_topic": journal}
-    task = run_module.start("kafka_restore", restore, cluster=caller, hook=AtBatch(1, number=signal.SIGSTOP))
-    await_stop(task)
-    client.delete_topic(journal)
-    task.signal(signal.SIGCONT)
-    assert f'The real configs of {topic} are {{"retention.ms": "86400000"' in task.wait()["msg"]
+    pause = PausedAfter(tmp_path, "Produce", topic=topic)
+    task = run_module.start("kafka_restore", {**restore, "journal_topic": journal}, cluster=caller, hook=pause)
+    with pause.reached(task):
+        client.delete_topic(journal)
+    assert f'The real configs of {topic} are {{"cleanup.policy": "compact"' in task.wait()["msg"]
 
 
-def test_nothing_is_borrowed_of_a_namesake(client, compacted, journal, run_module):
-    topic = compacted()
-    entry_written = SignalAtWrite(2, "after", api="Produce", number=signal.SIGSTOP)
+def test_nothing_is_borrowed_of_a_namesake(client, compacted, journal, run_module, tmp_path):
+    topic, entry_written = compacted(), PausedAfter(tmp_path, "Produce", nth=2)
     task = run_module.start("kafka_records", truncation(topic, journal_topic=journal), hook=entry_written)
-    await_stop(task)
-    client.delete_topic(topic)
-    client.create_topic(topic, config={"cleanup.policy": "compact"})
-    client.produce(topic, 10)
-    task.signal(signal.SIGCONT)
+    with entry_written.reached(task):
+        client.delete_topic(topic)
+        client.create_topic(topic, config={"cleanup.policy": "compact"})
+        client.produce(topic, 10)
     assert [refusal["guard"] for refusal in task.wait()["refusals"]] == ["drift"]
     assert (client.overrides(topic), client.count(topic)) == ({"cleanup.policy": "compact"}, 10)
 
 
-def test_nothing_is_reverted_on_a_namesake(client, compacted, journal, run_module):
-    topic, config = compacted(), {"retention.ms": "-1"}
-    truncated = SignalAtWrite(1, "after", api="DeleteRecords", number=signal.SIGSTOP)
-    task = run_module.start("kafka_records", truncation(topic, journal_topic=journal), hook=truncated)
-    await_stop(task)
-    client.delete_topic(topic)
-    client.create_topic(topic, config=config)
-    task.signal(signal.SIGCONT)
+def test_nothing_is_reverted_on_a_namesake(client, compacted, journal, run_module, tmp_path):
+    topic, config, pause = compacted(), {"retention.ms": "-1"}, PausedAfter(tmp_path, "DeleteRecords")
+    task = run_module.start("kafka_records", truncation(topic, journal_topic=journal), hook=pause)
+    with pause.reached(task):
+        client.delete_topic(topic)
+        client.create_topic(topic, config=config)
     task.wait()
     assert client.overrides(topic) == config
