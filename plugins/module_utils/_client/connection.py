@@ -89,7 +89,7 @@ class Connection:
             return version
         offered = self.versions.get(api.key)
         needs = f"That needs Kafka {api.since} or later, and a service that does not hide it" if api.since else ""
-        versions = ""
+        versions = f" (version {api.oldest} or later)"
         if offered:
             versions = f" in versions {api.oldest} to {api.newest}, only in {offered[0]} to {offered[1]}"
         problem = f"The broker at {self.address} does not offer {api.name}{versions}"
