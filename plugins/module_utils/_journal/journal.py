@@ -191,8 +191,9 @@ class Journal:
                 raise _Vanished
             self._read()
         except (ClusterError, _Vanished) as error:
-            # Reverting needs them, and writes to the journal only afterwards.
+            # Reverting needs the entries, and its own write must come this way again.
             self._entries.update(own)
+            self.exists, self._topic_id = known
             raise ClusterError(
                 f"The journal {self.name} was deleted while this task ran, and cannot be put back. {error}"
                 + _real_values(entry.body for key, entry in own.items() if key.kind == BORROW)
