@@ -11,9 +11,9 @@ from .._api.topics import list_topics, replaced_topics
 from .._errors import ClusterError, TopicGoneError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
 from .._model.topics import Topic
+from .._plan.config_classes import POLICY
 from .._plan.guards import Refused
 from .._plan.plan import Refusal
-from .._plan.config_classes import POLICY
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .borrowed_config import BorrowedConfig
