@@ -23,4 +23,12 @@ options:
         C(secret_access_key), C(service_account), C(account_name) and C(account_key).
       - What is left out comes from the cloud's environment variables, or from the machine's or the pod's identity.
     type: dict
+  encryption_key:
+    description:
+      - Encrypts all that is stored, file names included. It is text of at least 16 characters, such as the output of
+        C(openssl rand -base64 32). Without a key of the storage, nobody can read its backups.
+      - A storage is encrypted whole or not at all. The first backup into an empty one decides which.
+      - If left out, E(KAFKA_ENCRYPTION_KEY) is used. V(false) ignores that variable, for a storage that is plain.
+    type: raw
+    version_added: 0.2.0
 """

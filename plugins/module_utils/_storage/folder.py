@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import errno
 import os
+import re
 import stat
 import threading
 from collections.abc import Iterable, Iterator
@@ -27,6 +28,7 @@ _KINDS = {
     **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), StorageFullError),
     **dict.fromkeys((errno.EACCES, errno.EPERM, errno.EROFS), DeniedError),
 }
+TEMPORARY_FILE = re.compile(r"\.[0-9a-f]{16}\.tmp")
 _NO_HARD_LINKS = (errno.EPERM, errno.EOPNOTSUPP, errno.ENOSYS)
 
 

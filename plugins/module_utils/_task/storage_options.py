@@ -6,4 +6,5 @@ from typing import Any
 
 STORAGE_CREDENTIAL_OPTIONS: dict[str, dict[str, Any]] = {
     "storage_options": {"type": "dict", "no_log": True, "loss": False},
+    "encryption_key": {"type": "raw", "no_log": True, "safeguard": True, "loss": False},
 }

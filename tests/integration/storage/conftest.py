@@ -33,10 +33,12 @@ def folder(tmp_path):
     return tmp_path / "storage"
 
 
-@pytest.fixture(params=["folder", "s3", "azure", "gcs"])
+@pytest.fixture(params=["folder", "s3", "azure", "gcs", "encrypted folder", "encrypted s3"])
 def place(request, folder):
     """A task's options for an unused storage of each kind."""
-    if request.param == "folder":
-        return {"storage": str(folder)}
-    server = request.getfixturevalue(request.param)
-    return {"storage": server.url(), "storage_options": server.storage_options}
+    encrypted, _space, kind = request.param.rpartition(" ")
+    key = {"encryption_key": "a key for these tests only"} if encrypted else {}
+    if kind == "folder":
+        return {"storage": str(folder), **key}
+    server = request.getfixturevalue(kind)
+    return {"storage": server.url(), "storage_options": server.storage_options, **key}
