@@ -50,3 +50,15 @@ options:
       - unsafe_downgrade
       - unverified
 """
+
+    FENCE = r"""
+options:
+  fence:
+    description:
+      - With O(backup_to), a topic's writers are shut out just before it is deleted, so that the backup holds every
+        record that Kafka acknowledged. Producers get C(MESSAGE_TOO_LARGE) for that moment.
+      - By default the task first refuses a topic that is being written to all the time.
+        V(true) goes ahead under live writers. V(false) shuts nobody out.
+    type: bool
+    version_added: 0.2.0
+"""

@@ -103,6 +103,7 @@ extends_documentation_fragment:
   - failsafe.kafka._selection
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
+  - failsafe.kafka._guards.fence
   - failsafe.kafka._storage.credentials
 seealso:
   - module: failsafe.kafka.kafka_backup
@@ -190,13 +191,14 @@ refusals:
 """
 
 from ..module_utils._restore.resource import restore_resource, with_config_file
-from ..module_utils._task.options import LOSS_OPTIONS, PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import FENCE_OPTIONS, LOSS_OPTIONS, PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
 # What a config_file can set has no default here, so that the file's value can be told from the task's.
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
+    **FENCE_OPTIONS,
     "storage": {"type": "raw", "loss": False},
     "backup_id": {"type": "raw", "loss": True},
     "rename": {"type": "dict", "loss": False},

@@ -83,6 +83,7 @@ extends_documentation_fragment:
   - failsafe.kafka._approved_plan
   - failsafe.kafka._guards
   - failsafe.kafka._guards.allow
+  - failsafe.kafka._guards.fence
   - failsafe.kafka._storage.credentials
 """
 
@@ -150,13 +151,14 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._task.options import LOSS_OPTIONS, SELECTION_OPTIONS, Spec
+from ..module_utils._task.options import FENCE_OPTIONS, LOSS_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 from ..module_utils._topics.resource import TopicResource
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
+    **FENCE_OPTIONS,
     "name": {"type": "raw", "loss": False},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present", "loss": True},
     "partitions": {"type": "int", "loss": False},

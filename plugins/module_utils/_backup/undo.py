@@ -8,9 +8,11 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from .._engine.session import Session
+from .._engine.storage import parse_storage
 from .._engine.undo import MakeUndo
+from .._errors import InputError
 from .._options.params import Params
-from .._plan.plan import Plan
+from .._plan.plan import LossKind, Plan
 from .._storage.options import StorageOptions
 from .fingerprint import task_fingerprint
 
@@ -18,23 +20,37 @@ from .fingerprint import task_fingerprint
 class UndoOptions(NamedTuple):
     storage: StorageOptions
     fingerprint: str
+    fence: bool | None
+    """None fences too, but only a topic that is quiet."""
 
 
 def undo_maker(session: Session, params: Params, loss_options: Collection[str]) -> MakeUndo | None:
     if params.get("backup_to") is None:
+        if params.get("fence"):
+            raise InputError("fence: true lets the last step of backup_to shut writers out. Give backup_to too")
         return None
-    storage = StorageOptions.parse(params, "backup_to", session.environ)
-    return partial(TaskUndo, session, UndoOptions(storage, task_fingerprint(params, loss_options)))
+    storage = parse_storage(params, session.environ, "backup_to")
+    return partial(TaskUndo, session, UndoOptions(storage, task_fingerprint(params, loss_options), params.get("fence")))
 
 
 class TaskUndo:
     def __init__(self, session: Session, options: UndoOptions, plan: Plan) -> None:
+        from .pipeline.fence import Fence
         from .pipeline.undo import UndoBackup
 
-        self._storage = options.storage.open(session.settings.timeout)
+        self._storage = options.storage.open()
         self.location = self._storage.location
+        deleted = [loss.topic for loss in plan.losses if loss.kind is LossKind.DELETE and options.fence is not False]
+        fence = Fence(session, deleted, despite_writers=bool(options.fence)) if deleted else None
         self._backup = UndoBackup(
-            session.journal, self._storage, plan.losses, plan.scope, options.fingerprint, session.progress, session.warn
+            session.journal,
+            self._storage,
+            plan.losses,
+            plan.scope,
+            options.fingerprint,
+            session.progress,
+            session.warn,
+            fence,
         )
 
     def check(self) -> dict[str, Any] | None:
@@ -42,7 +58,7 @@ class TaskUndo:
         return None if backup_id is None else self._pointer(backup_id)
 
     def secure(self, fence: ExitStack) -> dict[str, Any]:
-        return self._pointer(self._backup.secure())
+        return self._pointer(self._backup.secure(fence))
 
     def _pointer(self, backup_id: str) -> dict[str, Any]:
         return {"storage": self._storage.location, "backup_id": backup_id}

@@ -38,8 +38,8 @@ class Engine:
 
         state = session.read_whole(resource.read)
         plan, refusals = self._within_approval(resource.plan(state))
-        reverts = pending_reverts(session)
         undo = make_undo(plan) if make_undo else None
+        reverts = pending_reverts(session)
         evidence = self._gather_evidence(plan, policy)
         plan = replace(plan, counts=evidence.counts)
         self._harm = evidence.harm(undo.location if undo else None)

@@ -69,6 +69,7 @@ def revert_unfinished(session: Session) -> None:
         for topic in session.configured
         if topic.name in borrowed_configs and not borrowed_configs[topic.name].resumable
     ]
-    if owing:
+    # What this run holds, it has borrowed itself.
+    if owing := [topic for topic in owing if not session.claims.holds(topic.identity)]:
         with session.claims.hold([topic.identity for topic in owing]):
             revert_borrowed(session.journal, owing, resumable_too=False)

@@ -8,12 +8,12 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from .._api.acls import AclListing, read_acls
-from .._api.topics import list_topics
+from .._api.topics import replaced_topics
 from .._client.cluster import Cluster
 from .._client.settings import Settings, resolve_settings
 from .._errors import ClusterError, TopicGoneError, raise_all
 from .._journal.borrowed_config import BorrowedConfig
-from .._journal.borrowing import OriginalConfigs, read_original_configs
+from .._journal.borrowing import OriginalConfigs, read_original_configs, topics_replaced
 from .._journal.claims import Claims
 from .._journal.journal import Journal
 from .._model.topics import Topic
@@ -80,7 +80,7 @@ class Session:
 
     @cached_property
     def journal(self) -> Journal:
-        return Journal(self.cluster)
+        return Journal(self.cluster, self.warn)
 
     @cached_property
     def claims(self) -> Claims:
@@ -120,10 +120,8 @@ class Session:
 
     def require_same_topics(self, ids: Mapping[str, str | None]) -> None:
         """Call this just before a request that Kafka takes by name only."""
-        topics = list_topics(self.cluster, list(ids)).topics if ids else {}
-        if anew := [name for name, topic in topics.items() if topic.id != ids[name]]:
-            refusals = [Refusal("drift", name, f"{name} was created anew while this task ran") for name in anew]
-            raise Refused(refusals, "Stopped, and the new topic was not touched")
+        if replaced := replaced_topics(self.cluster, ids):
+            raise topics_replaced(replaced)
 
     def record(self, changes: Iterable[Change]) -> None:
         """Note changes as made, so that a later failure reports them."""

@@ -116,8 +116,8 @@ def borrow(
 
 
 def topics_replaced(names: Collection[str]) -> Refused:
-    refusals = [Refusal("drift", name, f"{name} was created anew while this task ran") for name in names]
-    return Refused(refusals, "Stopped, and the new topic was not touched")
+    refusals = [Refusal("drift", name, f"{name} was deleted or created anew while this task ran") for name in names]
+    return Refused(refusals, "Stopped, and no other topic of that name was touched")
 
 
 def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_too: bool = True) -> None:

@@ -41,6 +41,9 @@ class Claims:
         if Lease(self.journal.cluster).forbidden():
             raise self.journal.unusable(codes.missing_right("read", "the groups with the prefix", self.journal.name))
 
+    def holds(self, subject: str) -> bool:
+        return subject in self._held
+
     def busy(self) -> set[str]:
         """The subjects that other live runs hold or wait for."""
         claims = self._of_others()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._api.offsets import EARLIEST, delete_records, read_offsets, read_ranges
+from .._api.offsets import DELETE_RECORDS, EARLIEST, delete_records, read_offsets, read_ranges
 from .._api.sizes import read_sized_logs
 from .._api.topics import select_topics
 from .._engine.resource import Resource
@@ -44,6 +44,7 @@ class TruncateRecords(Resource[RecordsState]):
         return plan_truncation(self._bound.selection, state)
 
     def validate(self, plan: Plan) -> None:
+        self.session.cluster.require(DELETE_RECORDS)
         changes = {change.topic: change for change in plan.of(Truncate)}
         # DeleteRecords has no validate_only, but the caller's rights on a topic predict it.
         predicted: dict[str, ItemResult[None]] = {

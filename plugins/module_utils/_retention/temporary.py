@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .._api.configs import read_broker_settings
-from .._api.offsets import EARLIEST, delete_records, read_offsets
+from .._api.offsets import DELETE_RECORDS, EARLIEST, delete_records, read_offsets
 from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._journal.borrowing import borrowed
@@ -141,11 +141,12 @@ def _trim(session: Session, offsets: Mapping[TopicPartition, int], topics: Mappi
     starts = read_offsets(session.cluster, offsets, EARLIEST)
     left = {key: offset for key, offset in offsets.items() if starts[key] < offset}
     session.require_same_topics({key.topic: topics[key.topic].id for key in left})
-    outcomes = delete_records(
-        session.cluster, {key: left[key] for key in left if not topics[key.topic].lacks("delete")}
-    )
+    allowed = [
+        key for key in left if session.cluster.supports(DELETE_RECORDS) and not topics[key.topic].lacks("delete")
+    ]
+    outcomes = delete_records(session.cluster, {key: left[key] for key in allowed})
     if kept := [key for key in left if key not in outcomes or outcomes[key].code]:
         session.warn(
             f"Old records that share a segment with younger ones remain in {listed(kept)}. "
-            "Removing those needs the right to delete on the topic"
+            "Removing those needs DeleteRecords, and the right to delete on the topic"
         )

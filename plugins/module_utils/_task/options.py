@@ -44,6 +44,8 @@ LOSS_OPTIONS: Spec = {
     "backup_to": {"type": "raw", "safeguard": True, "loss": False},
 }
 
+FENCE_OPTIONS: Spec = {"fence": {"type": "bool", "loss": False}}
+
 
 def for_ansible(options: Spec) -> Spec:
     return {

@@ -11,7 +11,7 @@ from typing import Any, Self
 from .._acls.caller import may_delete_through_cluster
 from .._api.configs import read_broker_settings
 from .._api.offsets import list_offsets
-from .._api.topics import confirm_deleted, delete_topics, list_topics
+from .._api.topics import DELETE_TOPICS, confirm_deleted, delete_topics, list_topics
 from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._model.topics import Topic, TopicPartition
@@ -76,6 +76,7 @@ def _why_not(change: DeleteTopic, outcome: ItemResult[Any]) -> str:
 
 def validate_deletions(session: Session, changes: Sequence[DeleteTopic]) -> None:
     """DeleteTopics has no validate_only, so this works out the broker's answer as far as the cluster lets us know."""
+    session.cluster.require(DELETE_TOPICS)
     enabled = (read_broker_settings(session.cluster, ["delete.topic.enable"]) or {}).get("delete.topic.enable")
     if enabled is not None and enabled.equals("false"):
         raise ClusterError(f"Cannot delete {listed(change.topic for change in changes)}: {_DISABLED}")

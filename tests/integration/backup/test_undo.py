@@ -137,6 +137,8 @@ def test_an_open_transaction_stops_a_deletion_and_bounds_a_truncation(client, fi
 def test_records_that_arrive_during_the_backup_are_caught_up(client, filled, run_module, folder, paused_at):
     topic = filled()
     args = {"name": topic, "state": "absent", "backup_to": folder}
+    # The manifest is written under the fence.
+    args |= {"fence": False} if paused_at == "backups" else {}
     task = run_module.start("kafka_topic", args, hook=pause_at(paused_at))
     wait_until_stopped(task)
     client.produce(topic, ["late"] * 3)
@@ -158,7 +160,7 @@ def test_a_live_writer_is_named_and_the_topic_stays(client, filled, run_module, 
 def test_a_rerun_after_half_the_deletions_undoes_them_all(client, filled, run_module, folder, written_since):
     first, second = filled(), filled()
     before = client.read(first)
-    args = {"pattern": client.prefix + "*", "state": "absent", "backup_to": folder}
+    args = {"pattern": client.prefix + "*", "state": "absent", "backup_to": folder, "fence": not written_since}
     planned = run_module.ok("kafka_topic", args, check=True)["undo"]
     killed_once_backed_up(run_module, "kafka_topic", args)
     client.delete_topic(first)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count
 
@@ -23,6 +24,7 @@ from ..._plan.plan import Loss, LossKind
 from ..._runtime.progress import Progress
 from ..._storage.storage import Storage
 from .draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
+from .fence import Fence
 from .publishing import drop_notes, publish, shortfalls
 from .resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history
 from .run import BackupRun, Tuning
@@ -36,7 +38,7 @@ _QUIET_SECONDS = 1.5
 
 
 class UndoBackup:
-    """Call `rehearse`, which writes nothing; then, if there are losses, `secure` just before the first of them."""
+    """Call `check`, which writes nothing; then, if there are losses, `secure` just before the first of them."""
 
     def __init__(
         self,
@@ -47,6 +49,7 @@ class UndoBackup:
         fingerprint: str,
         progress: Progress,
         warn: Callable[[str], None],
+        fence: Fence | None,
     ) -> None:
         self._journal = journal
         self._cluster = journal.cluster
@@ -55,6 +58,7 @@ class UndoBackup:
         self._fingerprint = fingerprint
         self._progress = progress
         self._warn = warn
+        self._fence = fence
         self._losses: defaultdict[str, list[Loss]] = defaultdict(list)
         for loss in losses:
             self._losses[loss.topic].append(loss)
@@ -70,6 +74,8 @@ class UndoBackup:
         if not self._losses:
             return self._earlier_id(listing)
         self._archive.storage.check_writable()
+        if self._fence:
+            self._fence.check()
         self._draft = make_draft(self._cluster, self._archive, listing, self._read_source())
         if earlier := self._unfinished(listing):
             self._draft = with_history(self._draft, earlier)
@@ -87,28 +93,49 @@ class UndoBackup:
         self._id = undo_id(self._fingerprint, self._cluster.id, [*self._draft.topics, *self._carried])
         return self._id
 
-    def secure(self) -> str:
-        """Returns the backup's id. If it raises, the plan must not be applied."""
+    def secure(self, fenced: ExitStack) -> str:
+        """Returns the backup's id. If it raises, the plan must not be applied. Closing `fenced` lifts the fence."""
         with Lock(self._archive.storage, BACKUP) as lock:
             run = BackupRun(self._cluster, self._archive.storage, lock.run, Tuning(), self._progress)
             topics, warnings = without_damage(self._archive, self._draft.topics, self._progress)
             checked = {segment for topic in topics for segment in topic.segments()}
-            draft = replace(self._draft, topics=topics)
-            for attempt in range(_MOST_ROUNDS):
-                topics = run.fill(draft)
-                self._read_back(topics, checked)
-                self._let_writers_show(topics, seen_one=attempt > 0)
+            topics = self._copy_until_quiet(run, replace(self._draft, topics=topics), checked)
+            if self._fence:
+                fenced.enter_context(self._fence.raised())
+            for _attempt in range(_MOST_ROUNDS):
                 if not (moved := self._moved(topics)):
                     backup_id = self._publish(lock, topics, checked)
                     drop_notes(self._archive, lock, topics)
                     if not (moved := self._moved(topics)):
                         break
-                draft = self._catching_up(draft, topics)
+                topics = self._copy(run, self._catching_up(topics), checked)
             else:
                 raise self._live_writers(moved)
         for warning in (*warnings, *shortfalls(topics)):
             self._warn(warning)
         return backup_id
+
+    def _copy(self, run: BackupRun, draft: Draft, checked: set[Segment]) -> tuple[TopicBackup, ...]:
+        topics = run.fill(draft)
+        self._read_back(topics, checked)
+        return topics
+
+    def _copy_until_quiet(self, run: BackupRun, draft: Draft, checked: set[Segment]) -> tuple[TopicBackup, ...]:
+        """Where the fence may stop live writers, these rounds only leave it less to wait for."""
+        for attempt in range(_MOST_ROUNDS):
+            topics = self._copy(run, draft, checked)
+            self._let_writers_show(topics, seen_one=attempt > 0)
+            moved = self._moved(topics)
+            if not moved or attempt == _MOST_ROUNDS - 1:
+                break
+            draft = self._catching_up(topics)
+        if busy := {key: span for key, span in moved.items() if key.topic in self._must_be_quiet}:
+            raise self._live_writers(busy)
+        return topics
+
+    @property
+    def _must_be_quiet(self) -> set[str]:
+        return self._open_ended.difference(self._fence.stops_live_writers if self._fence else ())
 
     def _earlier_id(self, listing: Listing) -> str | None:
         for backup in reversed(listing.backups):
@@ -148,7 +175,9 @@ class UndoBackup:
 
     def _refuse_open_transactions(self, topics: Sequence[TopicBackup]) -> None:
         blocked = {}
-        for key, each in partitions_of(topics).items():
+        # The fence waits for the transactions of the writers that it stops.
+        waited_for = self._open_ended - self._must_be_quiet
+        for key, each in partitions_of(topic for topic in topics if topic.name not in waited_for).items():
             spans = [span for loss in self._losses[key.topic] if (span := loss.spans.get(key.partition))]
             needed = max((span.stop for span in spans), default=0)
             if max(needed, each.high_watermark if key.topic in self._open_ended else 0) > each.end_offset:
@@ -169,10 +198,11 @@ class UndoBackup:
         checked.update(new)
 
     def _let_writers_show(self, topics: Sequence[TopicBackup], *, seen_one: bool) -> None:
-        if seen_one or any(
+        must_be_quiet = self._must_be_quiet
+        if (seen_one and must_be_quiet) or any(
             abs(topic.taken_at - (segment.max_timestamp or 0)) < _LATELY_MS
             for topic in topics
-            if topic.name in self._open_ended
+            if topic.name in must_be_quiet
             for each in topic.partitions
             for segment in each.segments[-1:]
         ):
@@ -186,7 +216,7 @@ class UndoBackup:
         ends = read_offsets(self._cluster, keys, LATEST) if keys else {}
         return {key: range(saved.get(key, 0), end) for key, end in ends.items() if end > saved.get(key, -1)}
 
-    def _catching_up(self, draft: Draft, stored: Sequence[TopicBackup]) -> Draft:
+    def _catching_up(self, stored: Sequence[TopicBackup]) -> Draft:
         have, fresh = partitions_of(stored), self._read_source().topics
         partitions = {
             key: replace(have[key], end_offset=now.end_offset, high_watermark=now.high_watermark)
@@ -195,10 +225,10 @@ class UndoBackup:
         }
         intents = {topic.name: topic.intent for topic in stored}
         topics = tuple(replace(topic, intent=intents[topic.name]) for topic in with_partitions(fresh, partitions))
-        return replace(draft, topics=topics, must_be_whole=frozenset())
+        return replace(self._draft, topics=topics, must_be_whole=frozenset())
 
     def _publish(self, lock: Lock, topics: Sequence[TopicBackup], checked: set[Segment]) -> str:
-        """Under the rehearsed id, unless a backup that would not serve has taken it."""
+        """Under the id that check mode gave, unless a backup that would not serve has taken it."""
         everything = tuple(sorted((*topics, *self._carried), key=lambda topic: topic.name))
         for backup_id in (self._id if number == 1 else f"{self._id}-{number}" for number in count(1)):
             backup = Backup(backup_id, self._cluster.id, time.time_ns() // 1_000_000, everything, UNDO)
@@ -220,8 +250,9 @@ class UndoBackup:
 
     def _live_writers(self, moved: dict[TopicPartition, range]) -> ClusterError:
         writers = writers_at(self._cluster, {key: max(span.stop - 1, 0) for key, span in moved.items()})
+        or_fence = ", or set fence: true to shut it out" if self._fence and not self._fence.stops_live_writers else ""
         named = listed(f"{key} ({writer})" for key, writer in writers.items())
         return ClusterError(
             f"Nothing was changed: a live writer keeps adding records to {named}, so the backup could not catch up "
-            f"in {_MOST_ROUNDS} rounds. Stop the producer, and run the task again"
+            f"in {_MOST_ROUNDS} rounds. Stop the producer, and run the task again{or_fence}"
         )
