@@ -13,11 +13,15 @@ from .._client.propagation import confirm, read_consistent
 from .._client.routing import send_sharded, to_controller
 from .._errors import ClusterError, InputError, listed, raise_all
 from .._model.acls import operations_in
+from .._model.configs import TOPIC_OVERRIDE
 from .._model.topics import Partition, Topic
 from .._options.selection import Selection
+from .._plan.config_classes import POLICY, SIZE, TIME
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
+from .configs import describe_topic_configs
+from .inherited import read_inherited
 
 _BY_THE_SERVICE = "Do this with the service's own tools"
 CREATE_TOPICS = Api("CreateTopics", 2, 7, writes=True, instead=_BY_THE_SERVICE)
@@ -25,6 +29,7 @@ CREATE_PARTITIONS = Api("CreatePartitions", 0, 3, writes=True, instead=_BY_THE_S
 DELETE_TOPICS = Api("DeleteTopics", 1, 6, writes=True, instead=_BY_THE_SERVICE)
 BROKER_DEFAULT = -1
 _TOPICS_TO_POLL = 100
+_FIRST_VERSION_WITH_CONFIGS = 5
 
 
 class Listing(NamedTuple):
@@ -181,7 +186,23 @@ def create_topics(
         # With ZooKeeper, a deleted name leaves the metadata some time before it is free.
         if not (pending := [name for name in pending if "marked for deletion" in (results[name].message or "")]):
             break
+    if validate_only and wanted and (cluster.version_of(CREATE_TOPICS) or 0) < _FIRST_VERSION_WITH_CONFIGS:
+        defaults = _defaults_of_other_topics(cluster)
+        for name, result in results.items():
+            if result.value and not result.code and defaults:
+                results[name] = result._replace(value=result.value._replace(config={**defaults, **wanted[name].config}))
     return results
+
+
+def _defaults_of_other_topics(cluster: Cluster) -> dict[str, str | None]:
+    """What a new topic would inherit, as far as a few others show it. Empty unless that includes its retention."""
+    names = sorted(list_topics(cluster, None).topics)[:_TOPICS_TO_POLL]
+    defaults: dict[str, str | None] = {key: item.value for key, item in read_inherited(cluster).items()}
+    for outcome in describe_topic_configs(cluster, names).values():
+        defaults.update(
+            (key, item.value) for key, item in (outcome.value or {}).items() if item.source != TOPIC_OVERRIDE
+        )
+    return defaults if defaults.keys() >= {POLICY, TIME, SIZE} else {}
 
 
 def probe_name(name: str) -> str:

@@ -1,0 +1,136 @@
+"""On an imitation of each managed service, every job either works or is refused in check mode."""
+
+import re
+import signal
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+import yaml
+
+from tests.support.environment import ROOT
+from tests.support.hooks import SignalAtWrite
+from tests.support.restores import contents
+from tests.support.services import imitate, start_imitating_broker
+
+SERVICES = yaml.safe_load(Path(__file__).with_name("services.yml").read_text())
+on_each_service = pytest.mark.parametrize("name", SERVICES)
+pytestmark = pytest.mark.min_kafka("3.9")
+
+
+@pytest.fixture(scope="module")
+def broker():
+    return start_imitating_broker()
+
+
+@pytest.fixture
+def on(broker, proxies_of, client_of, run_offline, tmp_path):
+    """on(service) puts its rules in force. Its journal does not exist yet. `client` passes by the proxy."""
+    (proxy,) = proxies_of(broker)
+    client = client_of(broker)
+    proxy.connection = {**proxy.connection, "journal_topic": client.name("journal")}
+    imitate(proxy, {})
+
+    def switch(service):
+        imitate(proxy, service)
+
+        def filled(config=None):
+            untiered = {"remote.storage.enable": "false"} if service.get("tiered_by_default") and config else {}
+            topic = client.create_topic(partitions=2, config={**(config or {}), **untiered})
+            client.produce(topic, 10)
+            return topic
+
+        def attempt(job, module, args):
+            """The result; None if the job is refused, and then nothing was written."""
+            if job not in service.get("refused", {}):
+                return run_offline.converges(module, args, cluster=proxy)
+            for check in (True, False):
+                refused = run_offline.fail(module, args, cluster=proxy, check=check, match=service["refused"][job])
+                assert refused["writes"] == 0
+            return None
+
+        return SimpleNamespace(
+            client=client, proxy=proxy, filled=filled, attempt=attempt, allow=service.get("allow", []), storage=tmp_path
+        )
+
+    return switch
+
+
+@on_each_service
+@pytest.mark.parametrize("policy", ["delete", "compact,delete"])
+def test_a_deletion_is_undone(on, name, policy):
+    here = on(SERVICES[name])
+    client = here.client
+    topic = here.filled({"cleanup.policy": policy, "retention.ms": "86400000"})
+    client.commit(group := client.name("group"), topic, {0: 1})
+    before = (sorted(contents(client.read(topic))), client.overrides(topic))
+    deletion = {"name": topic, "state": "absent", "backup_to": here.storage, "allow": here.allow}
+    deleted = here.attempt("delete", "kafka_topic", deletion)
+    assert not [warning for warning in deleted["warnings"] if "could not be restored" in warning]
+    assert not client.exists(topic)
+    here.attempt("restore", "kafka_restore", {"topics": topic, **deleted["undo"]})
+    assert (sorted(contents(client.read(topic))), client.overrides(topic)) == before
+    assert client.committed(group, topic)[0] == 1
+
+
+@on_each_service
+def test_the_other_jobs_work_or_are_refused_as_the_doctor_says(on, name, run_offline):
+    here = on(SERVICES[name])
+    client, plain, compacted = here.client, here.filled(), here.filled({"cleanup.policy": "compact"})
+    report = run_offline.ok("kafka_doctor_info", {"topic": plain, "storage": here.storage}, cluster=here.proxy)
+    assert report["writes"] == 0
+    assert {job["job"] for job in report["jobs"] if not job["works"]} == set(SERVICES[name].get("refused", ()))
+
+    here.attempt("create", "kafka_topic", {"name": client.name(), "partitions": 1, "replication_factor": 1})
+    here.attempt("backup", "kafka_backup", {"topics": plain, "storage": here.storage, "backup_id": "first"})
+    for job, topic in (("truncate", plain), ("truncate_compacted", compacted)):
+        configs = client.overrides(topic)
+        cut = {"topics": topic, "state": "absent", "all": True, "allow": ["compacted", *here.allow]}
+        done = here.attempt(job, "kafka_records", cut)
+        assert (client.count(topic), client.overrides(topic)) == (0 if done else 10, configs)
+    if here.attempt("expire", "kafka_retention", {"topics": plain, "time": "30d"}):
+        assert client.overrides(plain)["retention.ms"] == "2592000000"
+    protected = here.attempt("protect", "kafka_protection", {"topics": plain, "open_cluster": False})
+    assert bool(client.acls(plain)) == bool(protected)
+
+
+def test_the_table_in_the_docs_shows_these_outcomes():
+    lines = (ROOT / "docs/start/managed-services.md").read_text().splitlines()
+    rows = {cells[0]: cells[1:] for line in lines if (cells := re.findall(r"\| ([^|]+?) (?=\|)", line))}
+    jobs = [heading.lower().replace("undo", "restore") for heading in rows["Service"]]
+    for name, service in SERVICES.items():
+        refused = {job for job, cell in zip(jobs, rows[name], strict=True) if cell.startswith("Refused")}
+        assert refused == set(service.get("refused", ())) - {"truncate_compacted"}
+
+
+def test_a_kill_between_the_steps_of_a_revert_is_finished_by_the_next_run(on, run_offline):
+    here = on(SERVICES["Confluent Cloud"])
+    client, config = here.client, {"cleanup.policy": "compact,delete", "retention.ms": "86400000"}
+    topic = here.filled(config)
+    deleted = here.attempt("delete", "kafka_topic", {"name": topic, "state": "absent", "backup_to": here.storage})
+    restore = {"topics": topic, **deleted["undo"]}
+    for nth in range(1, 10):
+        hook = SignalAtWrite(nth, "after", api="IncrementalAlterConfigs", number=signal.SIGKILL)
+        assert run_offline("kafka_restore", restore, cluster=here.proxy, hook=hook).get("killed")
+        if client.exists(topic) and client.overrides(topic).get("cleanup.policy") == "compact":
+            break
+    run_offline.ok("kafka_restore", restore, cluster=here.proxy)
+    assert (client.overrides(topic), client.count(topic)) == (config, 10)
+
+
+def test_an_undo_that_the_rules_would_refuse_is_a_warning_in_check_mode(on, run_offline):
+    topic = on({}).filled({"segment.bytes": "2097152"})
+    here = on(SERVICES["Confluent Cloud"])
+    deletion = {"name": topic, "state": "absent", "backup_to": here.storage}
+    (warning,) = run_offline.ok("kafka_topic", deletion, cluster=here.proxy, check=True)["warnings"]
+    assert "could not be restored on this cluster" in warning
+    assert "'segment.bytes' must be at least 52428800" in warning
+
+
+def test_where_the_journal_cannot_be_compacted_check_mode_says_so(on, run_offline):
+    topic = on({}).filled({"cleanup.policy": "compact"})
+    here = on({"create_keys": ["retention.ms"]})
+    cut = {"topics": topic, "state": "absent", "all": True, "allow": ["compacted"]}
+    run_offline.fail(
+        "kafka_records", cut, cluster=here.proxy, check=True, match="cannot be created as a compacted topic"
+    )
