@@ -24,6 +24,26 @@ def topic_id(run_module, topic):
     return run_module.ok("kafka_topic_info", {"topics": topic})["topics"][0]["id"]
 
 
+def test_strangers_records_are_a_warning_until_their_tombstones(client, compacted, journal, run_module, converges):
+    keys = ["hello", b"\xff\xfe", "a/b", "c/d"]
+    client.produce(
+        journal, [{"key": key, "value": value} for key, value in zip(keys, ["x", "", "[1]", "{}"], strict=True)]
+    )
+    client.produce(journal, [{"key": "claim/x", "value": "?"}, {"key": "claim/y", "value": '{"format": 1}'}])
+    client.produce(journal, [{"key": "hello", "value": "y"}], transaction="commit")
+    topic = compacted()
+    (warning,) = [
+        line
+        for line in converges("kafka_records", truncation(topic, journal_topic=journal))["warnings"]
+        if journal in line
+    ]
+    assert "records that are not its entries" in warning
+    assert (client.overrides(topic), client.count(topic)) == (COMPACTED, 6)
+
+    client.produce(journal, [{"key": key, "value": None} for key in keys])
+    assert run_module.ok("kafka_topic_info", {"topics": topic, "journal_topic": journal})["warnings"] == []
+
+
 @pytest.mark.parametrize("value", ["not JSON", '{"format": 1, "topic": "orders"}'])
 def test_a_damaged_entry_stops_only_its_topic_and_its_repair_works(client, compacted, journal, run_module, value):
     topic, other = compacted(), compacted()

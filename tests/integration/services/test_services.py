@@ -134,3 +134,37 @@ def test_where_the_journal_cannot_be_compacted_check_mode_says_so(on, run_offlin
     run_offline.fail(
         "kafka_records", cut, cluster=here.proxy, check=True, match="cannot be created as a compacted topic"
     )
+
+
+@pytest.mark.parametrize("job", ["delete", "truncate_compacted", "backup", "restore", "protect"])
+def test_check_mode_knows_every_api_that_the_real_run_needs(on, run_offline, job):
+    here = on({})
+
+    def task():
+        here.proxy.versions = {}
+        topic = here.filled({"cleanup.policy": "compact"})
+        here.client.commit(here.client.name("group"), topic, {0: 1})
+        own = {"journal_topic": here.client.name("journal"), "timeout": 10}
+        deletion = {"name": topic, "state": "absent", "backup_to": here.storage, **own}
+        if job == "restore":
+            undo = run_offline.ok("kafka_topic", deletion, cluster=here.proxy)["undo"]
+            return "kafka_restore", {"topics": topic, **undo, **own}
+        return {
+            "delete": ("kafka_topic", deletion),
+            "truncate_compacted": (
+                "kafka_records",
+                {"topics": topic, "state": "absent", "all": True, "allow": ["compacted"], **own},
+            ),
+            "backup": ("kafka_backup", {"topics": topic, "storage": here.storage}),
+            "protect": ("kafka_protection", {"topics": topic, "open_cluster": False}),
+        }[job]
+
+    module, args = task()
+    checked, applied = (run_offline.ok(module, args, cluster=here.proxy, check=check) for check in (True, False))
+    only_applied = applied["requests"].keys() - checked["requests"].keys()
+    assert only_applied
+    for api in only_applied:
+        module, args = task()
+        imitate(here.proxy, {"versions": {api: None}})
+        if not run_offline(module, args, cluster=here.proxy, check=True)["failed"]:
+            run_offline.ok(module, args, cluster=here.proxy)
