@@ -23,6 +23,7 @@ _DURATION_WORDS = {
     "sec": "s",
 }
 _DURATION_PART = r"(\d{1,20}(?:\.\d{1,9})?)\s*([A-Za-z]+)\s*"
+_ISO_DURATION = r"(?i)P(?=.*\d)(?:(\d+)W)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?"
 _BYTES = {"": 1, "b": 1}
 _BYTES.update({f"{prefix}b": 1000**power for power, prefix in enumerate("kmgtp", 1)})
 _BYTES.update({f"{prefix}ib": 1024**power for power, prefix in enumerate("kmgtp", 1)})
@@ -54,14 +55,24 @@ def parse_count(value: object, option: str, *, least: int = 0, most: int = LONG_
 
 
 def parse_duration(value: object, option: str) -> int:
-    """Milliseconds in `90s`, `36h`, `1d12h` or `7 days`."""
+    """Milliseconds in `90s`, `36h`, `1d12h`, `7 days`, or `PT1H` as Kafka's tools take it."""
     text = str(value).strip()
+    if re.match(r"(?i)P[\dWD]*\d[YM]", text):
+        raise InputError(f"{option}: {text} counts months or years, which differ in length. Give days, like P30D")
+    if iso := re.fullmatch(_ISO_DURATION, text):
+        text = "".join(f"{number}{unit}" for number, unit in zip(iso.groups(), "wdhms", strict=True) if number)
     if re.fullmatch(r"[+-]?[\d.]+", text):
         raise InputError(f"{option}: {text} has no unit, so it is ambiguous. Write it like 500ms, 90s, 15m, 36h or 7d")
     if not re.fullmatch(f"(?:{_DURATION_PART}){{1,6}}", text):
         raise InputError(f"{option}: {value!r} is not a duration. Write it like 500ms, 90s, 15m, 36h, 7d or 2w")
     parts = re.findall(_DURATION_PART, text)
     return _within_long(sum(_scaled(number, _duration_unit(unit, option)) for number, unit in parts), option)
+
+
+def is_duration(value: object) -> bool:
+    """Whether `parse_time` reads this as "so long ago", and not as a fixed time."""
+    text = str(value).strip().removesuffix(" ago")
+    return bool(re.fullmatch(rf"(?:{_DURATION_PART}){{1,6}}|[Pp][Tt]?\d.*", text))
 
 
 def _duration_unit(written: str, option: str) -> int:
@@ -113,7 +124,7 @@ def parse_time(value: object, option: str, now_ms: int, warn: Callable[[str], No
             )
         return number
     text = value.isoformat() if isinstance(value, date) else str(value).strip()
-    if re.fullmatch(f"(?:{_DURATION_PART}){{1,6}}", text.removesuffix(" ago")):
+    if is_duration(text):
         return max(now_ms - parse_duration(text.removesuffix(" ago"), option), 0)
     moment = _parse_iso(text, option)
     if moment.tzinfo is None:

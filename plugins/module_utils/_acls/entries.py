@@ -8,7 +8,8 @@ from collections.abc import Collection, Iterable
 
 from .._errors import InputError
 from .._model.acls import OPERATIONS, PATTERN_TYPES, PERMISSIONS, RESOURCE_TYPES, Acl
-from .._options.names import text, texts
+from .._options.names import text
+from .._options.values import parse_list
 
 # ansible-kafka-admin's names.
 ALIASES = {
@@ -42,7 +43,7 @@ def word(value: object, option: str) -> str:
 
 
 def words(value: object, option: str) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(word(part, option) for item in texts(value, option) for part in item.split(",")))
+    return tuple(dict.fromkeys(word(item, option) for item in parse_list(value, option)))
 
 
 def entries_of(acls: Iterable[Acl]) -> list[dict[str, object]]:

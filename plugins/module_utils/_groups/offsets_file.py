@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 import csv
-import json
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from pathlib import Path
 
 from .._errors import InputError, listed, raise_all
 from .._model.topics import TopicPartition
+from .._options.files import read_text
 from .._options.names import text, topic_names
-from .._units import parse_count, show_size
+from .._units import parse_count
 
 Rows = dict["str | None", dict[TopicPartition, int]]
 """Offsets by group; under None, those that name no group."""
@@ -20,7 +19,6 @@ _COLUMNS = ("group", "topic", "partition", "offset")
 _OTHER_HEADINGS = {"group_id": "group", "consumer_group": "group", "new_offset": "offset", "current_offset": "offset"}
 # kafka_consumer_group_info adds these, and its offsets should be usable as they are.
 _INFORMATIVE = ("start_offset", "end_offset", "lag", "expired", "metadata", "member")
-_MOST_BYTES = 16 << 20
 _SHAPE = "Each line is topic,partition,offset or group,topic,partition,offset"
 
 
@@ -31,16 +29,7 @@ def rows_of_option(entries: object) -> Rows:
 
 
 def rows_of_file(path: str) -> Rows:
-    try:
-        with Path(path).open("rb") as file:
-            data = file.read(_MOST_BYTES + 1)
-        if len(data) > _MOST_BYTES:
-            raise InputError(f"offsets_file {path} is larger than the limit of {show_size(_MOST_BYTES)}")
-        content = data.decode(json.detect_encoding(data))
-    except OSError as error:
-        raise InputError(f"Cannot read offsets_file {path}: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"offsets_file {path} is not Unicode text. Save it as UTF-8") from None
+    content = read_text(path, f"offsets_file {path}")
     if re.match(r'\s*(\{\s*"|\[\s*\{)', content):
         raise InputError(f"offsets_file {path} is JSON, like a file for kafka_records. Here it must be CSV. {_SHAPE}")
     try:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
@@ -16,7 +15,6 @@ from .select import GroupChoice
 
 TARGET_OPTIONS = ("to", "to_offset", "to_time", "offsets", "offsets_file")
 LISTED = "the offsets given"
-_ISO_DURATION = r"P(?:(\d+)W)?(?:(\d+)D)?(?:T(?:(\d+)H)?(?:(\d+)M)?(?:(\d+(?:\.\d+)?)S)?)?"
 
 
 class Goal(NamedTuple):
@@ -79,24 +77,13 @@ def _goal(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], None]) -
         offset = parse_count(params["to_offset"], "to_offset")
         return Goal(f"offset {offset}", offset=offset)
     if params["to_time"] is not None:
-        time = parse_time(_without_iso_duration(params["to_time"]), "to_time", now_ms, warn)
+        time = parse_time(params["to_time"], "to_time", now_ms, warn)
         return Goal(f"time {params['to_time']}", time=time)
     if params["offsets"] is not None:
         return Goal(LISTED, rows=rows_of_option(params["offsets"]))
     if params["offsets_file"] is not None:
         return Goal(LISTED, rows=rows_of_file(params["offsets_file"]))
     return Goal(params["to"]) if given else None
-
-
-def _without_iso_duration(value: object) -> object:
-    """Kafka's --by-duration takes PT1H for what we call 1h."""
-    text = str(value).strip().upper()
-    if re.match(r"P[\dWD]*\d[YM]", text):
-        raise InputError(f"to_time: {value} counts months or years, which differ in length. Give days, like P30D")
-    found = re.fullmatch(_ISO_DURATION, text)
-    if not found or not any(found.groups()):
-        return value
-    return "".join(f"{number}{unit}" for number, unit in zip(found.groups(), "wdhms", strict=True) if number)
 
 
 def _groups_of_rows(groups: GroupChoice, rows: Rows, path: str | None, warn: Callable[[str], None]) -> GroupChoice:

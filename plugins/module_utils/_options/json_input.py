@@ -3,26 +3,20 @@
 from __future__ import annotations
 
 import json
-from pathlib import Path
 
 from .._errors import InputError
-
-_LARGEST = 16 << 20
+from .files import MOST_MIB, read_file
 
 
 def read_json_file(path: str, source: str) -> object:
     """`source` names the file in messages."""
-    try:
-        with Path(path).open("rb") as file:
-            return parse_json(file.read(_LARGEST + 1), source)
-    except OSError as error:
-        raise InputError(f"Cannot read {source} on the host that runs the task: {error.strerror}") from None
+    return parse_json(read_file(path, source), source)
 
 
 def parse_json(content: bytes, source: str) -> object:
     """Keys come back in lower case, since no two of Kafka's differ only by that."""
-    if len(content) > _LARGEST:
-        raise InputError(f"{source} is larger than the limit of {_LARGEST >> 20} MiB. Split it")
+    if len(content) > MOST_MIB << 20:
+        raise InputError(f"{source} is larger than the limit of {MOST_MIB} MiB. Split it")
     try:
         return json.loads(content, object_pairs_hook=_without_repeats)
     except RecursionError:

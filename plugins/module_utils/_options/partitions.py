@@ -2,23 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Iterable
 
-from .._errors import InputError, listed, raise_all
+from .._errors import listed, raise_all
 from .._model.topics import Topic, TopicPartition
-from .._units import parse_count
+from .params import Params
+from .values import parse_ids
 
 
-def partition_ids(params: Mapping[str, Any]) -> frozenset[int] | None:
+def partition_ids(params: Params) -> frozenset[int] | None:
     """None means every partition; an empty list never does."""
-    given = params.get("partition_ids")
-    if given is None:
-        return None
-    items = given if isinstance(given, list) else [given]
-    if not items:
-        raise InputError('partition_ids is empty. An empty list never means "all": leave the option out for that')
-    return frozenset(parse_count(item, "partition_ids", most=2**31 - 1) for item in items)
+    return parse_ids(params.get("partition_ids"), "partition_ids", most=2**31 - 1)
 
 
 def choose_partitions(topics: Iterable[Topic], ids: frozenset[int] | None) -> list[TopicPartition]:

@@ -1,4 +1,4 @@
-"""`shard: 2/4`: which partitions are this host's share of a backup or a restore."""
+"""`shard: 2/4`: which partitions this host takes of a backup or a restore."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def parse_shard(value: object) -> Shard:
     parts = re.fullmatch(r"\s*([0-9]{1,9})\s*/\s*([0-9]{1,9})\s*", str(value))
     if parts is None or not 1 <= int(parts[1]) <= int(parts[2]) <= MOST_SHARDS:
         raise InputError(
-            f"shard is {value!r:.40}. Write this host's number and the number of shares, such as 2/4, "
-            f"counting from 1, with at most {MOST_SHARDS} shares"
+            f"shard is {value!r:.40}. Write this host's number and the number of shards, such as 2/4, "
+            f"counting from 1, with at most {MOST_SHARDS} shards"
         )
     return Shard(int(parts[1]), int(parts[2]))

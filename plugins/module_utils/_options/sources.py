@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from .._errors import InputError
-
-_TRUE = ("true", "yes", "on", "1", "y", "t")
-_FALSE = ("false", "no", "off", "0", "n", "f")
+from .values import parse_boolean, parse_list, quoted_safely
 
 
 class OptionSources:
@@ -39,15 +36,11 @@ class OptionSources:
             raise InputError(f"{needed_by} needs {option}. Set it, or KAFKA_{option.upper()}, or use client_properties")
         return value
 
-    def words(self, option: str) -> list[str]:
-        value = self._values.get(option) or []
-        return re.findall(r"[^,\s]+", value if isinstance(value, str) else ",".join(map(str, value)))
+    def words(self, option: str) -> tuple[str, ...]:
+        return parse_list(self.raw(option) or None, self.origin(option), at_spaces=True)
 
     def flag(self, option: str, default: bool) -> bool:
-        value = (self.text(option) or str(default)).strip().lower()
-        if value not in _TRUE + _FALSE:
-            raise InputError(f"{self.origin(option)} must be true or false{_got(value)}")
-        return value in _TRUE
+        return parse_boolean(self.text(option) or default, self.origin(option))
 
     def choice(self, option: str, choices: Sequence[str]) -> str | None:
         value = self.text(option)
@@ -56,11 +49,4 @@ class OptionSources:
         for choice in choices:
             if choice.replace("-", "_") == value.strip().upper().replace("-", "_"):
                 return choice
-        raise InputError(f"{self.origin(option)} must be one of {', '.join(choices)}{_got(value)}")
-
-
-def _got(value: str) -> str:
-    if not value.isascii():
-        return ", in ASCII characters"
-    # More than a word may be the next line of a file, joined by mistake, with its password.
-    return f"; got {value}" if re.fullmatch(r"""[\w"'.-]{1,24}""", value) else ", with nothing else on its line"
+        raise InputError(f"{self.origin(option)} must be one of {', '.join(choices)}{quoted_safely(value)}")

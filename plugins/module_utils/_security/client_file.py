@@ -10,7 +10,7 @@ from .._errors import InputError
 from .._options.sources import OptionSources
 from .client_keys import HARMLESS_KEYS, HARMLESS_VALUES, JAAS_OPTIONS, JAVA_KEYS, LIBRDKAFKA_KEYS, PATHS
 from .jaas import parse_jaas
-from .properties import Property, java_entries, librdkafka_entries, read_text
+from .properties import Property, java_entries, librdkafka_entries, read_properties
 from .providers import Providers
 
 _JAAS = "sasl.jaas.config"
@@ -145,7 +145,7 @@ class _ClientFile:
 def _entries(path: str) -> dict[str, Property]:
     if "\n" in path or re.search(r"[\w.]\.\w+ *=", path):
         raise InputError("client_properties takes the path of a file, not its content")
-    content = read_text(path, f"client_properties {path}")
+    content = read_properties(path, f"client_properties {path}")
     entries = {entry.key.lower(): entry for entry in java_entries(content)}
     if _JAAS not in entries and entries.keys() & LIBRDKAFKA_KEYS.keys():
         return {entry.key.lower(): entry for entry in librdkafka_entries(content)}

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from .._errors import MissingLibraryError
+from .._options.files import read_file
 from .._options.sources import OptionSources
 from .._protocol.failures import LoginRefused
-from .files import read_file
 from .sasl import Exchange, Login
 
 # Kafka protects nothing after the login, so there is no buffer size to name either.

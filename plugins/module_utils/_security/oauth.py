@@ -14,11 +14,12 @@ from typing import Any
 from urllib.parse import quote_plus, unquote, urlencode, urlsplit
 
 from .._errors import ClusterError, InputError
+from .._options.files import read_text
 from .._options.sources import OptionSources
+from .._options.values import parse_list
 from .._units import whole_number
 from . import stores
 from .bearer import Bearer, Token, TokenOutage
-from .files import read_file
 from .tls import certificate_problem, client_context
 
 _LARGEST_REPLY = 1 << 20
@@ -103,7 +104,7 @@ def _context(given: OptionSources) -> ssl.SSLContext:
 
 
 def _token_in(path: str) -> Token:
-    token = read_file(path, f"the token file {path}").decode("utf-8-sig", errors="replace").strip()
+    token = read_text(path, f"the token file {path}", errors="replace").strip()
     if not re.fullmatch(_TOKEN, token):
         raise TokenOutage(f"The token file {path} must hold one token and nothing else")
     return Token(token)
@@ -111,7 +112,10 @@ def _token_in(path: str) -> Token:
 
 def _extensions(given: OptionSources) -> dict[str, str]:
     listed = given.raw("oauth_extensions") or []
-    pairs = [pair.strip().partition("=") for pair in (listed.split(",") if isinstance(listed, str) else listed)]
+    pairs = [
+        pair.strip().partition("=")
+        for pair in (parse_list(listed, "oauth_extensions") if isinstance(listed, str) else listed)
+    ]
     for name, _sign, value in pairs:
         if not re.fullmatch(r"(?!auth$)[A-Za-z]+", name) or not re.fullmatch(r"[ -~]+", value):
             raise InputError(

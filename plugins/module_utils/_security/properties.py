@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from .._errors import InputError
-from .files import read_file, without_byte_order_mark
+from .._options.files import read_text
 
+_MOST_MIB = 8
 _BLANKS = " \t\f"
 _ESCAPES = {"t": "\t", "n": "\n", "r": "\r", "f": "\f"}
 
@@ -21,10 +22,11 @@ class Property(NamedTuple):
     """Why the value cannot be trusted. It matters only if the key is used."""
 
 
-def read_text(path: str, label: str) -> bytes:
-    content = without_byte_order_mark(read_file(path, label))
+def read_properties(path: str, label: str) -> bytes:
+    """Without a byte order mark. It stays bytes, since Java reads ISO-8859-1 where kcat reads UTF-8."""
+    content = read_text(path, label, _MOST_MIB, "surrogateescape").encode(errors="surrogateescape")
     if b"\0" in content:
-        raise InputError(f"{label} is not a properties file: it is binary, or UTF-16 without a byte order mark")
+        raise InputError(f"{label} is not a properties file: it is binary. Check the path")
     return content
 
 

@@ -7,8 +7,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from .._errors import InputError
-from .files import read_file
-from .properties import java_entries, read_text
+from .._options.files import read_text
+from .._options.values import parse_list
+from .properties import java_entries
 
 _REFERENCE = r"\$\{([\w.-]+):(?:([^}:]*):)?([^}]*)\}"
 _USUAL_NAMES = ("file", "env", "dir", "directory", "vault", "secrets", "secretsmanager", "securepass")
@@ -17,7 +18,7 @@ _USUAL_NAMES = ("file", "env", "dir", "directory", "vault", "secrets", "secretsm
 class Providers:
     def __init__(self, values: Mapping[str, str], environ: Mapping[str, str], locate: Callable[[str], str]) -> None:
         self._values, self._environ, self._locate = values, environ, locate
-        self._declared = re.findall(r"[^,\s]+", values.get("config.providers", "").lower())
+        self._declared = parse_list(values.get("config.providers", "").lower() or None, "config.providers")
 
     def resolve(self, value: str, label: str) -> str:
         return re.sub(_REFERENCE, lambda reference: self._replacement(reference, label), value)
@@ -46,21 +47,22 @@ class Providers:
             if not self._allowed(name, file):
                 return None
             # Unlike the main file, Kafka reads this one as UTF-8.
-            escaped = re.sub(r"[^\0-\x7f]", _as_escapes, read_text(file, what).decode(errors="replace"))
+            escaped = re.sub(r"[^\0-\x7f]", _as_escapes, read_text(file, what, errors="replace"))
             return {entry.key: entry.value for entry in java_entries(escaped.encode())}.get(key)
         if kind == "DirectoryConfigProvider":
             file = str(Path(self._locate(path), key))
             if "/" in key or not self._allowed(name, file):
                 return None
-            return read_file(file, f"{file}, which {label} refers to").decode(errors="replace")
+            return read_text(file, f"{file}, which {label} refers to", errors="replace")
         raise InputError(
             f"{label} needs the config provider {name}, which only Java can run. "
             "Kafka's own file, directory and environment providers work; or give the value as an option"
         )
 
     def _allowed(self, name: str, file: str) -> bool:
-        folders = re.findall(r"[^,\s][^,]*", self._values.get(f"config.providers.{name}.param.allowed.paths", ""))
-        return not folders or any(Path(file).resolve().is_relative_to(Path(each.strip()).resolve()) for each in folders)
+        key = f"config.providers.{name}.param.allowed.paths"
+        folders = parse_list(self._values.get(key) or None, key)
+        return not folders or any(Path(file).resolve().is_relative_to(Path(each).resolve()) for each in folders)
 
 
 def _as_escapes(character: re.Match[str]) -> str:

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._errors import InputError, MissingLibraryError
+from .._options.files import decode_text, read_file
 from .._options.sources import OptionSources
 from . import jks
-from .files import read_file, without_byte_order_mark
 
 _PEM_BLOCK = r"(?s)-----BEGIN ([A-Z0-9 ]+)-----((?:(?!-----).)*+)-----END \1-----"
 _PEM_HEADER = r"(Proc-Type|DEK-Info): *(4,ENCRYPTED|[\w-]+,[0-9A-Fa-f]+)"
@@ -42,7 +42,7 @@ class _Source(NamedTuple):
 
     def blocks(self, kind: str) -> list[str]:
         """The PEM blocks whose kind ends so, wrapped anew: properties files and variables lose their line breaks."""
-        text = re.sub(r"\\[rn]", "\n", without_byte_order_mark(self.content).decode("latin-1"))
+        text = re.sub(r"\\[rn]", "\n", decode_text(self.content, self.label, errors="replace"))
         found = re.findall(_PEM_BLOCK, text)
         return [self._wrapped(name, body) for name, body in found if name.endswith(kind)]
 

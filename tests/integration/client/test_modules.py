@@ -63,7 +63,7 @@ def test_names_a_missing_library(secured, run_offline):
 
 
 @pytest.mark.parametrize(
-    ("listener", "spared"), [("PLAINTEXT", ("._cluster.security", "ssl", "cryptography")), ("TLS", ("cryptography",))]
+    ("listener", "spared"), [("PLAINTEXT", ("._security", "ssl", "cryptography")), ("TLS", ("cryptography",))]
 )
 def test_a_task_imports_no_more_security_than_it_uses(secured, listener, spared):
     done = subprocess.run(

@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 from ..._errors import InputError, TaskError
+from ..._options.files import read_text
 
 _LONGEST = 1024
 
@@ -19,7 +20,7 @@ def read_hmac(path: str) -> str | None:
             return None
         if not file.is_file() or file.stat().st_size > _LONGEST:
             raise InputError(f"hmac_file: {path} is there, and is no file that holds only an HMAC. Name another")
-        return None if file.stat().st_mode & 0o077 else file.read_text(errors="replace").strip()
+        return None if file.stat().st_mode & 0o077 else read_text(path, "hmac_file", errors="replace").strip()
     except OSError as error:
         raise InputError(f"Cannot read the hmac_file {path}: {error.strerror}") from None
 

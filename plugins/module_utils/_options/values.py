@@ -1,0 +1,48 @@
+"""Booleans and lists, from an option, a variable or a file. `_units` has the durations, sizes, times and counts."""
+
+from __future__ import annotations
+
+import re
+
+from ansible.module_utils.parsing.convert_bool import boolean
+
+from .._errors import InputError
+from .._units import LONG_MAX, parse_count
+from .names import texts
+
+
+def parse_boolean(value: object, option: str) -> bool:
+    """Takes what Ansible takes for an option of type bool."""
+    try:
+        return bool(boolean(value))
+    except TypeError:
+        raise InputError(f"{option} must be true or false{quoted_safely(str(value))}") from None
+
+
+def parse_list(value: object, option: str, *, at_spaces: bool = False) -> tuple[str, ...]:
+    """A list, or text with commas or line breaks between the items. Not for names that may hold a comma."""
+    separator = r"[,\s]" if at_spaces else r"[,\r\n]"
+    items = (item.strip() for entry in texts(value, option) for item in re.split(separator, entry))
+    return tuple(dict.fromkeys(filter(None, items)))
+
+
+def parse_ids(value: object, option: str, most: int = LONG_MAX) -> frozenset[int] | None:
+    """One number or a list of them. None means all of them; an empty list never does."""
+    if value is None:
+        return None
+    items = value if isinstance(value, list) else [value]
+    if not items:
+        raise InputError(f'{option} is empty. An empty list never means "all": leave the option out for that')
+    return frozenset(parse_count(item, option, most=most) for item in items)
+
+
+def quoted_safely(value: str) -> str:
+    """The end of a message about a wrong word."""
+    if not value.isascii():
+        return ", in ASCII characters"
+    # More than a word may be the next line of a file, joined by mistake, with its password.
+    return (
+        f"; got {value or 'nothing'}"
+        if re.fullmatch(r"""[\w"'.-]{0,24}""", value)
+        else ", with nothing else on its line"
+    )
