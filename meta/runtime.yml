@@ -15,6 +15,7 @@ action_groups:
     - kafka_consumer_group_info
     - kafka_delegation_token
     - kafka_delegation_token_info
+    - kafka_doctor_info
     - kafka_feature
     - kafka_leader_election
     - kafka_protection
@@ -27,6 +28,7 @@ action_groups:
     - kafka_records_info
     - kafka_restore
     - kafka_retention
+    - kafka_storage_key
     - kafka_topic
     - kafka_topic_info
     - kafka_transaction
@@ -68,6 +70,8 @@ plugin_routing:
       action_plugin: failsafe.kafka.kafka
     kafka_delegation_token_info:
       action_plugin: failsafe.kafka.kafka
+    kafka_doctor_info:
+      action_plugin: failsafe.kafka.kafka
     kafka_feature:
       action_plugin: failsafe.kafka.kafka
     kafka_leader_election:
@@ -91,6 +95,8 @@ plugin_routing:
     kafka_restore:
       action_plugin: failsafe.kafka.kafka
     kafka_retention:
+      action_plugin: failsafe.kafka.kafka
+    kafka_storage_key:
       action_plugin: failsafe.kafka.kafka
     kafka_topic:
       action_plugin: failsafe.kafka.kafka

@@ -6,14 +6,31 @@ from __future__ import annotations
 
 DOCUMENTATION = r"""
 module: kafka_records_info
-short_description: Read the first, the last or a range of Kafka records
+short_description: Read or search the records of Kafka topics or of a backup
 version_added: 0.1.0
 author: The failsafe.kafka maintainers (!UNKNOWN)
 description:
   - Returns records as text, JSON or base64. It joins no group, commits nothing, and never waits for new records.
-  - With neither a count nor a bound, it returns the last 10 records of each partition.
+  - With no count, bound or key, it returns the last 10 records of each partition.
+  - With O(storage), it reads a backup in the same way, and needs no cluster.
   - Records appear in the task's result, and so in logs. Set C(no_log) on the task if they hold secrets.
 options:
+  storage:
+    description: Read the topics from a backup in this folder or bucket, and not from a cluster.
+    type: raw
+    version_added: 0.2.0
+  backup_id:
+    description: The backup to read. If left out, or V(latest), it is each topic's newest backup.
+    type: raw
+    version_added: 0.2.0
+  keys:
+    description:
+      - Only the records with this key, or with one of a list of keys, written as O(key_format) says.
+      - Every chosen partition is searched, so it does not matter which partitioner wrote the key.
+      - O(first) and O(last) then count matching records. Without them, all matches are returned.
+    type: raw
+    aliases: [key]
+    version_added: 0.2.0
   first:
     description: So many records from the start of each partition, or of its range.
     type: int
@@ -44,7 +61,7 @@ options:
     choices: [text, json, base64]
     default: text
   key_format:
-    description: The same for keys.
+    description: The same for keys. It also says how O(keys) are written.
     type: str
     choices: [text, json, base64]
     default: text
@@ -65,6 +82,7 @@ extends_documentation_fragment:
   - failsafe.kafka._connection
   - failsafe.kafka._attributes.info
   - failsafe.kafka._selection
+  - failsafe.kafka._storage.credentials
 """
 
 EXAMPLES = r"""
@@ -89,6 +107,12 @@ EXAMPLES = r"""
     topics: orders
     from_time: "2026-01-31T18:00:00Z"
     until_time: "2026-01-31T18:01:00Z"
+
+- name: Find one customer in the newest backup
+  failsafe.kafka.kafka_records_info:
+    storage: /var/backups/kafka
+    topics: customers
+    keys: customer-42
 """
 
 RETURN = r"""
@@ -129,6 +153,11 @@ records:
       description: In order, each with C(name), C(value) and C(format).
       type: list
       elements: dict
+backup_ids:
+  description: The backup that each topic was read from, by topic.
+  returned: with O(storage)
+  type: dict
+  version_added: 0.2.0
 truncated:
   description: Whether O(max_records) or O(max_bytes) kept matching records out.
   returned: success
@@ -143,9 +172,14 @@ partitions:
 from ..module_utils._records.info import query_records
 from ..module_utils._task.options import PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_query
+from ..module_utils._task.storage_options import STORAGE_CREDENTIAL_OPTIONS
 
 OPTIONS: Spec = {
     **SELECTION_OPTIONS,
+    "storage": {"type": "raw", "safeguard": True},
+    "backup_id": {"type": "raw", "safeguard": True},
+    **STORAGE_CREDENTIAL_OPTIONS,
+    "keys": {"type": "raw", "aliases": ["key"], "no_log": False, "safeguard": True},
     "first": {"type": "int"},
     "last": {"type": "int"},
     "from_offset": {"type": "raw"},
@@ -162,7 +196,7 @@ OPTIONS: Spec = {
 
 
 def main() -> None:
-    run_query(query_records, OPTIONS, mutually_exclusive=[("first", "last")])
+    run_query(query_records, OPTIONS, mutually_exclusive=[("first", "last")], required_by={"backup_id": "storage"})
 
 
 if __name__ == "__main__":

@@ -16,14 +16,14 @@ from tests.support.shared import VERSION
 
 from .rig import Rig, WarmZygote
 
-PARTS = ("stateful", "kill-points", "brokers", "transfers")
+PARTS = ("stateful", "kill-points", "brokers", "transfers", "over-time")
 
 
 def parse_arguments():
     parser = argparse.ArgumentParser(prog="python -m tests.faults", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="part", help=f"{', '.join(PARTS)}; all by default")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000), help="random by default")
-    parser.add_argument("--tasks", type=int, default=1000, help="tasks of the stateful part (1000)")
+    parser.add_argument("--tasks", type=int, help="tasks of the stateful part (1000) and of over-time (2000)")
     parser.add_argument("--kills", type=int, default=200, help="the least kills of the transfers part (200)")
     parser.add_argument("--jobs", type=int, default=12, help="cases at once (12)")
     parser.add_argument("--only", metavar="CASE", default="", help="run only the cases whose names start so")
@@ -35,7 +35,11 @@ def parse_arguments():
 
 def main():
     arguments, failures = parse_arguments(), 0
-    sizes = {"stateful": [arguments.tasks], "transfers": [arguments.kills]}
+    sizes = {
+        "stateful": [arguments.tasks or 1000],
+        "over-time": [arguments.tasks or 2000],
+        "transfers": [arguments.kills],
+    }
     logging.getLogger("librdkafka").setLevel(logging.CRITICAL)
     print(f"Kafka {VERSION}, seed {arguments.seed}", flush=True)
     with contextlib.closing(WarmZygote()) as zygote:

@@ -126,13 +126,16 @@ class Case:
         return again
 
     def restored(self, pointer, topic):
-        """What a backup holds of a topic, as the records' contents after a restore under another name."""
+        return contents(self.restored_records(pointer, topic))
+
+    def restored_records(self, pointer, topic):
+        """What a backup holds of a topic, read after a restore under another name."""
         copy = self.client.name()
         config = {"retention.ms": -1, "retention.bytes": -1, "cleanup.policy": "delete"}
         self.ok("kafka_restore", {**pointer, "topics": topic, "rename": {topic: copy}, "config": config})
         records = self.client.read(copy)
         self.client.delete_topic(copy)
-        return contents(records)
+        return records
 
 
 def contents(records):

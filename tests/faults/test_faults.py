@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.faults import brokers, kill_points, stateful, transfers
+from tests.faults import brokers, kill_points, over_time, stateful, transfers
 from tests.faults.rig import Rig, WarmZygote
 from tests.faults.severable import Severable
 from tests.support.shared import VERSION
@@ -33,6 +33,13 @@ def test_random_tasks_on_random_states(rig):
     counts = passed(rig)
     assert counts["tasks"] == 60
     assert counts["outcomes: refused"] and counts["records lost as planned"]
+
+
+def test_what_kafka_drops_over_time_was_announced(rig):
+    over_time.run(rig, 75, broker_tasks=0)
+    counts = passed(rig)
+    assert counts["tasks"] == 75
+    assert counts["topics that lost records"] and counts["outcomes: refused"]
 
 
 def test_a_sample_of_the_kill_points(rig):

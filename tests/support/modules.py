@@ -84,12 +84,12 @@ def _warning_text(warning):
 class Zygote:
     """The near end of zygote.py."""
 
-    def __init__(self):
+    def __init__(self, collections=COLLECTIONS):
         self._control, far_end = socket.socketpair()
         with far_end:
             self._process = subprocess.Popen(
                 [sys.executable, "-m", "tests.support.zygote", str(far_end.fileno())],
-                env=clean_environment({"PYTHONPATH": os.pathsep.join([str(COLLECTIONS), str(ROOT)])}),
+                env=clean_environment({"PYTHONPATH": os.pathsep.join([str(collections), str(ROOT)])}),
                 cwd=ROOT,
                 stdin=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],

@@ -52,6 +52,6 @@ def entries_of(acls: Iterable[Acl]) -> list[dict[str, object]]:
     for acl in sorted(acls):
         operations[acl._replace(operation="")].append(acl.operation)
     return [
-        {**{key: value for key, value in acl._asdict().items() if key != "operation"}, "operations": names}
+        {**{key: value for key, value in acl.as_result().items() if key != "operation"}, "operations": names}
         for acl, names in operations.items()
     ]

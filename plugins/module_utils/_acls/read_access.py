@@ -1,24 +1,24 @@
-"""Reading the caller's standing, for the modules that reason about ACLs."""
+"""Reading the caller's access, for the modules that reason about ACLs."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 from .._engine.session import Session
-from .._errors import InputError
+from .._options.params import Params
+from .._options.values import parse_boolean
 from .access import CallerAccess, infer_access
 from .caller import read_hints
 
 _VARIABLE = "KAFKA_OPEN_CLUSTER"
 
 
-def read_access(session: Session) -> CallerAccess:
+def read_access(session: Session, declared_open: bool | None) -> CallerAccess:
     acls = session.acls.required()
-    return infer_access(acls, read_hints(session.cluster, acls), _declared_open(session))
+    return infer_access(acls, read_hints(session.cluster, acls), declared_open)
 
 
-def _declared_open(session: Session) -> bool | None:
-    if session.params["open_cluster"] is not None:
-        return bool(session.params["open_cluster"])
-    value = session.environ.get(_VARIABLE, "").strip().lower()
-    if value not in ("", "true", "false"):
-        raise InputError(f"{_VARIABLE} must be true or false; got {value!r}")
-    return value == "true" if value else None
+def parse_open_cluster(params: Params, environ: Mapping[str, str]) -> bool | None:
+    if params["open_cluster"] is not None:
+        return bool(params["open_cluster"])
+    return parse_boolean(environ[_VARIABLE], _VARIABLE) if environ.get(_VARIABLE, "").strip() else None

@@ -20,7 +20,7 @@ from .lockout import guard_lockout
 from .mistakes import mistakes_in
 from .options import AclOptions, parse_wanted
 from .protection import protecting
-from .read_access import read_access
+from .read_access import parse_open_cluster, read_access
 
 
 class AclState(NamedTuple):
@@ -65,6 +65,7 @@ def _unprotecting(acl: Acl) -> Refusal:
 class AclResource(Resource[AclState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
+        self._declared_open = parse_open_cluster(params, session.environ)
         self._wanted = parse_wanted(params)
 
     def read(self) -> AclState:
@@ -72,7 +73,7 @@ class AclResource(Resource[AclState]):
         if not differences(self._wanted, acls):
             return AclState(acls)
 
-        return AclState(acls, read_access(self.session))
+        return AclState(acls, read_access(self.session, self._declared_open))
 
     def plan(self, state: AclState) -> Plan:
         return plan_acls(self._wanted, state, self.session.approved)

@@ -37,6 +37,9 @@ class Gap(NamedTuple):
     start_offset: int
     end_offset: int
 
+    def as_result(self) -> dict[str, int]:
+        return {"start_offset": self.start_offset, "end_offset": self.end_offset}
+
 
 class GroupOffset(NamedTuple):
     group: str
@@ -44,6 +47,10 @@ class GroupOffset(NamedTuple):
     offset: int  # in the source's numbering
     metadata: str = ""
     kind: str = "consumer"  # or "share", whose offsets have APIs of their own
+
+    def as_result(self) -> dict[str, object]:
+        where = {"group": self.group, "partition": self.partition, "offset": self.offset}
+        return {**where, "metadata": self.metadata, "kind": self.kind}
 
 
 @dataclass(frozen=True, slots=True)

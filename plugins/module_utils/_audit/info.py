@@ -7,12 +7,12 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from .._acls.access import WHY_OPENNESS_IS_UNKNOWN
-from .._acls.read_access import read_access
+from .._acls.read_access import parse_open_cluster, read_access
 from .._api.configs import read_broker_settings, read_topic_configs
 from .._api.topics import select_topics
 from .._archive.catalog import Catalog
-from .._backup.storage import storage_of
 from .._engine.session import Session
+from .._engine.storage import parse_storage
 from .._errors import InputError, listed
 from .._journal.claims import CLAIM
 from .._model.acls import ANYONE, WILDCARD
@@ -43,7 +43,7 @@ def query_protection(session: Session, params: Params) -> dict[str, object]:
     oldest = None if params["max_backup_age"] is None else parse_duration(params["max_backup_age"], "max_backup_age")
 
     unknown: list[str] = []
-    cluster = _read_cluster(session, unknown)
+    cluster = _read_cluster(session, parse_open_cluster(params, session.environ), unknown)
     exposure = Exposure(
         session.acls.acls,
         is_open=cluster["open"],
@@ -52,7 +52,7 @@ def query_protection(session: Session, params: Params) -> dict[str, object]:
     )
     topics = select_topics(session.cluster, selection, rights=True)
     configs = _read_retention(session, topics.values(), unknown)
-    backups = {} if params["storage"] is None else _newest_backups(session, topics, unknown)
+    backups = {} if params["storage"] is None else _newest_backups(session, params, topics, unknown)
     unfinished = _unfinished(session, topics, unknown)
     if selection.patterns:
         unknown.append("Topics that the caller may not describe are not listed")
@@ -71,9 +71,9 @@ def query_protection(session: Session, params: Params) -> dict[str, object]:
     return {"cluster": cluster, "topics": described, "unfinished": unfinished, "unknown": unknown, "holes": holes}
 
 
-def _read_cluster(session: Session, unknown: list[str]) -> Described:
+def _read_cluster(session: Session, declared_open: bool | None, unknown: list[str]) -> Described:
     authorizer = not session.acls.no_authorizer
-    is_open = read_access(session).is_open if authorizer else True
+    is_open = read_access(session, declared_open).is_open if authorizer else True
     settings = read_broker_settings(session.cluster, [_AUTHORIZER, _DELETION, _AUTO_CREATION]) or {}
     values = {key: entry.value for key, entry in settings.items() if entry.value}
     if authorizer:
@@ -100,10 +100,12 @@ def _read_retention(session: Session, topics: Collection[Topic], unknown: list[s
     return read_topic_configs(session.cluster, readable, (POLICY, TIME, SIZE)) if readable else {}
 
 
-def _newest_backups(session: Session, topics: Mapping[str, Topic], unknown: list[str]) -> dict[str, Described]:
+def _newest_backups(
+    session: Session, params: Params, topics: Mapping[str, Topic], unknown: list[str]
+) -> dict[str, Described]:
     """Only of this very topic: a backup of an earlier one of the same name holds none of its records."""
 
-    listing = Catalog(storage_of(session)).listing
+    listing = Catalog(parse_storage(params, session.environ).open()).listing
     unknown += listing.unreadable.values()
     found = sorted(
         (saved.taken_at, backup.backup_id, saved.name, not saved.missing_offsets)

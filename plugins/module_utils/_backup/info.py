@@ -9,12 +9,12 @@ from typing import Any
 from .._archive.catalog import Catalog
 from .._archive.manifest import BackupSummary, Segment, TopicBackup, TopicSummary, iso_time
 from .._engine.session import Session
+from .._engine.storage import parse_storage
 from .._errors import StorageError, listed
 from .._options.names import text
 from .._options.params import Params
 from .._options.selection import Selection
 from .._units import counted, parse_count
-from .storage import storage_of
 
 _EVERYTHING = Selection(patterns=("*", "_*"))
 
@@ -23,7 +23,7 @@ def describe_backups(session: Session, params: Params) -> Mapping[str, object]:
     selection = Selection.from_params(params, default=_EVERYTHING)
     backup_id = None if params["backup_id"] is None else text(params["backup_id"], "backup_id")
     limit = None if params["limit"] is None else parse_count(params["limit"], "limit", least=1)
-    catalog = Catalog(storage_of(session))
+    catalog = Catalog(parse_storage(params, session.environ).open())
     summaries: Sequence[BackupSummary]
     if backup_id is None:
         summaries, unreadable = catalog.listing.backups, dict(catalog.listing.unreadable)
@@ -119,15 +119,15 @@ def _details(topic: TopicBackup) -> dict[str, Any]:
     return {
         "replication_factor": topic.replication_factor,
         "config": dict(topic.config),
-        "acls": None if topic.acls is None else [acl._asdict() for acl in topic.acls],
-        "groups": None if topic.groups is None else [position._asdict() for position in topic.groups],
+        "acls": None if topic.acls is None else [acl.as_result() for acl in topic.acls],
+        "groups": None if topic.groups is None else [position.as_result() for position in topic.groups],
         "offsets": [
             {
                 "partition": each.partition,
                 "start_offset": each.start_offset,
                 "end_offset": each.end_offset,
                 "records": each.records,
-                "gaps": [gap._asdict() for gap in each.gaps],
+                "gaps": [gap.as_result() for gap in each.gaps],
             }
             for each in topic.partitions
         ],

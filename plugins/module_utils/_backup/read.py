@@ -40,7 +40,7 @@ def read_state(session: Session, options: BackupOptions, archive: NativeArchive)
 
 def _check_removal(session: Session, options: BackupOptions, archive: NativeArchive, state: BackupState) -> None:
     """Removing one backup needs no cluster, so `cluster_id` is held against the cluster that it was taken from."""
-    expected = session.params.get("cluster_id") or session.environ.get("KAFKA_CLUSTER_ID")
+    expected = session.expected_cluster_id
     for backup in state.listing.backups:
         if backup.backup_id == options.backup_id and expected and backup.cluster_id != expected:
             reason = f"backup {backup.backup_id} is of cluster {backup.cluster_id}, but cluster_id is {expected}"

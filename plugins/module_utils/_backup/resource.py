@@ -13,6 +13,7 @@ from .._archive.removal import remove_backups
 from .._archive.unfinished import shard_key, write_part
 from .._engine.resource import Resource
 from .._engine.session import Session
+from .._engine.storage import parse_storage
 from .._errors import StorageError, raise_all
 from .._options.params import Params
 from .._plan.plan import Plan
@@ -24,14 +25,13 @@ from .pipeline.run import BackupRun
 from .pipeline.shards import merged, read_shards
 from .plan import BackupState, plan_backup
 from .read import read_state
-from .storage import storage_of
 
 
 class BackupResource(Resource[BackupState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
         self._options = parse_options(params)
-        self._archive = NativeArchive(storage_of(session))
+        self._archive = NativeArchive(parse_storage(params, session.environ).open())
         self._bytes_written = 0
         self._bytes_freed = 0
 
@@ -124,7 +124,7 @@ class BackupResource(Resource[BackupState]):
 
 def _open_transactions(topics: Sequence[TopicBackup]) -> list[dict[str, object]]:
     return [
-        {**key._asdict(), "stopped_at": each.end_offset, "offsets_beyond": each.high_watermark - each.end_offset}
+        {**key.as_result(), "stopped_at": each.end_offset, "offsets_beyond": each.high_watermark - each.end_offset}
         for key, each in partitions_of(topics).items()
         if each.high_watermark > each.end_offset
     ]

@@ -93,7 +93,7 @@ def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn
     protected += _split(environ.get("KAFKA_PROTECTED_TOPICS") or None, "KAFKA_PROTECTED_TOPICS")
     return Settings(
         bootstrap_servers=servers,
-        cluster_id=_cluster_id(params, environ),
+        cluster_id=resolve_cluster_id(params, environ),
         protected_topics=globs(protected, "protected_topics"),
         journal_topic=topic_names(given.raw("journal_topic") or DEFAULT_JOURNAL_TOPIC, "journal_topic")[0],
         timeout=timeout,
@@ -158,7 +158,7 @@ def _protocol(given: OptionSources, warn: Callable[[str], None]) -> str:
     return protocol
 
 
-def _cluster_id(params: Mapping[str, Any], environ: Mapping[str, str]) -> str | None:
+def resolve_cluster_id(params: Mapping[str, Any], environ: Mapping[str, str]) -> str | None:
     ids = texts(params.get("cluster_id"), "cluster_id") + texts(environ.get("KAFKA_CLUSTER_ID") or None, "")
     if len(set(ids)) > 1:
         raise InputError(f"cluster_id is {ids[0]} but KAFKA_CLUSTER_ID is {ids[-1]}. Remove one")

@@ -73,6 +73,7 @@ class Engine:
                 # If the backup fails, the result must not name it.
                 self.result.pop("undo", None)
                 self.result["undo"] = undo.secure(fence)
+                session.undo_id = self.result["undo"]["backup_id"]
             revert_unfinished(session)
             # Records and configs are changed by name, and a backup may have taken hours.
             session.require_same_topics(

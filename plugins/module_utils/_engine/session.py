@@ -10,13 +10,14 @@ from typing import Any, TypeVar
 from .._api.acls import AclListing, read_acls
 from .._api.topics import replaced_topics
 from .._client.cluster import Cluster
-from .._client.settings import Settings, resolve_settings
+from .._client.settings import Settings, resolve_cluster_id, resolve_settings
 from .._errors import ClusterError, TopicGoneError, raise_all
 from .._journal.borrowed_config import BorrowedConfig
 from .._journal.borrowing import OriginalConfigs, read_original_configs, topics_replaced
 from .._journal.claims import Claims
 from .._journal.journal import Journal
 from .._model.topics import Topic
+from .._options.params import Params
 from .._plan.guards import Refused
 from .._plan.plan import Change, Refusal, TopicChange
 from .._plan.saved_plan import ApprovedPlan
@@ -34,9 +35,10 @@ class Session:
     """It does not know whether this is check mode, so nothing before `apply` can depend on that."""
 
     def __init__(
-        self, params: Mapping[str, Any], environ: Mapping[str, str], progress: Progress, cancellation: Cancellation
+        self, connection: Params, environ: Mapping[str, str], progress: Progress, cancellation: Cancellation
     ) -> None:
-        self.params = params
+        self.connection_params = connection
+        """Parsed into `settings` on first use, since some tasks need no cluster."""
         self.environ = environ
         self.progress = progress
         self.cancellation = cancellation
@@ -48,6 +50,8 @@ class Session:
         self.partly_made: list[Change] = []
         self.more_secrets: list[str] = []
         """For scrubbing messages: those that a resource finds in its own options and files."""
+        self.undo_id: str | None = None
+        """Once `backup_to` has been written and read back."""
         self.force_check_mode = False
         """A resource's constructor sets this when its input, such as a file, asks for a dry run."""
         self.configured: set[Topic] = set()
@@ -58,7 +62,7 @@ class Session:
 
     @cached_property
     def settings(self) -> Settings:
-        return resolve_settings(self.params, self.environ, self.warn)
+        return resolve_settings(self.connection_params, self.environ, self.warn)
 
     @cached_property
     def cluster(self) -> Cluster:
@@ -69,6 +73,10 @@ class Session:
             cluster.close()
             raise Refused([Refusal("cluster", None, f"this is cluster {cluster.id}, but cluster_id is {expected}")])
         return cluster
+
+    @property
+    def expected_cluster_id(self) -> str | None:
+        return resolve_cluster_id(self.connection_params, self.environ)
 
     @property
     def connected(self) -> bool:

@@ -87,7 +87,7 @@ def _member(member: Member) -> dict[str, Any]:
         "client_id": member.client_id,
         "host": member.host.removeprefix("/"),
         "topics": None if member.topics is None else sorted(member.topics),
-        "assignment": [key._asdict() for key in member.assignment],
+        "assignment": [key.as_result() for key in member.assignment],
     }
 
 
@@ -98,7 +98,7 @@ def _offsets(group: Group, positions: Positions, ranges: LogRanges) -> list[dict
         log = ranges.get(key)
         entries.append(
             {
-                **key._asdict(),
+                **key.as_result(),
                 "offset": offset,
                 "start_offset": log and log.start,
                 "end_offset": log and log.end,

@@ -33,6 +33,7 @@ class GroupOptions(NamedTuple):
     topics: Selection | None
     partition_ids: frozenset[int] | None
     goal: Goal | None
+    offsets_file: str | None
     only_forward: bool
     remove_members: tuple[str, ...]
     on_live: str
@@ -60,6 +61,7 @@ def read_wanted(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], No
         Selection.from_params(params) if chooses_topics or (goal and goal.rows is None) else None,
         partition_ids(params),
         goal,
+        params["offsets_file"],
         params["only_forward"],
         texts(params["remove_members"], "remove_members"),
         params["on_live"],

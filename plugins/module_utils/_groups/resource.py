@@ -89,8 +89,7 @@ class ConsumerGroups(Resource[GroupState]):
         topics = read_topics(cluster, dict.fromkeys(key.topic for key in keys), rights=True)
         unknown = [key for key in keys if key.topic not in topics or key.partition >= len(topics[key.topic].partitions)]
         if unknown:
-            path = self.session.params["offsets_file"]
-            source = f"offsets_file {path}" if path else "offsets"
+            source = f"offsets_file {wanted.offsets_file}" if wanted.offsets_file else "offsets"
             raise InputError(f"{source} names {listed(unknown)}, which cluster {cluster.id} does not have")
         return topics
 

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import re
 
-from ansible.module_utils.parsing.convert_bool import boolean
-
 from .._errors import InputError
 from .._units import LONG_MAX, parse_count
 from .names import texts
 
+_TRUE = ("true", "yes", "on", "1", "y", "t")
+_FALSE = ("false", "no", "off", "0", "n", "f")
+
 
 def parse_boolean(value: object, option: str) -> bool:
     """Takes what Ansible takes for an option of type bool."""
-    try:
-        return bool(boolean(value))
-    except TypeError:
-        raise InputError(f"{option} must be true or false{quoted_safely(str(value))}") from None
+    word = str(value).strip().lower()
+    if word not in (*_TRUE, *_FALSE):
+        raise InputError(f"{option} must be true or false{quoted_safely(str(value))}")
+    return word in _TRUE
 
 
 def parse_list(value: object, option: str, *, at_spaces: bool = False) -> tuple[str, ...]:

@@ -9,7 +9,7 @@ from .._acls.access import CallerAccess
 from .._acls.caller import PROBE_ACL, acls_bind_the_caller
 from .._acls.changes import AddAcl, RemoveAcl, acls_after, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .._acls.protection import cluster_deleters
-from .._acls.read_access import read_access
+from .._acls.read_access import parse_open_cluster, read_access
 from .._acls.resource import AclState, guarded
 from .._api.configs import read_broker_settings
 from .._api.topics import list_topics
@@ -60,10 +60,11 @@ def parse_wanted(params: Mapping[str, Any]) -> ProtectionOptions:
 class ProtectionResource(Resource[ProtectionState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
+        self._declared_open = parse_open_cluster(params, session.environ)
         self._wanted = parse_wanted(params)
 
     def read(self) -> ProtectionState:
-        state = ProtectionState(self.session.acls.required(), read_access(self.session))
+        state = ProtectionState(self.session.acls.required(), read_access(self.session, self._declared_open))
         if not self._wanted.present:
             return state
         topics = self._read_topics()

@@ -1,29 +1,24 @@
-"""kafka_records_info: the first, the last or a range of records."""
+"""kafka_records_info: the first, the last or a range of records, or those of some keys."""
 
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
-from .._api.offsets import list_offsets, read_ranges
-from .._api.topics import select_topics
+from .._archive.catalog import Catalog
 from .._batches.records import Record
-from .._client.cluster import Cluster
 from .._client.routing import chunks
 from .._engine.session import Session
-from .._errors import InputError, listed
-from .._model.topics import LogRanges, TopicPartition
+from .._errors import listed
+from .._model.topics import TopicPartition
 from .._options.params import Params
-from .._options.partitions import choose_partitions, partition_ids
-from .._options.selection import Selection
-from .._units import counted, parse_count, parse_size, parse_time, show_size
+from .._units import counted
+from .info_options import RecordsInfoOptions
 from .render import render
-from .scanning import Span, scan, windows_from_the_end
+from .scanning import Span, windows_from_the_end
+from .sources import BackupSource, ClusterSource, RecordSource
 
-_DEFAULT_LAST = 10
-_MOST_RECORDS = 100_000
-_MOST_BYTES = 8 << 20
 _PARTITIONS_AT_ONCE = 16
 # Roughly what a record's topic, offset, times and field names add to a result.
 _BYTES_A_RECORD = 200
@@ -77,114 +72,92 @@ def _size(record: Record) -> int:
 
 
 class RecordsQuery:
-    def __init__(self, session: Session, params: Params) -> None:
-        self._session = session
-        self._selection = Selection.from_params(params)
-        self._partition_ids = partition_ids(params)
-        self._committed = params["isolation_level"] == "read_committed"
-        self._max_records = parse_count(params["max_records"], "max_records", least=1, most=_MOST_RECORDS)
-        self._max_bytes = parse_size(params["max_bytes"], "max_bytes")
-        if self._max_bytes > _MOST_BYTES:
-            raise InputError(f"max_bytes is at most {show_size(_MOST_BYTES)}. For more, use kafka_backup")
-        given = {name: value for name, value in params.items() if value is not None}
-        self._counts = {name: parse_count(given[name], name, least=1) for name in ("first", "last") if name in given}
-        self._bounds: dict[str, int] = {
-            name: parse_count(given[name], name) for name in ("from_offset", "until_offset") if name in given
-        }
-        for name in given.keys() & {"from_time", "until_time"}:
-            self._bounds[name] = parse_time(given[name], name, session.now_ms, session.warn)
-        for unit in ("offset", "time"):
-            if self._bounds.get(f"from_{unit}", 0) > self._bounds.get(f"until_{unit}", 2**63):
-                raise InputError(f"from_{unit} lies after until_{unit}, so no record could match. Swap them")
-        if not self._counts and not self._bounds:
-            self._counts["last"] = _DEFAULT_LAST
+    def __init__(self, options: RecordsInfoOptions, source: RecordSource, warn: Callable[[str], None]) -> None:
+        self._options, self._source, self._warn = options, source, warn
 
-    def run(self) -> Mapping[str, object]:
-        cluster = self._session.cluster
-        partitions = choose_partitions(select_topics(cluster, self._selection).values(), self._partition_ids)
-        ranges = read_ranges(cluster, partitions)
-        spans = self._spans(cluster, ranges)
-        result = _Kept(self._max_records + 1, self._max_bytes)
+    def run(self) -> dict[str, object]:
+        options = self._options
+        result = _Kept(options.max_records + 1, options.max_bytes)
         records: list[dict[str, Any]] = []
-        for partition, kept in self._read(cluster, spans):
+        for partition, kept in self._read(self._spans()):
             room = len(result.records)
-            newest_first = "last" in self._counts
-            for record in reversed(kept.records) if newest_first else kept.records:
+            for record in reversed(kept.records) if options.last else kept.records:
                 result.add(record)
-            taken = list(result.records)[room : self._max_records]
-            records += (self._rendered(partition, record) for record in sorted(taken, key=lambda item: item.offset))
+            taken = sorted(list(result.records)[room : options.max_records], key=lambda record: record.offset)
+            records += (render(partition, record, options.key_format, options.value_format) for record in taken)
             result.cut_short |= kept.cut_short
             if result.full:
                 break
-        self._warn(records, ranges, truncated=result.full)
+        self._warn_of(records, truncated=result.full)
         return {
             "records": records,
             "truncated": result.full,
             "partitions": [
-                {**key._asdict(), "start_offset": log.start, "stable_offset": log.stable, "end_offset": log.end}
-                for key, log in ranges.items()
+                {**key.as_result(), "start_offset": log.start, "stable_offset": log.stable, "end_offset": log.end}
+                for key, log in self._source.ranges.items()
             ],
         }
 
-    def _rendered(self, partition: TopicPartition, record: Record) -> dict[str, Any]:
-        return render(partition, record, self._session.params["key_format"], self._session.params["format"])
-
-    def _spans(self, cluster: Cluster, ranges: LogRanges) -> dict[TopicPartition, Span]:
-        def first_at(time: int) -> dict[TopicPartition, int]:
-            found = list_offsets(cluster, dict.fromkeys(ranges, time))
-            return {key: found[key].offset if key in found else log.end for key, log in ranges.items()}
-
-        bounds = self._bounds
-        starts = first_at(bounds["from_time"]) if "from_time" in bounds else {}
-        ends = first_at(bounds["until_time"] + 1) if "until_time" in bounds else {}
+    def _spans(self) -> dict[TopicPartition, Span]:
+        offsets, times, source = self._options.offsets, self._options.times, self._source
+        starts = None if times.since is None else source.first_at(times.since)
+        ends = {} if times.until is None else source.first_at(times.until + 1)
         return {
             key: Span(
-                max(log.start, bounds.get("from_offset", 0), starts.get(key, 0)),
+                max(log.start, offsets.since or 0, 0 if starts is None else starts.get(key, log.end)),
                 min(
-                    log.stable if self._committed else log.end,
-                    bounds.get("until_offset", log.end) + 1,
+                    log.stable if self._options.committed else log.end,
+                    log.end if offsets.until is None else offsets.until + 1,
                     ends.get(key, log.end),
                 ),
             )
-            for key, log in ranges.items()
+            for key, log in source.ranges.items()
         }
 
-    def _read(self, cluster: Cluster, spans: Mapping[TopicPartition, Span]) -> Iterator[tuple[TopicPartition, _Kept]]:
-        most = min([*self._counts.values(), self._max_records + 1])
-        for keys in chunks([key for key, span in spans.items() if span.start < span.end], _PARTITIONS_AT_ONCE):
-            kept = {key: _Kept(most, self._max_bytes) for key in keys}
-            read = self._read_backwards if "last" in self._counts else self._read_forwards
-            read(cluster, {key: spans[key] for key in keys}, kept)
+    def _read(self, spans: Mapping[TopicPartition, Span]) -> Iterator[tuple[TopicPartition, _Kept]]:
+        options = self._options
+        most = min(filter(None, (options.first, options.last, options.max_records + 1)))
+        read = self._read_backwards if options.last else self._read_forwards
+        for some in chunks([key for key, span in spans.items() if span.start < span.end], _PARTITIONS_AT_ONCE):
+            kept = {key: _Kept(most, options.max_bytes) for key in some}
+            read({key: spans[key] for key in some}, kept)
             yield from kept.items()
 
-    def _read_forwards(
-        self, cluster: Cluster, spans: Mapping[TopicPartition, Span], kept: Mapping[TopicPartition, _Kept]
-    ) -> None:
-        for key, record in scan(cluster, spans, committed=self._committed, satisfied=lambda at: kept[at].full):
+    def _read_forwards(self, spans: Mapping[TopicPartition, Span], kept: Mapping[TopicPartition, _Kept]) -> None:
+        for key, record in self._source.scan(spans, self._options.keys, lambda at: kept[at].full):
             kept[key].add(record)
 
-    def _read_backwards(
-        self, cluster: Cluster, spans: Mapping[TopicPartition, Span], kept: Mapping[TopicPartition, _Kept]
-    ) -> None:
-        width = min(self._counts["last"], self._max_records) + 1
+    def _read_backwards(self, spans: Mapping[TopicPartition, Span], kept: Mapping[TopicPartition, _Kept]) -> None:
+        width = max(each.most_records for each in kept.values()) + 1
         for windows in windows_from_the_end(spans, width, lambda at: kept[at].full):
             tails = {key: _Tail(kept[key]) for key in windows}
-            for key, record in scan(cluster, windows, committed=self._committed):
+            for key, record in self._source.scan(windows, self._options.keys, lambda at: False):
                 tails[key].add(record)
             for tail in tails.values():
                 tail.hand_over()
 
-    def _warn(self, records: Sequence[Mapping[str, Any]], ranges: LogRanges, *, truncated: bool) -> None:
-        warn, params = self._session.warn, self._session.params
+    def _warn_of(self, records: Sequence[Mapping[str, Any]], *, truncated: bool) -> None:
+        options, warn = self._options, self._warn
         if truncated:
-            limit = "max_records" if len(records) == self._max_records else "max_bytes"
+            limit = "max_records" if len(records) == options.max_records else "max_bytes"
             warn(f"More records match than {limit} allows, so only {len(records):,} are returned")
-        for option, what in (("key_format", "key"), ("format", "value")):
-            if others := sum(record[option] not in (None, params[option]) for record in records):
-                warn(f"{counted(others, what)} could not be given as {params[option]}; each record's {option} says how")
-        if self._committed and (held := [key for key, log in ranges.items() if log.stable < log.end]):
-            warn(f"An open transaction hides the newest records of {listed(held)}")
+        for field, what, asked in (
+            ("key_format", "key", options.key_format),
+            ("format", "value", options.value_format),
+        ):
+            if others := sum(record[field] not in (None, asked) for record in records):
+                warn(f"{counted(others, what)} could not be given as {asked}; each record's {field} says how")
+        if options.committed and (held := [key for key, log in self._source.ranges.items() if log.stable < log.end]):
+            hides = "kept out of the backup" if options.storage else "hides"
+            warn(f"An open transaction {hides} the newest records of {listed(held)}")
 
 
 def query_records(session: Session, params: Params) -> Mapping[str, object]:
-    return RecordsQuery(session, params).run()
+    options = RecordsInfoOptions.parse(params, session)
+    if options.storage is None:
+        cluster = ClusterSource(session.cluster, options.selection, options.partition_ids, committed=options.committed)
+        return RecordsQuery(options, cluster, session.warn).run()
+    backup = BackupSource(Catalog(options.storage.open()), options.backup_id, options.selection, options.partition_ids)
+    session.warnings += backup.choice.warnings
+    backup_ids = {name: chosen.backup.backup_id for name, chosen in backup.choice.topics.items()}
+    return {**RecordsQuery(options, backup, session.warn).run(), "backup_ids": backup_ids}

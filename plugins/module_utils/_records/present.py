@@ -6,9 +6,9 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 
-from .._api.log import produce
-from .._api.offsets import LATEST, partition_problem, read_offsets, read_ranges
-from .._api.producer_ids import ProducerId, java_partitions, new_producer_id
+from .._api.log import PRODUCE, produce
+from .._api.offsets import LATEST, LEADER_RETRIES, partition_problem, read_offsets, read_ranges
+from .._api.producer_ids import INIT_PRODUCER_ID, ProducerId, java_partitions, new_producer_id
 from .._api.topics import select_topics
 from .._batches import codecs
 from .._batches.batches import HEADER_SIZE
@@ -16,68 +16,61 @@ from .._batches.records import Record, batch_header, build_batch
 from .._client.routing import chunks, values
 from .._engine.resource import Resource
 from .._engine.session import Session
-from .._errors import ClusterError, InputError, listed, raise_all
+from .._errors import ClusterError, listed, raise_all
 from .._model.configs import list_items
-from .._model.topics import Topic, TopicPartition
+from .._model.topics import TopicPartition
 from .._options.params import Params
-from .._options.selection import Selection
 from .._plan.plan import Plan
 from .._protocol import codes
 from .._protocol.codes import ItemResult
-from .present_input import Seed, read_seeds
-from .present_plan import KeyedTopic, Placed, WriteRecords, distinct, plan_writes
+from .present_input import Seed, SeedOptions
+from .present_plan import KeyedTopic, Placed, WriteRecords, distinct, place, plan_writes, shown
 from .scanning import Span, scan, windows_from_the_end
 
 _FIRST_WINDOW = 1024
 _LARGEST_BATCH = 512 << 10
 
 
+Latest = dict[TopicPartition, dict[bytes, Record]]
+
+
 class SeedRecords(Resource[Sequence[KeyedTopic]]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._seeds: defaultdict[str | None, list[Seed]] = defaultdict(list)
-        for seed in read_seeds(params):
-            self._seeds[seed.topic].append(seed)
-        own_topics = tuple(topic for topic in self._seeds if topic is not None)
-        self._selection = Selection.from_params(params, default=None if None in self._seeds else Selection(own_topics))
-        if strays := set(own_topics).difference(self._selection.choose(own_topics)):
-            raise InputError(f"records names the topic {listed(sorted(strays))}, which the task does not choose")
-        self._selection = self._selection._replace(names=(*self._selection.names, *own_topics))
+        self._options = SeedOptions.parse(params)
+        self._read_up_to: dict[TopicPartition, int] = {}
 
     def read(self) -> Sequence[KeyedTopic]:
-        topics = select_topics(self.session.cluster, self._selection, rights=True)
-        placed = {name: self._place(topic) for name, topic in topics.items()}
+        selection = self._options.selection
+        topics = select_topics(self.session.cluster, selection, rights=True)
+        seeds = {name: distinct(name, self._options.seeds_of(name)) for name in topics}
         configs = self.session.read_configs(list(topics.values()), ("cleanup.policy", "max.message.bytes")).configs
-        keys: defaultdict[TopicPartition, set[bytes]] = defaultdict(set)
-        for name, items in placed.items():
-            for item in items:
-                keys[TopicPartition(name, item.partition)].add(item.seed.key)
-        latest = self._latest_records(keys)
+        spans = self._decided_spans([key for name in topics if seeds[name] for key in topics[name].topic_partitions])
+        self._read_up_to = {key: span.end for key, span in spans.items()}
+        latest = self._latest_records(spans, seeds)
         return [
             KeyedTopic(
                 topic,
-                [
-                    item._replace(latest=latest[TopicPartition(name, item.partition)].get(item.seed.key))
-                    for item in placed[name]
-                ],
+                place(
+                    seeds[name],
+                    java_partitions([seed.key for seed in seeds[name]], len(topic.partitions)),
+                    {key.partition: latest.get(key, {}) for key in topic.topic_partitions},
+                ),
                 "compact" in list_items(configs[name]["cleanup.policy"].value or ""),
                 int(configs[name]["max.message.bytes"].value or _LARGEST_BATCH),
-                name not in self._selection.names,
+                name not in selection.names,
             )
             for name, topic in topics.items()
         ]
 
-    def _place(self, topic: Topic) -> list[Placed]:
-        seeds = distinct(topic.name, [*self._seeds[None], *self._seeds[topic.name]])
-        return list(map(Placed, seeds, java_partitions([seed.key for seed in seeds], len(topic.partitions))))
-
-    def _latest_records(self, keys: Mapping[TopicPartition, set[bytes]]) -> dict[TopicPartition, dict[bytes, Record]]:
-        """Reads from the end, and only as far back as some key is still unseen."""
-        latest: dict[TopicPartition, dict[bytes, Record]] = {partition: {} for partition in keys}
-        spans = self._decided_spans(keys)
-        for windows in windows_from_the_end(spans, _FIRST_WINDOW, lambda at: len(latest[at]) == len(keys[at])):
-            for partition, record in scan(self.session.cluster, windows):
-                if record.key is not None and record.key in keys[partition]:
+    def _latest_records(self, spans: Mapping[TopicPartition, Span], seeds: Mapping[str, Sequence[Seed]]) -> Latest:
+        """Any partition may hold any key. Each is read from its end, as far back as some key is still unseen."""
+        keys = {topic: {seed.key for seed in its_seeds} for topic, its_seeds in seeds.items()}
+        every_key = set[bytes]().union(*keys.values())
+        latest: Latest = {partition: {} for partition in spans}
+        for windows in windows_from_the_end(spans, _FIRST_WINDOW, lambda at: len(latest[at]) == len(keys[at.topic])):
+            for partition, record in scan(self.session.cluster, windows, keys=every_key):
+                if record.key is not None and record.key in keys[partition.topic]:
                     seen = latest[partition].get(record.key)
                     if seen is None or seen.offset < record.offset:
                         latest[partition][record.key] = record
@@ -102,6 +95,7 @@ class SeedRecords(Resource[Sequence[KeyedTopic]]):
         return plan_writes(state, self.session.settings.journal_topic)
 
     def validate(self, plan: Plan) -> None:
+        self.session.cluster.require(PRODUCE, INIT_PRODUCER_ID)
         raise_all(
             (
                 f"Cannot {change}: {codes.missing_right('write', 'topic', change.topic)}"
@@ -118,9 +112,7 @@ class SeedRecords(Resource[Sequence[KeyedTopic]]):
         queues = {key: queue for change in changes.values() for key, queue in _batches(change, producer).items()}
         begun: set[str] = set()
         while queues:
-            outcomes: Mapping[TopicPartition, ItemResult[int]] = produce(
-                self.session.cluster, {key: queue.pop(0) for key, queue in queues.items()}
-            )
+            outcomes = self._produce({key: queue.pop(0) for key, queue in queues.items()}, changes)
             queues = {key: queue for key, queue in queues.items() if queue or outcomes[key].code}
             written = {key.topic for key, outcome in outcomes.items() if not outcome.code}
             self.session.record_partly(changes[topic] for topic in sorted(written - begun))
@@ -128,8 +120,42 @@ class SeedRecords(Resource[Sequence[KeyedTopic]]):
             begun |= written
             values(outcomes, partition_problem("write to", "write"))
 
+    def _produce(
+        self, batches: Mapping[TopicPartition, bytes], changes: Mapping[str, WriteRecords]
+    ) -> dict[TopicPartition, ItemResult[int]]:
+        """Produce goes by name, so the topics' ids are checked before each attempt."""
+        cluster = self.session.cluster
+        outcomes: dict[TopicPartition, ItemResult[int]] = {}
+        for _attempt in cluster.backoff():
+            self.session.require_same_topics({key.topic: changes[key.topic].topic_id for key in batches})
+            outcomes |= produce(cluster, batches, retry_on=())
+            batches = {key: batch for key, batch in batches.items() if outcomes[key].code in LEADER_RETRIES}
+            if not batches:
+                break
+        return outcomes
+
     def confirm(self, plan: Plan) -> None:
-        """With acks=all, the leaders' answers were the confirmation."""
+        """Reads all that has come since the plan, in every partition, as others may write these keys too."""
+        changes = plan.of(WriteRecords)
+        spans = self._decided_spans([key for change in changes for key in change.target.topic.topic_partitions])
+        since = {key: Span(max(span.start, self._read_up_to[key]), span.end) for key, span in spans.items()}
+        seeds = {change.topic: [item.seed for item in change.target.placed] for change in changes}
+        latest = self._latest_records(since, seeds)
+        self.session.require_same_topics({change.topic: change.topic_id for change in changes})
+        by_key = {topic: {seed.key: seed for seed in its_seeds} for topic, its_seeds in seeds.items()}
+        ended, replaced = list[str](), list[str]()
+        for partition, records in latest.items():
+            for key, record in records.items():
+                seed = by_key[partition.topic][key]
+                if not Placed(seed, partition.partition, record).holds:
+                    (ended if seed.value is None else replaced).append(f"{shown(key)} in {partition}")
+        if replaced:
+            self.session.warn(f"Another producer has also just written the key {listed(replaced)}")
+        if ended:
+            raise ClusterError(
+                f"The tombstones were written, but another producer has written the key {listed(ended)} again. "
+                "Stop that producer, and run the task again"
+            )
 
     def report(self, state: Sequence[KeyedTopic], plan: Plan) -> Mapping[str, object]:
         return {"records_written": sum(len(change.target.placed) for change in plan.of(WriteRecords))}

@@ -1,16 +1,16 @@
-"""The `records` option, as bytes."""
+"""The options of `state: present`, with `records` as bytes."""
 
 from __future__ import annotations
 
-import base64
-import binascii
 import hashlib
-import json
-from collections.abc import Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Self
 
 from .._errors import InputError, listed, raise_all
 from .._options.names import text, topic_names
+from .._options.params import Params
+from .._options.record_data import encoded
+from .._options.selection import Selection
 
 MOST_RECORDS = 100_000
 _FIELDS = ("key", "value", "headers", "topic")
@@ -37,7 +37,27 @@ class Seed(NamedTuple):
         return len(self.key) + len(self.value or b"") + headers + 36
 
 
-def read_seeds(params: Mapping[str, Any]) -> list[Seed]:
+class SeedOptions(NamedTuple):
+    selection: Selection
+    seeds: Mapping[str | None, Sequence[Seed]]
+    """By topic. Those under None go to every chosen topic."""
+
+    @classmethod
+    def parse(cls, params: Params) -> Self:
+        seeds: dict[str | None, list[Seed]] = {}
+        for seed in _read_seeds(params):
+            seeds.setdefault(seed.topic, []).append(seed)
+        own_topics = tuple(topic for topic in seeds if topic is not None)
+        selection = Selection.from_params(params, default=None if None in seeds else Selection(own_topics))
+        if strays := set(own_topics).difference(selection.choose(own_topics)):
+            raise InputError(f"records names the topic {listed(sorted(strays))}, which the task does not choose")
+        return cls(selection._replace(names=(*selection.names, *own_topics)), seeds)
+
+    def seeds_of(self, topic: str) -> list[Seed]:
+        return [*self.seeds.get(None, ()), *self.seeds.get(topic, ())]
+
+
+def _read_seeds(params: Params) -> list[Seed]:
     records = params.get("records")
     if not isinstance(records, list):
         raise InputError("state: present needs records, a list of mappings with key and value")
@@ -64,28 +84,12 @@ def _seed(entry: object, where: str, key_format: str, value_format: str) -> Seed
         raise InputError(f"{where} has no value. For a tombstone, write value: null")
     value, topic = entry["value"], entry.get("topic")
     return Seed(
-        _encoded(entry["key"], f"{where}.key", key_format),
-        None if value is None else _encoded(value, f"{where}.value", value_format),
+        encoded(entry["key"], f"{where}.key", key_format),
+        None if value is None else encoded(value, f"{where}.value", value_format),
         _headers(entry.get("headers"), f"{where}.headers"),
         value_format == "json" or isinstance(value, (dict, list)),
         None if topic is None else topic_names(text(topic, f"{where}.topic"), f"{where}.topic")[0],
     )
-
-
-def _encoded(given: object, where: str, form: str) -> bytes:
-    try:
-        if form == "json" or (form == "text" and isinstance(given, (dict, list))):
-            return json.dumps(given, ensure_ascii=False, allow_nan=False, separators=(",", ":")).encode()
-        if not isinstance(given, str):
-            raise InputError(
-                f"{where} must be text, but got the {type(given).__name__} {given!r}. "
-                "YAML may have changed it: put it in quotes"
-            )
-        return base64.b64decode("".join(given.split()), validate=True) if form == "base64" else given.encode()
-    except binascii.Error:
-        raise InputError(f"{where} is not base64") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{where} cannot be written as {form}: {error}") from None
 
 
 def _headers(given: object, where: str) -> Headers | None:
@@ -98,6 +102,6 @@ def _headers(given: object, where: str) -> Headers | None:
     else:
         raise InputError(f"{where} must be a mapping, or a list of mappings with name and value")
     return tuple(
-        (_encoded(name, where, "text"), None if value is None else _encoded(value, f"{where}.{name}", "text"))
+        (encoded(name, where, "text"), None if value is None else encoded(value, f"{where}.{name}", "text"))
         for name, value in pairs
     )

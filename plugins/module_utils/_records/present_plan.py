@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import base64
 import json
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -24,6 +25,7 @@ class Placed(NamedTuple):
     seed: Seed
     partition: int
     latest: Record | None = None
+    not_javas_choice: bool = False
 
     @property
     def holds(self) -> bool:
@@ -33,6 +35,25 @@ class Placed(NamedTuple):
             return seed.value is None and (latest is None or latest.value is None)
         same_value = seed.value == latest.value or (seed.is_json and _same_json(seed.value, latest.value))
         return same_value and seed.headers in (None, latest.headers)
+
+
+def place(
+    seeds: Sequence[Seed], java_partitions: Sequence[int], latest: Mapping[int, Mapping[bytes, Record]]
+) -> list[Placed]:
+    """A key belongs wherever it has a value; else where it was last ended; and a new one where Java would put it."""
+    seen: defaultdict[bytes, dict[int, Record]] = defaultdict(dict)
+    for partition, records in latest.items():
+        for key, record in records.items():
+            seen[key][partition] = record
+    placed: list[Placed] = []
+    for seed, java in zip(seeds, java_partitions, strict=True):
+        found = seen[seed.key]
+        alive = [partition for partition, record in found.items() if record.value is not None]
+        last_seen = max(((record.timestamp, partition) for partition, record in found.items()), default=(0, java))[1]
+        placed += (
+            Placed(seed, partition, found.get(partition), partition != java) for partition in alive or [last_seen]
+        )
+    return placed
 
 
 def _same_json(one: bytes, other: bytes) -> bool:
@@ -80,7 +101,7 @@ class WriteRecords(TopicChange):
         if placed and len(newest) != len(self.target.topic.partitions):
             raise Drift("it has more partitions than when the plan was made, so the keys would land elsewhere")
         if newer := [item for item in placed if item.latest and item.latest.offset > newest[item.partition]]:
-            keys = listed(_shown(item.seed.key) for item in newer)
+            keys = listed(shown(item.seed.key) for item in newer)
             raise Drift(f"the key {keys} was written to since the plan was made")
         unapproved = len(self.target.placed) - len(placed)
         return replace(self, target=self.target._replace(placed=placed), unapproved=unapproved) if placed else None
@@ -105,32 +126,32 @@ class WriteRecords(TopicChange):
         return [Refusal("internal", self.topic, reason)] if self.internal else []
 
 
-def _shown(data: bytes | None) -> str:
+def shown(data: bytes | None) -> str:
     if data is None:
         return "null"
     try:
-        shown = json.dumps(data.decode(), ensure_ascii=False)
-        shown = shown if "\\" not in shown or not data.decode().isprintable() else f"'{data.decode()}'"
+        text = json.dumps(data.decode(), ensure_ascii=False)
+        text = text if "\\" not in text or not data.decode().isprintable() else f"'{data.decode()}'"
     except UnicodeDecodeError:
-        shown = f"base64:{base64.b64encode(data).decode()}"
+        text = f"base64:{base64.b64encode(data).decode()}"
     most = _MOST_CHARACTERS_SHOWN
-    return shown if len(shown) <= most else f"{shown[:most]}... ({show_size(len(data))})"
+    return text if len(text) <= most else f"{text[:most]}... ({show_size(len(data))})"
 
 
 def _label(item: Placed) -> str:
-    return f"{_shown(item.seed.key)} in partition {item.partition}"
+    return f"{shown(item.seed.key)} in partition {item.partition}"
 
 
 def _content(value: bytes | None, headers: Headers | None) -> str:
-    pairs = ", ".join(f"{_shown(name)}={_shown(header)}" for name, header in headers or ())
-    return ("tombstone" if value is None else _shown(value)) + (f", headers {pairs}" if pairs else "")
+    pairs = ", ".join(f"{shown(name)}={shown(header)}" for name, header in headers or ())
+    return ("tombstone" if value is None else shown(value)) + (f", headers {pairs}" if pairs else "")
 
 
 def distinct(topic: str, seeds: Sequence[Seed]) -> list[Seed]:
     """Each key once. The same record twice is harmless; two different ones for a key have no right answer."""
     by_key = {seed.key: seed for seed in seeds}
     raise_all(
-        f"records gives the key {_shown(seed.key)} of topic {topic} two different values. Keep one"
+        f"records gives the key {shown(seed.key)} of topic {topic} two different values. Keep one"
         for seed in seeds
         if seed.digest != by_key[seed.key].digest
     )
@@ -138,17 +159,30 @@ def distinct(topic: str, seeds: Sequence[Seed]) -> list[Seed]:
 
 
 def plan_writes(targets: Sequence[KeyedTopic], journal_topic: str) -> Plan:
-    changes = []
+    changes, warnings = [], list[str]()
     for target in targets:
         name = target.topic.name
         if missing := [item for item in target.placed if not item.holds]:
             internal = name in KAFKA_STATE_TOPICS or name == journal_topic
             changes.append(WriteRecords(name, target.topic.id, target._replace(placed=missing), internal))
+            warnings += _warnings(target, missing)
     raise_all(
-        f"The record with key {_shown(item.seed.key)} takes {size:,} bytes, and topic {change.topic} "
+        f"The record with key {shown(item.seed.key)} takes {size:,} bytes, and topic {change.topic} "
         f"takes {change.target.largest_batch:,} at most. Raise its max.message.bytes"
         for change in changes
         for item in change.target.placed
         if (size := HEADER_SIZE + item.seed.most_bytes) > change.target.largest_batch
     )
-    return Plan(changes, scope=Selection(tuple(target.topic.name for target in targets)))
+    return Plan(changes, scope=Selection(tuple(target.topic.name for target in targets)), warnings=warnings)
+
+
+def _warnings(target: KeyedTopic, missing: Sequence[Placed]) -> Iterator[str]:
+    name = target.topic.name
+    if not target.compacted and any(item.seed.value is None for item in missing):
+        yield f"Topic {name} is not compacted, so a key's old values stay before the tombstone until they expire"
+    new = [shown(item.seed.key) for item in missing if item.latest is None]
+    if new and any(item.not_javas_choice for item in target.placed):
+        yield (
+            f"Topic {name} has keys outside the partitions that Java's producer chooses. The new key {listed(new)} "
+            "goes to Java's choice, which may not be that of the topic's own producers"
+        )

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Set as AbstractSet
 from typing import NamedTuple
 
 from .._api.log import fetch
 from .._api.offsets import EARLIEST, partition_problem, read_offsets
 from .._batches import batches
 from .._batches.records import Record, decode_records
+from .._batches.search import records_with_keys
 from .._client.cluster import Cluster
 from .._client.routing import values
 from .._errors import ClusterError, listed
@@ -26,6 +28,7 @@ def scan(
     cluster: Cluster,
     spans: Mapping[TopicPartition, Span],
     *,
+    keys: AbstractSet[bytes] | None = None,
     committed: bool = True,
     satisfied: Callable[[TopicPartition], bool] = lambda partition: False,
 ) -> Iterator[tuple[TopicPartition, Record]]:
@@ -35,7 +38,7 @@ def scan(
     while pending:
         for _attempt in backoff:
             before = dict(pending)
-            yield from _read_once(cluster, pending, spans, committed, satisfied)
+            yield from _read_once(cluster, pending, spans, keys, committed, satisfied)
             pending = {key: offset for key, offset in pending.items() if offset < spans[key].end and not satisfied(key)}
             if pending != before:
                 backoff.progressed()
@@ -50,6 +53,7 @@ def _read_once(
     cluster: Cluster,
     offsets: dict[TopicPartition, int],
     spans: Mapping[TopicPartition, Span],
+    keys: AbstractSet[bytes] | None,
     committed: bool,
     satisfied: Callable[[TopicPartition], bool],
 ) -> Iterator[tuple[TopicPartition, Record]]:
@@ -65,10 +69,20 @@ def _read_once(
         start, end = offsets[key], spans[key].end
         found = batches.committed(reply.data, reply.aborted, start, end)
         offsets[key] = found.next_offset
-        for batch in (run[item.position : item.end] for run in found.runs for item in batches.walk(run)):
+        for record in (record for run in found.runs for record in records_in(run, Span(start, end), keys)):
             if satisfied(key):
                 break
-            yield from ((key, record) for record in decode_records(batch) if start <= record.offset < end)
+            yield key, record
+
+
+def records_in(data: batches.Buffer, span: Span, keys: AbstractSet[bytes] | None) -> Iterator[Record]:
+    """Of whole batches. With `keys`, only the records that have one of them."""
+    view = memoryview(data)
+    for item in batches.walk(view):
+        if item.next_offset > span.start and item.base_offset < span.end:
+            batch = view[item.position : item.end]
+            records = decode_records(batch) if keys is None else records_with_keys(batch, keys)
+            yield from (record for record in records if span.start <= record.offset < span.end)
 
 
 def windows_from_the_end(

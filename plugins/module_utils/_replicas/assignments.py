@@ -72,7 +72,7 @@ def as_document(targets: Mapping[TopicPartition, ReplicaTarget]) -> dict[str, ob
     """In the form that both this module and Kafka's tool read."""
     partitions = [
         {
-            **key._asdict(),
+            **key.as_result(),
             "replicas": list(target.replicas),
             "log_dirs": [target.log_dirs.get(node, _ANY_LOG_DIR) for node in target.replicas],
         }

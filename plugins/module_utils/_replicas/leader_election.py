@@ -12,14 +12,12 @@ from .._api.topics import listing_at, select_topics
 from .._client.propagation import confirm, read_consistent
 from .._engine.resource import Resource
 from .._engine.session import Session
-from .._errors import ClusterError, InputError, listed, raise_all
+from .._errors import ClusterError, listed, raise_all
 from .._model.topics import NO_LEADER, Topic, TopicPartition
 from .._options.params import Params
-from .._options.partitions import choose_partitions, partition_ids
-from .._options.selection import Selection
+from .._options.partitions import choose_partitions
 from .._plan.plan import Change, Drift, Loss, LossKind, Plan, TopicChange
-
-_NEED_A_LEADER = ("backup_to", "require_consumed", "require_idle")
+from .options import ElectionOptions, parse_election
 
 
 class Handover(NamedTuple):
@@ -67,10 +65,11 @@ class Leadership(NamedTuple):
     live: Collection[int]
 
 
-def plan_elections(state: Leadership, selection: Selection, ids: frozenset[int] | None, *, unclean: bool) -> Plan:
+def plan_elections(options: ElectionOptions, state: Leadership) -> Plan:
+    unclean = options.election == "unclean"
     handovers: dict[str, dict[int, Handover]] = {}
     stuck = []
-    for key in choose_partitions(state.topics.values(), ids):
+    for key in choose_partitions(state.topics.values(), options.partition_ids):
         partition = state.topics[key.topic].partitions[key.partition]
         if partition.leader != NO_LEADER if unclean else partition.leader == partition.replicas[0]:
             continue
@@ -82,7 +81,7 @@ def plan_elections(state: Leadership, selection: Selection, ids: frozenset[int] 
         else:
             stuck.append(key)
     changes: list[Change] = [
-        ElectUnclean(name, state.topics[name].id, own, name not in selection.names)
+        ElectUnclean(name, state.topics[name].id, own, name not in options.selection.names)
         if unclean
         else Elect(name, state.topics[name].id, own)
         for name, own in handovers.items()
@@ -94,29 +93,22 @@ def plan_elections(state: Leadership, selection: Selection, ids: frozenset[int] 
 class ElectionResource(Resource[Leadership]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._selection = Selection.from_params(params)
-        self._ids = partition_ids(params)
-        self._election: str = params["election"]
-        if self._election == "unclean" and (given := [name for name in _NEED_A_LEADER if params[name]]):
-            raise InputError(
-                f"{listed(given)} cannot go with an unclean election, as a partition without a leader cannot be read. "
-                "To keep its records, copy the log dir of the last leader first"
-            )
+        self._options = parse_election(params)
 
     def read(self) -> Leadership:
         cluster = self.session.cluster
-        names = list(select_topics(cluster, self._selection))
+        names = list(select_topics(cluster, self._options.selection))
         topics = read_consistent(cluster, "the leaders", lambda node: listing_at(cluster, node, names).topics, _leaders)
         return Leadership(dict(sorted(topics.items())), set(cluster.brokers))
 
     def plan(self, state: Leadership) -> Plan:
-        return plan_elections(state, self._selection, self._ids, unclean=self._election == "unclean")
+        return plan_elections(self._options, state)
 
     def validate(self, plan: Plan) -> None:
         require_cluster_right(self.session.cluster, "alter", plan.changes[0])
 
     def apply(self, plan: Plan) -> None:
-        outcomes = elect_leaders(self.session.cluster, _handovers(plan), self._election)
+        outcomes = elect_leaders(self.session.cluster, _handovers(plan), self._options.election)
         failed = {key: outcome for key, outcome in outcomes.items() if outcome.code}
         begun, unfinished = {key.topic for key in outcomes.keys() - failed.keys()}, {key.topic for key in failed}
         self.session.record_partly(change for change in plan.changes if change.subject in begun)
@@ -133,7 +125,7 @@ class ElectionResource(Resource[Leadership]):
         confirm(cluster, "the election", unseen)
 
     def report(self, state: Leadership, plan: Plan) -> Mapping[str, object]:
-        return {"elected": [{**key._asdict(), "leader": handover.new} for key, handover in _handovers(plan).items()]}
+        return {"elected": [{**key.as_result(), "leader": handover.new} for key, handover in _handovers(plan).items()]}
 
 
 def _leaders(topics: Mapping[str, Topic]) -> dict[TopicPartition, int]:

@@ -77,11 +77,11 @@ def cancel_moves(session: Session, changes: Sequence[Cancel]) -> None:
     session.record(changes)
 
 
-def confirm_moves(session: Session, changes: Sequence[Steps], *, arrived: bool = True) -> None:
+def confirm_moves(session: Session, changes: Sequence[Steps], *, finished: bool = True) -> None:
     """Also shows a move that someone else has cancelled or turned while we waited."""
     cluster = session.cluster
     steps = steps_of(changes)
-    confirm_replicas(cluster, {key: step.target.replicas for key, step in steps.items()}, arrived=arrived)
+    confirm_replicas(cluster, {key: step.target.replicas for key, step in steps.items()}, finished=finished)
     astray = _paths(steps)
     for _attempt in cluster.backoff() if astray else ():
         disks = read_disks(cluster, {replica.partition for replica in astray})

@@ -1,13 +1,15 @@
-"""What a kafka_reassignment task asks for."""
+"""The options of kafka_reassignment and kafka_leader_election."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from .._errors import InputError, listed
 from .._model.moves import ReplicaTarget
 from .._model.topics import TopicPartition
+from .._options.params import Params
+from .._options.partitions import partition_ids
 from .._options.selection import Selection
 from .._units import parse_count, parse_duration, parse_size
 from .assignments import read_assignments
@@ -16,6 +18,7 @@ from .placement import broker_ids
 EVERYTHING = Selection(patterns=("*", "_*"))
 _PLACING = ("drain", "replication_factor", "to_brokers")
 _CHOOSING = ("topics", "pattern", "exclude")
+_NEED_A_LEADER = ("backup_to", "require_consumed", "require_idle")
 
 
 class ReassignmentOptions(NamedTuple):
@@ -30,7 +33,7 @@ class ReassignmentOptions(NamedTuple):
     limit_ms: int | None = None
 
 
-def parse_wanted(params: Mapping[str, Any]) -> ReassignmentOptions:
+def parse_reassignment(params: Params) -> ReassignmentOptions:
     state = params["state"]
     assignments = read_assignments(params)
     drain = broker_ids(params["drain"], "drain")
@@ -66,7 +69,7 @@ def parse_wanted(params: Mapping[str, Any]) -> ReassignmentOptions:
     )
 
 
-def _refuse(params: Mapping[str, Any], options: tuple[str, ...], beside: str) -> None:
+def _refuse(params: Params, options: tuple[str, ...], beside: str) -> None:
     if given := [option for option in options if params[option] is not None]:
         raise InputError(f"{listed(given)} cannot go with {beside}. Leave one out")
 
@@ -76,3 +79,19 @@ def _rate(value: object) -> int:
     if not rate:
         raise InputError("throttle is 0, under which nothing would move. Leave it out to go without a throttle")
     return rate
+
+
+class ElectionOptions(NamedTuple):
+    selection: Selection
+    partition_ids: frozenset[int] | None
+    election: str
+
+
+def parse_election(params: Params) -> ElectionOptions:
+    options = ElectionOptions(Selection.from_params(params), partition_ids(params), params["election"])
+    if options.election == "unclean" and (given := [name for name in _NEED_A_LEADER if params[name]]):
+        raise InputError(
+            f"{listed(given)} cannot go with an unclean election, as a partition without a leader cannot be read. "
+            "To keep its records, copy the log dir of the last leader first"
+        )
+    return options

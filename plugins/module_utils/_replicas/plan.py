@@ -1,4 +1,4 @@
-"""From what is wanted and where the replicas are, to the moves."""
+"""From the options and where the replicas are, to the moves."""
 
 from __future__ import annotations
 
@@ -27,45 +27,45 @@ class ReplicaState(NamedTuple):
     throttles: Throttles = Throttles()
     rates: Mapping[int, Mapping[str, str]] = {}
     lists: Mapping[str, Mapping[str, list[str]]] = {}
-    """The throttled replicas of the topics that move now. With `rates`, read only if a throttle is wanted."""
+    """The throttled replicas of the topics that move now. With `rates`, read only if the task has a throttle."""
 
 
-def plan_reassignment(wanted: ReassignmentOptions, state: ReplicaState) -> Plan:
+def plan_reassignment(options: ReassignmentOptions, state: ReplicaState) -> Plan:
     topics = state.layout.topics
-    raise_all(_assignment_problems(wanted.assignments, state))
-    targets = _targets(wanted, state)
-    starting = steps_to(targets, state) if wanted.state == "present" else {}
+    raise_all(_assignment_problems(options.assignments, state))
+    targets = _targets(options, state)
+    starting = steps_to(targets, state) if options.state == "present" else {}
     moving = _under_way([key for key in targets if key not in starting], state)
 
     changes: list[Change] = [
-        Reassign(name, topics[name].id, steps, wanted.throttle, not wanted.assignments, wanted.drain)
+        Reassign(name, topics[name].id, steps, options.throttle, not options.assignments, options.drain)
         for name, steps in by_topic(starting).items()
     ]
-    if wanted.state == "cancelled":
+    if options.state == "cancelled":
         raise_all(_cancel_problems(moving, state))
         back = {key: step._replace(origin=step.target, target=step.origin) for key, step in moving.items()}
         changes += [Cancel(name, topics[name].id, steps) for name, steps in by_topic(back).items()]
     else:
         for name, steps in by_topic(moving).items():
-            changes += _new_pace(Throttle(name, topics[name].id, steps, wanted.throttle), state)
-            changes += [Finish(name, topics[name].id, steps)] if wanted.wait else []
-    ending = {*starting, *moving} if wanted.wait or wanted.state == "cancelled" else set()
+            changes += _new_pace(Throttle(name, topics[name].id, steps, options.throttle), state)
+            changes += [Finish(name, topics[name].id, steps)] if options.wait else []
+    ending = {*starting, *moving} if options.wait or options.state == "cancelled" else set()
     changes += removals(_spent_after(ending, state))
-    return Plan(changes, list(_warnings(wanted, state)))
+    return Plan(changes, list(_warnings(options, state)))
 
 
-def _targets(wanted: ReassignmentOptions, state: ReplicaState) -> Mapping[TopicPartition, ReplicaTarget]:
-    if wanted.assignments:
-        return wanted.assignments
+def _targets(options: ReassignmentOptions, state: ReplicaState) -> Mapping[TopicPartition, ReplicaTarget]:
+    if options.assignments:
+        return options.assignments
     settled = state.layout.settled()
-    if strangers := [node for node in wanted.to_brokers if node not in state.racks]:
+    if strangers := [node for node in options.to_brokers if node not in state.racks]:
         raise InputError(f"to_brokers: broker {listed(strangers)} is not live. The live ones are {listed(state.racks)}")
-    placer = placer_for(state, wanted.to_brokers)
+    placer = placer_for(state, options.to_brokers)
     targets = {}
     for key, partition in settled.items():
         try:
             targets[key] = ReplicaTarget(
-                placer.place(partition, wanted.factor or len(partition.replicas), wanted.drain)
+                placer.place(partition, options.factor or len(partition.replicas), options.drain)
             )
         except InputError as error:
             raise InputError(f"Cannot place {key}: {error}") from None
@@ -143,13 +143,13 @@ def _cancel_problems(moving: ByPartition, state: ReplicaState) -> Iterator[str]:
 
 
 def _new_pace(change: Throttle, state: ReplicaState) -> list[Throttle]:
-    wanted = rates_for([change], state.racks)
-    if not wanted:
+    needed = rates_for([change], state.racks)
+    if not needed:
         return []
     listed_already = not any(
         unlisted(throttle, state.lists[change.topic]) for throttle in throttles_for([change], state.racks).values()
     )
-    now = {state.rates[node].get(key) for node, rates in wanted.items() for key in rates}
+    now = {state.rates[node].get(key) for node, rates in needed.items() for key in rates}
     if listed_already and now == {str(change.throttle)}:
         return []
     old_rates = tuple(sorted(int(rate) for rate in now if rate and listed_already))
@@ -171,11 +171,11 @@ def removals(spent: Throttles) -> list[RemoveThrottle]:
     ]
 
 
-def _warnings(wanted: ReassignmentOptions, state: ReplicaState) -> Iterator[str]:
+def _warnings(options: ReassignmentOptions, state: ReplicaState) -> Iterator[str]:
     holding = {node for partition in state.layout.settled().values() for node in partition.replicas}
-    if unknown := [node for node in wanted.drain if node not in state.racks and node not in holding]:
+    if unknown := [node for node in options.drain if node not in state.racks and node not in holding]:
         yield f"drain: broker {listed(unknown)} is not live and holds none of these replicas. Check the id"
     if down := [node for node in state.throttles.brokers if node not in state.racks]:
         yield f"Broker {listed(down)} is down, and keeps its throttle rates until a run finds it live"
-    if wanted.throttle and not wanted.wait:
+    if options.throttle and not options.wait:
         yield "With wait: false the throttle stays. Remove it afterwards with state: finished"

@@ -7,7 +7,7 @@ back with the last topic that needs it. Hold SUBJECT to change either.
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Set
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .._api.configs import BROKER, alter_configs, confirm_topic_configs, describe_configs_at, read_topic_configs
 from .._api.topics import read_topics
@@ -41,11 +41,33 @@ class TopicThrottle(NamedTuple):
     def keys(self) -> list[TopicPartition]:
         return [TopicPartition(self.topic, number) for number in self.partitions]
 
+    def to_journal(self) -> dict[str, object]:
+        """Format 1 of a `throttle` entry."""
+        return {
+            "topic": self.topic,
+            "topic_id": self.topic_id,
+            "partitions": self.partitions,
+            "brokers": self.brokers,
+            "replicas": self.replicas,
+        }
+
+    @classmethod
+    def from_journal(cls, body: Mapping[str, Any]) -> TopicThrottle:
+        return cls(body["topic"], body["topic_id"], body["partitions"], body["brokers"], body["replicas"])
+
 
 class BrokerRates(NamedTuple):
     borrowed: Mapping[str, list[str]]
     """By key, each value that we have set: a kill may come between the journal and the broker."""
     original: Mapping[str, str | None]
+
+    def to_journal(self) -> dict[str, object]:
+        """Format 1 of a `throttle-rate` entry."""
+        return {"borrowed": self.borrowed, "original": self.original}
+
+    @classmethod
+    def from_journal(cls, body: Mapping[str, Any]) -> BrokerRates:
+        return cls(body["borrowed"], body["original"])
 
 
 class Throttles(NamedTuple):
@@ -69,8 +91,8 @@ class Throttles(NamedTuple):
 
 def journalled(journal: Journal) -> Throttles:
     return Throttles(
-        {identity: TopicThrottle(**entry.body) for identity, entry in journal.entries(TOPIC_KIND).items()},
-        {int(broker): BrokerRates(**entry.body) for broker, entry in journal.entries(BROKER_KIND).items()},
+        {identity: TopicThrottle.from_journal(entry.body) for identity, entry in journal.entries(TOPIC_KIND).items()},
+        {int(broker): BrokerRates.from_journal(entry.body) for broker, entry in journal.entries(BROKER_KIND).items()},
     )
 
 
@@ -99,8 +121,8 @@ def read_lists(cluster: Cluster, names: Collection[str]) -> dict[str, dict[str, 
     return {name: lists(configs) for name, configs in read_topic_configs(cluster, names, [LEADERS, FOLLOWERS]).items()}
 
 
-def unlisted(wanted: TopicThrottle, lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
-    missing = {key: sorted(set(items) - set(lists[key])) for key, items in wanted.replicas.items()}
+def unlisted(throttle: TopicThrottle, lists: Mapping[str, list[str]]) -> dict[str, list[str]]:
+    missing = {key: sorted(set(items) - set(lists[key])) for key, items in throttle.replicas.items()}
     return {key: items for key, items in missing.items() if items and lists[key] != ["*"]}
 
 
@@ -112,14 +134,12 @@ def set_throttles(
     lists = read_lists(cluster, [throttle.topic for throttle in topics.values()])
     added = {identity: item._replace(replicas=unlisted(item, lists[item.topic])) for identity, item in topics.items()}
     own_rates = read_rates(cluster, rates)
-    borrowed_configs = {node: _borrowing(rates[node], own_rates[node], earlier.brokers.get(node)) for node in rates}
+    borrowed = {node: _borrowing(rates[node], own_rates[node], earlier.brokers.get(node)) for node in rates}
     with cluster.cancellation.shield():
         journal.write(
-            TOPIC_KIND, {key: _merged(item, earlier.topics.get(key))._asdict() for key, item in added.items()}
+            TOPIC_KIND, {key: _merged(item, earlier.topics.get(key)).to_journal() for key, item in added.items()}
         )
-        journal.write(
-            BROKER_KIND, {str(node): borrowed_config._asdict() for node, borrowed_config in borrowed_configs.items()}
-        )
+        journal.write(BROKER_KIND, {str(node): item.to_journal() for node, item in borrowed.items()})
         _alter_rates(cluster, rates)
         edits = {
             item.topic: {key: ",".join(lists[item.topic][key] + items) for key, items in item.replicas.items()}
@@ -140,9 +160,9 @@ def _merged(new: TopicThrottle, old: TopicThrottle | None) -> TopicThrottle:
     )
 
 
-def _borrowing(wanted: Mapping[str, str], own: Mapping[str, str], earlier: BrokerRates | None) -> BrokerRates:
+def _borrowing(rates: Mapping[str, str], own: Mapping[str, str], earlier: BrokerRates | None) -> BrokerRates:
     borrowed, original = (dict(earlier.borrowed), dict(earlier.original)) if earlier else ({}, {})
-    for key, value in wanted.items():
+    for key, value in rates.items():
         if own.get(key) not in borrowed.get(key, ()):
             original[key] = own.get(key)
         borrowed[key] = sorted({*borrowed.get(key, ()), value})

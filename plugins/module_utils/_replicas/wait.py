@@ -1,4 +1,4 @@
-"""Waiting for moved replicas to arrive."""
+"""Waiting for moved replicas to catch up."""
 
 from __future__ import annotations
 
@@ -50,7 +50,7 @@ def wait_for_reassignment(
     raise ClusterError(
         f"Stopped waiting for {listed(pending)}: {why}. Kafka goes on moving, under any throttle that is set. "
         "To wait on, or to cancel, use kafka_reassignment with state: finished or state: cancelled",
-        moving=[key._asdict() for key in pending],
+        moving=[key.as_result() for key in pending],
     )
 
 
@@ -73,17 +73,17 @@ def _bytes_left(copied: Mapping[Replica, int], disks: Disks) -> int:
     return sum(max(whole.get(replica.partition, 0) - size, 0) for replica, size in copied.items())
 
 
-def confirm_replicas(cluster: Cluster, wanted: Mapping[TopicPartition, Replicas], *, arrived: bool = True) -> None:
-    """Wait until every broker shows just these replicas; unless `arrived`, the old ones may stand beside them."""
+def confirm_replicas(cluster: Cluster, expected: Mapping[TopicPartition, Replicas], *, finished: bool = True) -> None:
+    """Wait until every broker shows just these replicas; unless `finished`, the old ones may stand beside them."""
 
     def unseen(node: int) -> list[str]:
-        topics = listing_at(cluster, node, {key.topic for key in wanted}).topics
+        topics = listing_at(cluster, node, {key.topic for key in expected}).topics
         shown = {(name, item.id): item.replicas for name, topic in topics.items() for item in topic.partitions}
         return [
             f"replicas {list(replicas)} of {key} (it has {list(shown[key])})"
-            for key, replicas in wanted.items()
-            if key in shown and (shown[key] if arrived else shown[key][: len(replicas)]) != replicas
+            for key, replicas in expected.items()
+            if key in shown and (shown[key] if finished else shown[key][: len(replicas)]) != replicas
         ]
 
-    if wanted:
+    if expected:
         confirm(cluster, "the reassignment", unseen)

@@ -35,7 +35,7 @@ class AbandonResource(Resource[Unfinished]):
 
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
-        self._options = parse_options(params, session.now_ms, session.warn)
+        self._options = parse_options(params, session)
         self._topics: Mapping[str, Topic] = {}
 
     def read(self) -> Unfinished:

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from .._api.topics import BROKER_DEFAULT
+from .._archive.foreign import HeaderRules
 from .._archive.native import LATEST
+from .._engine.session import Session
+from .._engine.storage import parse_storage
 from .._errors import InputError, listed, raise_all
 from .._model.configs import Edits, parse_edits
 from .._options.names import collision_problems, text, texts, topic_name_problems, topic_names
+from .._options.params import Params
 from .._options.partitions import partition_ids
 from .._options.selection import Selection
 from .._options.shard import Shard, parse_shard
-from .._units import parse_count, parse_size, parse_time, show_time
+from .._storage.options import StorageOptions
+from .._units import is_duration, parse_count, parse_size, parse_time, show_time
 
 FAIL, APPEND, REPLACE = "fail", "append", "replace"
 APPLY = "apply"
@@ -33,6 +37,8 @@ class Bound(NamedTuple):
 
 @dataclass(frozen=True)
 class RestoreOptions:
+    storage: StorageOptions
+    backup_to: StorageOptions | None
     backup_id: str
     selection: Selection
     rename: Mapping[str, str]
@@ -50,7 +56,8 @@ class RestoreOptions:
     shard: Shard
     max_rate: int | None
     allow: frozenset[str]
-    # Only a config_file sets these three.
+    # Only a config_file sets these.
+    header_rules: HeaderRules
     topic_configs: Mapping[str, Edits]
     archived_configs: bool
     existing_configs: str
@@ -88,12 +95,16 @@ class RestoreOptions:
         return {target: names[0] for target, names in sorted(sources.items())}
 
 
-def parse_options(params: Mapping[str, Any], now_ms: int, warn: Callable[[str], None]) -> RestoreOptions:
+def parse_options(params: Params, session: Session) -> RestoreOptions:
+    now_ms, warn = session.now_ms, session.warn
     if missing := [name for name in ("storage", "backup_id") if params[name] is None]:
         raise InputError(f"{' and '.join(missing)} must be given, unless config_file is. backup_id may be latest")
     backup_id = text(params["backup_id"], "backup_id")
     factor, rate = params["replication_factor"], params["max_rate"]
     options = RestoreOptions(
+        storage=parse_storage(params, session.environ),
+        backup_to=None if params["backup_to"] is None else parse_storage(params, session.environ, "backup_to"),
+        header_rules=params.get("header_rules") or HeaderRules(),
         backup_id=LATEST if backup_id.lower() == LATEST else backup_id,
         selection=Selection.from_params(params, default=_WHOLE_BACKUP),
         rename=_rename(params["rename"]),
@@ -146,8 +157,7 @@ def _bound(given: object, option: str, now_ms: int, warn: Callable[[str], None])
     if given is None:
         return Bound()
     time = parse_time(given, option, now_ms, warn)
-    is_duration = re.match(r"\s*[\d.]{1,7}\s*[A-Za-z]", str(given))
-    return Bound(time, now_ms - time if is_duration and time else None)
+    return Bound(time, now_ms - time if is_duration(given) and time else None)
 
 
 def _groups(given: object) -> bool | tuple[str, ...] | None:

@@ -8,15 +8,12 @@ from contextlib import suppress
 from typing import Any
 
 from .._archive.catalog import Catalog
-from .._archive.foreign import HeaderRules
-from .._backup.storage import storage_of
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import ClusterError, InputError, TaskError, listed, raise_all
 from .._model.topics import TopicPartition
 from .._options.params import Params
 from .._plan.plan import Plan
-from .._storage.locations import open_storage
 from .abandon import AbandonResource
 from .changes import Restore
 from .jobs import FINISHED, Job, Request
@@ -35,10 +32,9 @@ _READS_BESIDE_OTHER_SHARDS = 3
 def with_config_file(session: Session, params: Params) -> Params:
     if params["config_file"] is None:
         return params
-    from .oso.config import adopt_config_file
+    from .oso import config
 
-    adopt_config_file(session)
-    return session.params
+    return config.with_config_file(session, params)
 
 
 def restore_resource(session: Session, params: Params) -> Resource[Any]:
@@ -51,8 +47,8 @@ class RestoreResource(Resource[RestoreState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
         self._started = time.monotonic()
-        self._options = parse_options(params, session.now_ms, session.warn)
-        self._catalog = Catalog(storage_of(session), params.get("header_rules") or HeaderRules())
+        self._options = parse_options(params, session)
+        self._catalog = Catalog(self._options.storage.open(), self._options.header_rules)
         self._run: RestoreRun | None = None
         if self._options.verify_fully:
             require_second_client(session.settings)
@@ -76,12 +72,11 @@ class RestoreResource(Resource[RestoreState]):
 
     def _require_steady_choice(self, changes: Sequence[Restore]) -> None:
         """Until the journal pins it, `latest` would come to mean the undo backup of what is being replaced."""
-        params, storage = self.session.params, self._catalog.storage
+        backup_to, storage = self._options.backup_to, self._catalog.storage
         ids = {change.target.request.backup_id for change in changes if change.delete and change.target.request.latest}
-        if not ids or params["backup_to"] is None or self.session.approved:
+        if not ids or backup_to is None or self.session.approved:
             return
-        undo = open_storage(params["backup_to"], params["storage_options"], self.session.settings.timeout)
-        if undo.location == storage.location:
+        if backup_to.open_as_stored().location == storage.location:
             raise InputError(
                 "backup_to is the storage being restored from, so after a kill backup_id: latest would mean the undo "
                 f"backup. Name the backup (now {listed(sorted(ids))}), pass an approved_plan, or use another backup_to"

@@ -49,7 +49,7 @@ def begun_jobs(session: Session, changes: Sequence[Restore], topics: Mapping[str
 
 def backed_up_ends(session: Session, changes: Sequence[Restore]) -> dict[TopicPartition, int]:
     """The ends of the topics to be replaced, which `backup_to` has just caught up with."""
-    to_delete = [change.target.topic for change in changes if change.delete and session.params["backup_to"] is not None]
+    to_delete = [change.target.topic for change in changes if change.delete and session.undo_id]
     return read_offsets(
         session.cluster, [key for topic in to_delete if topic for key in topic.topic_partitions], LATEST
     )

@@ -70,7 +70,8 @@ def _start(options: Spec, rules: Mapping[str, Any]) -> tuple[AnsibleModule, Sess
         argument_spec=for_ansible({**CONNECTION_OPTIONS, **options}), supports_check_mode=True, **rules
     )
     module.params.update(nulls)
-    return module, Session(module.params, os.environ, Progress(progress_writer(os.environ)), watch_for_cancel())
+    connection = {name: module.params[name] for name in CONNECTION_OPTIONS}
+    return module, Session(connection, os.environ, Progress(progress_writer(os.environ)), watch_for_cancel())
 
 
 def _attempt(work: Callable[[], None]) -> dict[str, Any]:

@@ -81,7 +81,7 @@ def _transaction(item: Transaction) -> dict[str, Any]:
         "timeout_ms": item.timeout_ms,
         "started": show_time(item.started_ms) if item.started_ms >= 0 else None,
         "fenced": item.fenced,
-        "partitions": [key._asdict() for key in item.partitions],
+        "partitions": [key.as_result() for key in item.partitions],
     }
 
 
@@ -90,8 +90,14 @@ def _open_transactions(session: Session, topics: Sequence[Topic], ids: frozenset
     ends = read_offsets(session.cluster, {item.partition for item in found}, LATEST)
     return [
         {
-            **item._asdict(),
-            **item.partition._asdict(),
+            **item.partition.as_result(),
+            "start_offset": item.start_offset,
+            "producer_id": item.producer_id,
+            "producer_epoch": item.producer_epoch,
+            "coordinator_epoch": item.coordinator_epoch,
+            "last_timestamp": item.last_timestamp,
+            "transactional_id": item.transactional_id,
+            "hanging": item.hanging,
             "last_write": show_time(item.last_timestamp),
             "records_hidden": ends[item.partition] - item.start_offset,
         }

@@ -30,7 +30,7 @@ def test_finds_live_and_idle_groups(kafka, client, kind):
     assert (found[live].type, found[live].live_topics) == (kind, {topic})
     (member,) = described[live].value.members
     assert set(member.assignment) & {(topic, 0), (topic, 1)}
-    assert described[client.name("absent")].code == readers.GROUP_NOT_FOUND
+    assert described[client.name("absent")].code == groups.GROUP_NOT_FOUND
     assert {outcome.code for outcome in refused.values()} <= readers.HAS_MEMBERS
 
 
@@ -43,7 +43,7 @@ def test_a_short_list_is_a_blind_spot(client, user):
         readers = groups.read_readers(cluster, [topic])
         assert readers.groups == ()
         assert "allows describe on group *" in readers.unreadable_reason
-        assert readers.find_groups(cluster, [group])[group].code == 30
+        assert groups.find_groups(cluster, [group])[group].code == 30
         caller.grant("describe", cluster=True)
         assert "allows describe on group" in groups.read_readers(cluster, [topic]).unreadable_reason
     with connect(user().grant("describe", topic).grant("describe", group="*")) as cluster:

@@ -6,6 +6,7 @@ import signal
 
 import pytest
 
+from tests.support.backups import resume, wait_until_stopped
 from tests.support.hooks import SignalAtWrite
 
 MODULE = "kafka_records"
@@ -167,3 +168,54 @@ def test_a_playbook_seeds_fixtures(client, playbook):
           - {{key: user-1, value: {{name: Zoë, since: 2024-01-01}}}}
     """)
     assert contents(client, topic) == [(b"user-1", '{"name":"Zoë","since":"2024-01-01"}'.encode())]
+
+
+def latest_values(client, topic):
+    return {(record.partition, record.key): record.value for record in client.read(topic)}
+
+
+@pytest.mark.parametrize("value", [None, "new"])
+def test_a_key_is_found_wherever_it_lies(client, converges, value):
+    topic, keys = client.create_topic(partitions=6, config={"cleanup.policy": "compact"}), [f"k{n}" for n in range(12)]
+    client.produce(topic, [{"key": key, "value": "old"} for key in keys], partition=-1)
+    client.produce(topic, [{"key": "k0", "value": "stray", "partition": number} for number in (1, 4)])
+    places = set(latest_values(client, topic))
+    result = converges(MODULE, seed(topic, dict.fromkeys(keys, value)))
+    assert latest_values(client, topic) == dict.fromkeys(places, value and value.encode())
+    assert result["records_written"] == len(places) > 12
+
+
+def test_an_ended_key_comes_back_where_it_was(client, run_module):
+    topic = client.create_topic(partitions=5)
+    records = [{"key": f"k{n}", "value": value, "partition": 3} for n, value in enumerate([None, None, None, "old"])]
+    client.produce(topic, records)
+    result = run_module.ok(MODULE, seed(topic, {"k0": "v", "k1": "v", "k2": "v", "k3": None, "new": "v"}))
+    assert {partition for partition, key in latest_values(client, topic) if key != b"new"} == {3}
+    assert "is not compacted" in result["warnings"][0]
+    assert 'The new key "new" goes to Java' in result["warnings"][1]
+
+
+def stopped_at(run_module, task, **write):
+    running = run_module.start(MODULE, task, hook=SignalAtWrite(1, number=signal.SIGSTOP, **write))
+    wait_until_stopped(running)
+    return running
+
+
+@pytest.mark.parametrize("value", [None, "ours"])
+def test_a_key_that_another_producer_writes_meanwhile(client, run_module, value):
+    topic = client.create_topic(partitions=2)
+    client.produce(topic, [{"key": "k", "value": "old", "partition": 0}])
+    running = stopped_at(run_module, seed(topic, {"k": value}), api="Produce", when="after")
+    client.produce(topic, [{"key": "k", "value": "theirs", "partition": 1}])
+    result = resume(running)
+    assert (result["changed"], result["failed"]) == (True, value is None)
+    assert f'the key "k" in {topic}[1]' in (result["msg"] if value is None else result["warnings"][0])
+
+
+def test_a_topic_that_is_created_anew_gets_nothing(client, run_module):
+    topic = client.create_topic()
+    running = stopped_at(run_module, seed(topic, {"k": "v"}), api="InitProducerId", when="after")
+    client.delete_topic(topic)
+    client.create_topic(topic)
+    assert "[drift]" in resume(running)["msg"]
+    assert client.count(topic) == 0

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import pytest
 
 from tests.support.waiting import eventually
 
 MODULE = "kafka_records_info"
+SAMPLES = Path(__file__).parents[2] / "samples"
 MIDNIGHT = 1704067200000
 
 
@@ -108,3 +111,74 @@ def test_needs_read_and_no_group(client, run_module, user):
     run_module.fail(MODULE, {"topics": client.name("absent")}, match="No such topic")
     run_module.fail(MODULE, {"topics": topic, "partition_ids": 1}, match="has no partition 1")
     assert not client.exists(client.name("absent"))
+
+
+def test_a_search_by_key(client, read, run_module):
+    topic = client.create_topic(partitions=2)
+    filler = [{"key": "k-other", "value": "holds k"}] * 500
+    for partition, codec in enumerate(["lz4", "zstd"]):
+        found = [{"key": key, "value": f"{key}{partition}{n}"} for n, key in enumerate(["k", "", "k"])]
+        client.produce(topic, [*found, *filler], partition=partition, codec=codec)
+    client.produce(topic, [{"key": b"\xff", "value": "binary"}, {"key": '{"id":1}', "value": "json"}, "no key"])
+    client.produce(topic, [{"key": "k", "value": "aborted"}], transaction="abort")
+    assert read(topic, keys="k") == read(topic, keys=["k", *map(str, range(50))]) == ["k00", "k02", "k10", "k12"]
+    assert read(topic, key="k", last=1) == ["k02", "k12"]
+    assert read(topic, keys=[""]) == ["01", "11"]
+    assert read(topic, keys="/w==", key_format="base64") + read(topic, keys={"id": 1}) == ["binary", "json"]
+    for bad, cause in [([], "is empty"), (None, "is empty"), ("", "is empty"), (42, "put it in quotes")]:
+        run_module.fail(MODULE, {"topics": topic, "keys": bad}, match=cause)
+
+
+def test_a_backup_reads_like_its_topic(client, run_module, run_offline, tmp_path):
+    topic = client.create_topic(partitions=3, config={"retention.ms": -1})
+    place = {"storage": tmp_path, "topics": topic}
+    for start in (0, 20, 40):
+        records = [
+            {"key": f"k{n % 7}", "value": str(n), "partition": n % 2, "timestamp": MIDNIGHT + (n ^ 4), "headers": []}
+            for n in range(start, start + 20)
+        ]
+        client.produce(topic, records, codec="lz4")
+        client.produce(topic, [{"key": "k1", "value": "aborted", "timestamp": MIDNIGHT}], transaction="abort")
+        client.delete_records(topic, 3)
+        backup_id = run_module.ok("kafka_backup", place)["backup_id"]
+    for options in [
+        {},
+        {"first": 2},
+        {"last": 12, "max_records": 15},
+        {"from_offset": 1, "until_offset": 14, "partition_ids": [0, 2]},
+        {"from_time": MIDNIGHT + 17, "until_time": MIDNIGHT + 31},
+        {"keys": ["k1", "k2"]},
+        {"keys": "k3", "last": 1},
+    ]:
+        live, saved = run_module.ok(MODULE, {"topics": topic, **options}), run_offline.ok(MODULE, {**place, **options})
+        assert live["records"]
+        for field in ("records", "truncated", "partitions", "warnings"):
+            assert saved[field] == live[field], options
+        assert (saved["backup_ids"], saved["requests"]) == ({topic: backup_id}, {})
+
+
+def test_what_a_backup_cannot_answer(run_offline):
+    place = {"storage": SAMPLES / "archive-format-1", "topics": "orders"}
+    for options, cause in [
+        ({"topics": "odrers"}, "They hold: orders, payments"),
+        ({"topics": "odrers", "backup_id": "first"}, "does not hold odrers"),
+        ({"backup_id": "third"}, "There is no backup third"),
+        ({"partition_ids": 9}, "has no partition 9"),
+        ({"isolation_level": "read_uncommitted"}, "only committed records"),
+        ({"storage": None}, "storage is empty"),
+    ]:
+        run_offline.fail(MODULE, {**place, **options}, match=cause)
+
+
+def test_a_playbook_searches_an_encrypted_backup_without_a_cluster(playbook):
+    run = playbook.ok(
+        f"""
+    - failsafe.kafka.kafka_records_info:
+        storage: {SAMPLES / "encrypted-format-1"}
+        encryption_key: the key of the encrypted sample
+        pattern: "*"
+        keys: ann
+    """,
+        cluster=None,
+    )
+    assert [(record["offset"], record["value"]) for record in run[0]["records"]] == [(0, "1"), (2, None)]

@@ -1,7 +1,10 @@
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._api.controller import Registration
 from ansible_collections.failsafe.kafka.plugins.module_utils._api.quorum import Listener, Member, Quorum
-from ansible_collections.failsafe.kafka.plugins.module_utils._brokers.registration import Roster, plan_unregistering
+from ansible_collections.failsafe.kafka.plugins.module_utils._brokers.registration import (
+    BrokerState,
+    plan_unregistering,
+)
 from ansible_collections.failsafe.kafka.plugins.module_utils._brokers.voters.options import parse_voters
 from ansible_collections.failsafe.kafka.plugins.module_utils._brokers.voters.plan import plan_voters, voters_after
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
@@ -41,7 +44,7 @@ def test_a_new_disk_replaces_the_old():
 
 
 def test_hidden_topics_may_be_on_the_broker():
-    roster = Roster({4: Registration(4, "host", 9092, None, fenced=True)}, unreadable_reason="not authorized")
+    roster = BrokerState({4: Registration(4, "host", 9092, None, fenced=True)}, unreadable_reason="not authorized")
     (change,) = plan_unregistering([4, 5], roster).changes
     assert [refusal.guard for refusal in change.refusals()] == ["unverified"]
 

@@ -10,7 +10,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._model.moves import
     ReplicaTarget,
 )
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import Partition, Topic, TopicPartition
-from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.options import parse_wanted
+from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.options import parse_reassignment
 from ansible_collections.failsafe.kafka.plugins.module_utils._replicas.plan import ReplicaState, plan_reassignment
 from ansible_collections.failsafe.kafka.plugins.modules.kafka_reassignment import OPTIONS
 
@@ -20,7 +20,7 @@ ENTRY = {"topic": "orders", "partition": 0, "replicas": [1]}
 
 
 def wanted(**given):
-    return parse_wanted({name: spec.get("default") for name, spec in OPTIONS.items()} | given)
+    return parse_reassignment({name: spec.get("default") for name, spec in OPTIONS.items()} | given)
 
 
 def situation(replicas, isr, move=None, **rest):

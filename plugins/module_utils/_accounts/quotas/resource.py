@@ -105,7 +105,7 @@ def _why_not(change: SetQuotas, outcome: ItemResult[Any]) -> str:
 
 
 def _entry(entity: Entity, quotas: Quotas) -> dict[str, object]:
-    return {**entity._asdict(), "quotas": _plain(quotas)}
+    return {"user": entity.user, "client_id": entity.client_id, "ip": entity.ip, "quotas": _plain(quotas)}
 
 
 def _plain(quotas: Quotas) -> dict[str, float]:

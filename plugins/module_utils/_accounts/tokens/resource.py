@@ -33,6 +33,7 @@ class TokenResource(Resource[TokenState]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
         self._wanted = wanted_tokens(params)
+        self._single = params["tokens"] is None
         self._made: dict[str, Token] = {}
 
     def read(self) -> TokenState:
@@ -126,8 +127,7 @@ class TokenResource(Resource[TokenState]):
             if token and token.id in self._made and token.expires_at <= state.now_ms + each.min_validity_ms
         ]
         found = [_entry(token, state.now_ms) for _each, token in served if token]
-        single = self.session.params["tokens"] is None
-        return {"tokens": found, "token_id": found[0]["token_id"] if found and single else None}
+        return {"tokens": found, "token_id": found[0]["token_id"] if found and self._single else None}
 
 
 def describe_tokens(session: Session, params: Params) -> Mapping[str, object]:

@@ -44,7 +44,7 @@ def drop_notes(archive: NativeArchive, lock: Lock, topics: Sequence[TopicBackup]
 
 def gaps_in(topics: Sequence[TopicBackup]) -> list[dict[str, object]]:
     return [
-        {"topic": key.topic, "partition": key.partition, **gap._asdict()}
+        {**key.as_result(), **gap.as_result()}
         for key, partition in partitions_of(topics).items()
         for gap in partition.gaps
     ]

@@ -10,10 +10,11 @@ from typing import Any
 from ..._api.topics import BROKER_DEFAULT
 from ..._archive.catalog import Catalog
 from ..._archive.foreign import HeaderRules
-from ..._backup.storage import storage_of
 from ..._engine.session import Session
+from ..._engine.storage import parse_storage
 from ..._errors import InputError, listed, raise_all
 from ..._options.names import text
+from ..._options.params import Params
 from ..._options.selection import Selection
 from ..._units import parse_time
 from ..options import APPEND, APPLY, FAIL, REPLACE
@@ -42,25 +43,26 @@ _SNAPSHOT_ADVICE = "Groups are placed from the archive's snapshot only, with con
 Matcher = Callable[[str], object]
 
 
-def adopt_config_file(session: Session) -> None:
-    path = session.params["config_file"]
+def with_config_file(session: Session, params: Params) -> Params:
+    path = params["config_file"]
     try:
         file = read_restore_file(path, session.environ, session.warn)
         session.more_secrets += secrets_of(file)
-        adopted = options_of(file, session.params, session.warn)
+        adopted = options_of(file, params, session.warn)
         connection, unproven = connection_params(session, file.section("target"))
         include, exclude = topic_filters(file)
         session.force_check_mode = file.section("restore").flag("dry_run")
-        raise_all([*_not_honoured(file.section("restore"), session.params), *map(_unknown, file.unasked())])
+        raise_all([*_not_honoured(file.section("restore"), params), *map(_unknown, file.unasked())])
     except InputError as error:
         raise InputError(f"config_file {path}: {error}") from None
-    own = {key: value for key, value in session.params.items() if value is not None}
-    session.params = {**session.params, **adopted, **own, **connection}
+    own = {key: value for key, value in params.items() if value is not None}
+    params = {**params, **adopted, **own}
+    session.connection_params = {**session.connection_params, **connection}
     if unproven:
         require_own_cluster(session, unproven)
-    session.params = {**session.params, **_topics(session, include, exclude, own_rename="rename" in own)}
     if session.force_check_mode:
-        session.warn("config_file has dry_run: true, so this is a rehearsal and nothing is restored")
+        session.warn("config_file has dry_run: true, so the task runs in check mode and nothing is restored")
+    return {**params, **_topics(session, params, include, exclude, own_rename="rename" in own)}
 
 
 def options_of(file: Section, params: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:
@@ -166,11 +168,10 @@ def _matcher(pattern: str) -> Matcher:
 
 
 def _topics(
-    session: Session, include: Sequence[Matcher], exclude: Sequence[Matcher], *, own_rename: bool
+    session: Session, params: Params, include: Sequence[Matcher], exclude: Sequence[Matcher], *, own_rename: bool
 ) -> dict[str, Any]:
-    params = session.params
     backup_id = text(params["backup_id"], "backup_id")
-    held = Catalog(storage_of(session)).topic_names(backup_id)
+    held = Catalog(parse_storage(params, session.environ).open()).topic_names(backup_id)
     chosen: dict[str, Any] = {}
     if params["topics"] is None and params["pattern"] is None:
         included = [name for name in held if not include or any(matches(name) for matches in include)]

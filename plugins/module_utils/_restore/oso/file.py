@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 from ..._errors import InputError, MissingLibraryError
-from ..._security.files import read_file, without_byte_order_mark
+from ..._options.files import read_text
 from ..._units import whole_number
 
 MAX_CHARACTERS = 1 << 20
@@ -110,10 +110,7 @@ def read_restore_file(path: str, environ: Mapping[str, str], warn: Callable[[str
             warn(f"config_file: ${{{found[1]}}} is not set where the module runs, and is read as empty")
         return environ.get(found[1], "")
 
-    try:
-        text = without_byte_order_mark(read_file(path, "the file")).decode()
-    except UnicodeDecodeError:
-        raise InputError("the file is not in UTF-8. Save it so") from None
+    text = read_text(path, "the file")
     if len(text) > MAX_CHARACTERS:
         raise InputError(f"the file is longer than the limit of {MAX_CHARACTERS:,} characters")
     return Section(_parse(re.sub(r"\$\{([^${}\n]{1,256})\}", value_of, text)))

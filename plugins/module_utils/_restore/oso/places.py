@@ -79,7 +79,7 @@ def connection_params(session: Session, target: Section) -> tuple[dict[str, Any]
     if "sasl_mechanism" in login:
         login["sasl_mechanism"] = login["sasl_mechanism"].upper().replace("SHA2", "SHA-2").replace("SHA5", "SHA-5")
     kerberos_config = security.text("sasl_krb5_config_path")
-    given = gather(session.params, session.environ, session.warn)
+    given = gather(session.connection_params, session.environ, session.warn)
     if not servers:
         return {}, ()
     theirs = _addresses(servers)

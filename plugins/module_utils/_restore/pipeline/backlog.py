@@ -66,7 +66,7 @@ class Backlog:
                 self._open[leader] += 1
         return taken
 
-    def revert_borrowed(self, leader: int, feeds: Iterable[Feed]) -> None:
+    def release(self, leader: int, feeds: Iterable[Feed]) -> None:
         """Those that are not done wait again, for whoever leads them now."""
         with self._changed:
             for feed in feeds:

@@ -129,7 +129,7 @@ class _Worker:
                 self._advance(feed, Position(feed.position.written + records, outcome.value + records), len(data))
         if failed:
             self._look_again(list(failed))
-        self._backlog.revert_borrowed(self._leader, [feed for feed in sending if feed.done or feed in failed])
+        self._backlog.release(self._leader, [feed for feed in sending if feed.done or feed in failed])
 
     def _produce(self, sending: Mapping[Feed, tuple[bytes, int]]) -> dict[TopicPartition, ItemResult[int]]:
         batches = {feed.key: data for feed, (data, _records) in sending.items()}

@@ -1,0 +1,107 @@
+"""Where kafka_records_info reads: a cluster or a backup."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Set as AbstractSet
+
+from .._api.offsets import list_offsets, read_ranges
+from .._api.topics import select_topics
+from .._archive.catalog import Catalog
+from .._archive.manifest import Segment
+from .._batches.records import Record
+from .._client.cluster import Cluster
+from .._errors import InputError, listed
+from .._model.topics import NO_LEADER, LogRange, LogRanges, Partition, Topic, TopicPartition
+from .._options.partitions import choose_partitions
+from .._options.selection import Selection
+from .scanning import Span, records_in, scan
+
+Satisfied = Callable[[TopicPartition], bool]
+
+
+class RecordSource(ABC):
+    ranges: LogRanges
+    """Of the chosen partitions."""
+
+    @abstractmethod
+    def first_at(self, time: int) -> dict[TopicPartition, int]:
+        """The offset of the first record stamped at or after `time`, in the partitions that have one."""
+
+    @abstractmethod
+    def scan(
+        self, spans: Mapping[TopicPartition, Span], keys: AbstractSet[bytes] | None, satisfied: Satisfied
+    ) -> Iterator[tuple[TopicPartition, Record]]:
+        """Each partition's records in order, until its span ends or it is `satisfied`."""
+
+
+class ClusterSource(RecordSource):
+    def __init__(
+        self, cluster: Cluster, selection: Selection, partition_ids: frozenset[int] | None, *, committed: bool
+    ) -> None:
+        self._cluster, self._committed = cluster, committed
+        self.ranges = read_ranges(cluster, choose_partitions(select_topics(cluster, selection).values(), partition_ids))
+
+    def first_at(self, time: int) -> dict[TopicPartition, int]:
+        found = list_offsets(self._cluster, dict.fromkeys(self.ranges, time))
+        return {partition: each.offset for partition, each in found.items()}
+
+    def scan(
+        self, spans: Mapping[TopicPartition, Span], keys: AbstractSet[bytes] | None, satisfied: Satisfied
+    ) -> Iterator[tuple[TopicPartition, Record]]:
+        return scan(self._cluster, spans, keys=keys, committed=self._committed, satisfied=satisfied)
+
+
+class BackupSource(RecordSource):
+    def __init__(
+        self, catalog: Catalog, backup_id: str, selection: Selection, partition_ids: frozenset[int] | None
+    ) -> None:
+        held = catalog.topic_names(backup_id)
+        names = selection.choose([*held, *selection.wanted_names])
+        if not names:
+            raise InputError(f"No topic of backup {backup_id} is chosen. It holds: {listed(held)}")
+        self.choice = catalog.choose(backup_id, names)
+        self._saved = {
+            TopicPartition(name, saved.partition): saved
+            for name, chosen in self.choice.topics.items()
+            for saved in chosen.topic.partitions
+        }
+        topics = (
+            Topic(
+                name, None, tuple(Partition(each.partition, NO_LEADER, 0, (), ()) for each in chosen.topic.partitions)
+            )
+            for name, chosen in self.choice.topics.items()
+        )
+        self.ranges = {
+            partition: LogRange(saved.start_offset, saved.end_offset, max(saved.end_offset, saved.high_watermark))
+            for partition in choose_partitions(topics, partition_ids)
+            for saved in [self._saved[partition]]
+        }
+
+    def first_at(self, time: int) -> dict[TopicPartition, int]:
+        found = {}
+        for partition, log in self.ranges.items():
+            late = [s for s in self._saved[partition].segments if s.max_timestamp is None or s.max_timestamp >= time]
+            records = self._records(partition, late, Span(log.start, log.stable), None)
+            if first := next((record for record in records if record.timestamp >= time), None):
+                found[partition] = first.offset
+        return found
+
+    def scan(
+        self, spans: Mapping[TopicPartition, Span], keys: AbstractSet[bytes] | None, satisfied: Satisfied
+    ) -> Iterator[tuple[TopicPartition, Record]]:
+        for partition, span in spans.items():
+            for record in self._records(partition, [*self._saved[partition].segments], span, keys):
+                yield partition, record
+                if satisfied(partition):
+                    break
+
+    def _records(
+        self, partition: TopicPartition, segments: list[Segment], span: Span, keys: AbstractSet[bytes] | None
+    ) -> Iterator[Record]:
+        archive = self.choice.topics[partition.topic].archive
+        for segment in segments:
+            within = Span(max(span.start, segment.start_offset), min(span.end, segment.end_offset))
+            for data in archive.read(segment) if within.start < within.end else ():
+                yield from records_in(data, within, keys)
