@@ -158,6 +158,12 @@ def show_duration(ms: int) -> str:
     return "".join(parts) or "0s"
 
 
+def show_age(ms: int) -> str:
+    """In one unit, the largest of which there are at least two."""
+    unit = next((unit for unit in (86_400_000, 3_600_000, 60_000) if ms >= 2 * unit), 1000)
+    return show_duration(max(ms, 0) // unit * unit)
+
+
 def show_size(size: int) -> str:
     for power, unit in ((4, "TiB"), (3, "GiB"), (2, "MiB"), (1, "KiB")):
         if size >= 1024**power:

@@ -175,7 +175,7 @@ plan:
   type: dict
 """
 
-from ..module_utils._backup.resource import BackupResource
+from ..module_utils._backup.resource import backup_resource
 from ..module_utils._task.options import ALLOW_OPTIONS, SELECTION_OPTIONS
 from ..module_utils._task.runner import run_change
 from ..module_utils._task.storage_options import STORAGE_CREDENTIAL_OPTIONS
@@ -191,12 +191,22 @@ def main() -> None:
         "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
         "keep_last": {"type": "raw"},
         "keep_within": {"type": "raw"},
+        "keep_hourly": {"type": "raw"},
+        "keep_daily": {"type": "raw"},
+        "keep_weekly": {"type": "raw"},
+        "keep_monthly": {"type": "raw"},
+        "keep_undo": {"type": "raw"},
+        "follow": {"type": "raw"},
+        "interval": {"type": "raw"},
+        "full": {"type": "bool", "default": False},
+        "erase_keys": {"type": "raw", "no_log": True, "safeguard": True},
+        "key_format": {"type": "str", "choices": ["text", "base64", "json"], "default": "text", "no_log": False},
         "compression": {"type": "str", "choices": ["auto", "zstd"], "default": "auto"},
         "shard": {"type": "raw"},
         "max_rate": {"type": "raw"},
         "verify": {"type": "bool", "default": False},
     }
-    run_change("kafka_backup", BackupResource, options)
+    run_change("kafka_backup", backup_resource, options)
 
 
 if __name__ == "__main__":

@@ -135,6 +135,7 @@ def main() -> None:
         **STORAGE_CREDENTIAL_OPTIONS,
         "storage": {"type": "raw", "required": True},
         "backup_id": {"type": "raw"},
+        "purpose": {"type": "str", "choices": ["backup", "undo"]},
         "limit": {"type": "raw"},
         "verify": {"type": "bool", "default": False},
     }

@@ -190,7 +190,8 @@ refusals:
   elements: dict
 """
 
-from ..module_utils._restore.resource import restore_resource, with_config_file
+from ..module_utils._restore.implied import with_implied
+from ..module_utils._restore.resource import restore_resource
 from ..module_utils._task.options import FENCE_OPTIONS, LOSS_OPTIONS, PARTITION_OPTIONS, SELECTION_OPTIONS, Spec
 from ..module_utils._task.runner import run_change
 
@@ -199,6 +200,7 @@ OPTIONS: Spec = {
     **SELECTION_OPTIONS,
     **LOSS_OPTIONS,
     **FENCE_OPTIONS,
+    "undo": {"type": "raw", "safeguard": True, "loss": False},
     "storage": {"type": "raw", "loss": False},
     "backup_id": {"type": "raw", "loss": True},
     "rename": {"type": "dict", "loss": False},
@@ -211,7 +213,8 @@ OPTIONS: Spec = {
     "config": {"type": "dict", "loss": False},
     "acls": {"type": "bool", "loss": False},
     "consumer_groups": {"type": "raw", "loss": False},
-    "on_conflict": {"type": "str", "choices": ["fail", "append", "replace"], "loss": True},
+    "on_conflict": {"type": "str", "choices": ["fail", "append", "replace", "merge"], "loss": True},
+    "offsets": {"type": "str", "choices": ["new", "original"], "loss": False},
     "verify": {"type": "str", "choices": ["quick", "full"], "default": "quick", "loss": False},
     "shard": {"type": "raw", "loss": False},
     "max_rate": {"type": "raw", "loss": False},
@@ -221,7 +224,13 @@ OPTIONS: Spec = {
 
 
 def main() -> None:
-    run_change("kafka_restore", restore_resource, OPTIONS, with_implied=with_config_file)
+    run_change(
+        "kafka_restore",
+        restore_resource,
+        OPTIONS,
+        with_implied=with_implied,
+        mutually_exclusive=[("undo", "config_file")],
+    )
 
 
 if __name__ == "__main__":

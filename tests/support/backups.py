@@ -27,7 +27,20 @@ def manifest_path(folder, backup_id):
 
 
 def saved_topics(folder, backup_id):
-    return {topic["name"]: topic for topic in json.loads(manifest_path(folder, backup_id).read_text())["topics"]}
+    topics = json.loads(manifest_path(folder, backup_id).read_text())["topics"]
+    for partition in (partition for topic in topics for partition in topic["partitions"]):
+        partition["segments"] = list(_opened(folder, partition["segments"]))
+    return {topic["name"]: topic for topic in topics}
+
+
+def _opened(folder, rows):
+    for row in rows:
+        if row[4] == "page":
+            line = zstandard.decompress(Path(folder, row[0]).read_bytes()).split(b"\n")[row[1]]
+            assert f"{crc32c.crc32c(line):08x}" == row[5]
+            yield from _opened(folder, json.loads(line))
+        else:
+            yield row
 
 
 def segment_files(folder):
@@ -90,7 +103,7 @@ class AtFile:
     nth: int = 1
     when: str = "after"
     number: int = signal.SIGKILL
-    methods: tuple[str, ...] = ("write", "add", "create")
+    methods: tuple[str, ...] = ("write", "add", "create", "touch")
     fetch_bytes: int | None = None
 
     def __call__(self):

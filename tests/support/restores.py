@@ -92,3 +92,15 @@ class Distant:
             return original(*args)
 
         connection.call = call
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Changes a limit of the restore, to reach it with little data."""
+
+    module: str
+    name: str
+    value: object
+
+    def __call__(self):
+        setattr(importlib.import_module(f"{UTILS}._restore.{self.module}"), self.name, self.value)

@@ -8,12 +8,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from .._batches.batches import Buffer
-from .._storage.storage import Storage
+from .._storage.storage import ArchivedError, Storage
 from .manifest import Backup, BackupSummary, Segment
 from .segments import DamagedSegmentError, check_batches, damaged
 
 READERS = 4
 _FEW_FILES = 8
+_SMALL_FOR_LIFECYCLE_RULES = 128 << 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,6 +65,14 @@ class Archive(ABC):
                 problems[segment] = str(damaged(self.storage, segment, problem))
         return problems
 
+    def archived(self, segments: Iterable[Segment]) -> dict[Segment, str]:
+        """The segments whose file is in an archive class, each with a message."""
+        segments = list(segments)
+        sizes = {segment.key: segment.size for segment in segments}
+        cold = self.storage.archived(sizes) if self._any_archived(sizes) else set()
+        problem = "is in an archive storage class, such as Glacier, and cannot be read until it is brought back"
+        return {segment: str(damaged(self.storage, segment, problem)) for segment in segments if segment.key in cold}
+
     def damaged(
         self, segments: Iterable[Segment], on_checked: Callable[[Segment], None] | None = None
     ) -> dict[Segment, str]:
@@ -72,7 +81,7 @@ class Archive(ABC):
         def problem_of(segment: Segment) -> str | None:
             try:
                 self.check(segment)
-            except DamagedSegmentError as error:
+            except (DamagedSegmentError, ArchivedError) as error:
                 return str(error)
             return None
 
@@ -89,6 +98,12 @@ class Archive(ABC):
         finally:
             pool.shutdown(cancel_futures=True)
         return problems
+
+    def _any_archived(self, sizes: Mapping[str, int]) -> bool:
+        """Asking costs a request a file. Lifecycle rules go by age and may pass over small files, so a few tell."""
+        oldest_first = sorted(sizes)
+        large = [key for key in oldest_first if sizes[key] >= _SMALL_FOR_LIFECYCLE_RULES]
+        return bool(self.storage.archived([*oldest_first[: _FEW_FILES // 2], *large[: _FEW_FILES // 2]]))
 
     def _sizes(self, keys: set[str]) -> dict[str, int]:
         if len(keys) <= _FEW_FILES:

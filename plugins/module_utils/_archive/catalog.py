@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -11,10 +11,11 @@ from .._errors import InputError, StorageError, listed, raise_all
 from .._storage.storage import Storage
 from .archive import Archive, Listing
 from .foreign import HeaderRules, foreign_archives
+from .layout import LATEST
 from .manifest import Backup, BackupSummary, TopicBackup, TopicSummary, iso_time
-from .native import LATEST, NativeArchive
+from .native import NativeArchive
 
-_SHARP_DROP = 0.5
+SHARP_DROP = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -78,14 +79,23 @@ class Catalog:
             raise InputError(f"There is no backup in {self.storage.location}. Check the storage's path")
         return sorted(self._history)
 
-    def choose(self, backup_id: str, names: Iterable[str], pinned: Mapping[str, str] | None = None) -> Choice:
-        """A backup of each topic. `pinned` holds the ids that a plan or the journal has already fixed, by topic."""
+    def choose(
+        self,
+        backup_id: str,
+        names: Iterable[str],
+        pinned: Mapping[str, str] | None = None,
+        alive: Container[str | None] = (),
+    ) -> Choice:
+        """A backup of each topic. `pinned` holds the ids that a plan or the journal has already fixed, by topic.
+
+        `latest` passes over the undo of a deletion that never happened, as its topic's id is among `alive`.
+        """
         ids, problems, warnings = {}, [], list[str]()
         for name in names:
             ids[name] = (pinned or {}).get(name, backup_id)
             if ids[name] == LATEST:
                 try:
-                    ids[name] = self._latest(name, warnings)
+                    ids[name] = self._latest(name, alive, warnings)
                 except InputError as error:
                     problems.append(str(error))
         raise_all(problems)
@@ -124,14 +134,15 @@ class Catalog:
             copies.sort(key=lambda copy: copy.topic.taken_at)
         return history
 
-    def _latest(self, name: str, warnings: list[str]) -> str:
+    def _latest(self, name: str, alive: Container[str | None], warnings: list[str]) -> str:
         if self.listing.unreadable:
             problems = listed(self.listing.unreadable.values(), "; ")
             raise InputError(
                 f"backup_id: latest cannot be told while a manifest is unreadable, since that may be the newest. "
                 f"{problems}. Name a backup_id, or remove that backup"
             )
-        copies = self._history.get(name)
+        copies = self._history.get(name, [])
+        copies = [copy for copy in copies if copy.topic.loss != "delete" or copy.topic.topic_id not in alive] or copies
         if not copies:
             raise InputError(f"No backup in {self.storage.location} holds {name}. They hold: {listed(self._history)}")
         newest = copies[-1]
@@ -159,7 +170,7 @@ def _before_sharp_drop(copies: list[_Copy]) -> _Copy | None:
     """The copy before the last sharp drop that the topic has not recovered from."""
     now = copies[-1].topic.records
     for earlier, later in reversed(list(pairwise(copies))):
-        if max(later.topic.records, now) < earlier.topic.records * _SHARP_DROP:
+        if max(later.topic.records, now) < earlier.topic.records * SHARP_DROP:
             return earlier
     return None
 

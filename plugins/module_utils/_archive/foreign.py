@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .._storage.storage import Storage
 from .archive import Archive
-from .native import FOLDERS
+from .layout import FOLDERS
 
 
 class HeaderRules(NamedTuple):

@@ -11,18 +11,20 @@ import socket
 import threading
 import time
 import zlib
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from .._errors import StorageError
-from .._storage.storage import Storage
-from .native import LOCKS, RUN_PATTERN, new_run_id
+from .._storage.storage import DeniedError, Storage
+from .layout import LOCKS, RUN_PATTERN, new_run_id
 
 BACKUP, REMOVAL = "backup", "removal"
 STALE_SECONDS = 60.0
 _RENEW_SECONDS = 10.0
 _POLL_SECONDS = 0.25
+_RELEASED = ".released"
 _NAME = re.compile(rf"{LOCKS}/({RUN_PATTERN})\.({BACKUP}|{REMOVAL})\.([0-9a-f]{{8}})\.(\d{{1,9}})")
 
 
@@ -37,9 +39,10 @@ def holders(storage: Storage, own_key: str | None = None) -> list[Holder]:
     """The others' locks. Their age is told by our own lock's time where we have one, so clocks need not agree."""
     entries = list(storage.entries(LOCKS))
     now = next((entry.modified for entry in entries if entry.key == own_key), time.time())
+    released = {entry.key.removesuffix(_RELEASED) for entry in entries if entry.key.endswith(_RELEASED)}
     found = []
     for entry in entries:
-        if entry.key != own_key and (name := _NAME.fullmatch(entry.key)):
+        if entry.key != own_key and entry.key not in released and (name := _NAME.fullmatch(entry.key)):
             ended = name[3] == _machine() and not _is_running(int(name[4]))
             found.append(Holder(entry.key, name[1], name[2], not ended and now - entry.modified < STALE_SECONDS))
     return found
@@ -71,7 +74,11 @@ class Lock:
         self._released.set()
         # A lock left behind goes stale by itself, and failing here would hide why the task ended.
         with self._writing, suppress(StorageError):
-            self._storage.delete([self._key])
+            try:
+                self._storage.delete([self._key])
+            except DeniedError:
+                # Or the next task would wait a minute for it.
+                self._storage.touch(self._key + _RELEASED)
 
     @property
     def lapsed(self) -> bool:
@@ -85,19 +92,23 @@ class Lock:
         while True:
             self._renew()
             others = self.others()
-            self._storage.delete(other.key for other in others if not other.alive)
+            self._remove(other.key for other in others if not other.alive)
             if not any(other.alive and other.kind == REMOVAL for other in others):
                 return
             if self._kind == REMOVAL:
                 # Two removals would otherwise wait for each other.
-                self._storage.delete([self._key])
+                self._remove([self._key])
             time.sleep(_POLL_SECONDS * (1 + os.urandom(1)[0] / 128))
+
+    def _remove(self, keys: Iterable[str]) -> None:
+        with suppress(DeniedError):
+            self._storage.delete(keys)
 
     def _renew(self) -> None:
         with self._writing:
             if not self._released.is_set():
                 started = time.time()
-                self._storage.write(self._key, f"{socket.gethostname()}\n".encode(), durable=False)
+                self._storage.touch(self._key)
                 self._lapsed, self._renewed = self.lapsed, started
 
     def _keep_alive(self) -> None:

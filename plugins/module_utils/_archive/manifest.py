@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from .._model.acls import Acl
 
 NATIVE = "failsafe"
+UNDO = "undo"
+PAGE = "page"
 
 
 class Segment(NamedTuple):
-    """A run of one partition's committed batches: `size` bytes at `position` of the file `key`."""
+    """A run of one partition's committed batches: `size` bytes at `position` of the file `key`.
+
+    One whose encoding is PAGE stands for several, and sums them up. Line `position` of the index file `key` lists them.
+    """
 
     key: str
     position: int
@@ -29,6 +34,7 @@ class Segment(NamedTuple):
     leader_epoch: int = -1
     compacted: bool = False  # the cleaner had removed records from this range
     largest_batch: int | None = None  # in bytes; None when unknown
+    segment_count: int = 1
 
 
 class Gap(NamedTuple):
@@ -78,6 +84,8 @@ class TopicSummary:
     earliest_timestamp: int | None
     max_timestamp: int | None
     missing_offsets: int
+    loss: str | None = None  # in an undo backup, the kind of its Intent
+    records_lost: int | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -86,6 +94,7 @@ class Intent:
 
     kind: str  # "delete", "truncate" or "expire"
     offsets: Mapping[int, int] = field(default_factory=dict)  # by partition, for "truncate"
+    records: int | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True, slots=True)
@@ -99,6 +108,8 @@ class TopicBackup:
     acls: tuple[Acl, ...] | None = None  # the literal ones on this name; None when they could not be read
     groups: tuple[GroupOffset, ...] | None = None  # None when they could not be read
     intent: Intent | None = None
+    # The broker defaults that decided what the topic kept. Undo ids are made from the repr, and must not change.
+    inherited: Mapping[str, str] = field(default_factory=dict, repr=False, compare=False)
 
     @property
     def records(self) -> int:
@@ -120,7 +131,23 @@ class TopicBackup:
             earliest_timestamp=min((t for s in segments if (t := s.earliest_timestamp) is not None), default=None),
             max_timestamp=max((t for s in segments if (t := s.max_timestamp) is not None), default=None),
             missing_offsets=sum(end - start for partition in self.partitions for start, end in partition.gaps),
+            loss=self.intent.kind if self.intent else None,
+            records_lost=self.intent.records if self.intent else None,
         )
+
+
+class Origin(NamedTuple):
+    """Who took an undo backup, and why."""
+
+    principal: str | None = None
+    host: str | None = None
+    awx_job_id: str | None = None
+    awx_user: str | None = None
+    reason: str | None = None
+
+    def as_result(self) -> dict[str, str | None]:
+        awx = {"awx_job_id": self.awx_job_id, "awx_user": self.awx_user}
+        return {"principal": self.principal, "host": self.host, **awx, "reason": self.reason}
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,8 +158,9 @@ class BackupSummary:
     cluster_id: str | None
     created_at: int
     topics: tuple[TopicSummary, ...]
-    purpose: str = "backup"  # or "undo"
+    purpose: str = "backup"  # or UNDO
     tool: str = NATIVE
+    origin: Origin = Origin()  # noqa: RUF009
 
 
 @dataclass(frozen=True, slots=True)
@@ -146,6 +174,7 @@ class Backup:
     # False when `Segment.records` is only an upper bound, because reading drops overlaps.
     exact_counts: bool = True
     warnings: tuple[str, ...] = ()  # for whoever restores it
+    origin: Origin = Origin()  # noqa: RUF009
 
     def segments(self) -> Iterator[Segment]:
         for topic in self.topics:
@@ -153,7 +182,22 @@ class Backup:
 
     def summary(self) -> BackupSummary:
         topics = tuple(topic.summary() for topic in self.topics)
-        return BackupSummary(self.backup_id, self.cluster_id, self.created_at, topics, self.purpose, self.tool)
+        return BackupSummary(
+            self.backup_id, self.cluster_id, self.created_at, topics, self.purpose, self.tool, self.origin
+        )
+
+
+def with_segments(backup: Backup, segments_of: Callable[[PartitionBackup], Iterable[Segment]]) -> Backup:
+    return replace(backup, topics=topics_with_segments(backup.topics, segments_of))
+
+
+def topics_with_segments(
+    topics: Iterable[TopicBackup], segments_of: Callable[[PartitionBackup], Iterable[Segment]]
+) -> tuple[TopicBackup, ...]:
+    return tuple(
+        replace(topic, partitions=tuple(replace(each, segments=tuple(segments_of(each))) for each in topic.partitions))
+        for topic in topics
+    )
 
 
 def iso_time(milliseconds: int | None) -> str | None:

@@ -7,20 +7,23 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 from .._batches.batches import Buffer
 from .._errors import StorageError
 from .._model.acls import OPERATIONS, PERMISSIONS, Acl
 from .manifest import (
+    PAGE,
     Backup,
     BackupSummary,
     Gap,
     GroupOffset,
     Intent,
+    Origin,
     PartitionBackup,
     Segment,
     TopicBackup,
@@ -28,16 +31,20 @@ from .manifest import (
 )
 from .segments import ENCODINGS, MAX_SEGMENT_BYTES, checksum
 
-FORMAT = 1
+FORMAT = 2
 MAX_MANIFEST_BYTES = 128 << 20
 HEAD_BYTES = 256  # the first line fits in this
+_MOST_SEGMENTS = 10_000_000
 _MAX_NUMBER = 2**63 - 1
 _MAX_PARTITION = 2**31 - 1
 _SEGMENT_KEY = re.compile(r"segments/[0-9A-Za-z][\w-]{0,63}/[0-9][\w.-]{0,200}", re.ASCII)
+_INDEX_KEY = re.compile(r"index/[0-9A-Za-z][\w-]{0,63}/[0-9][\w.-]{0,63}", re.ASCII)
+_ACL_KEYS = ("resource_type", "resource_name", "pattern_type", "principal", "host", "operation", "permission")
+_ORIGIN_KEYS = ("principal", "host", "awx_job_id", "awx_user", "reason")
 _TOPIC_NAME = re.compile(r"[\w.-]{1,249}", re.ASCII)
 _VERSION = re.compile(rb'\{\s*"format":\s*(\d{1,9})\b')
 _HEAD = re.compile(
-    rb'\{"format":1,"summary_bytes":(\d{1,9}),"summary_crc32c":"([0-9a-f]{8})","topics_crc32c":"([0-9a-f]{8})",'
+    rb'\{"format":[12],"summary_bytes":(\d{1,9}),"summary_crc32c":"([0-9a-f]{8})","topics_crc32c":"([0-9a-f]{8})",'
     rb'"summary":\n'
 )
 _BETWEEN, _TAIL = b'\n,"topics":\n', b"\n}\n"
@@ -48,7 +55,7 @@ class ManifestError(StorageError):
 
 
 def encode(backup: Backup) -> bytes:
-    summary = _dumps(asdict(backup.summary()))
+    summary = _dumps(_summary_json(backup.summary()))
     topics = b"[" + b",".join(_dumps(_topic_json(topic)) for topic in backup.topics) + b"]"
     head = (
         f'{{"format":{FORMAT},"summary_bytes":{len(summary)},"summary_crc32c":"{checksum(summary)}",'
@@ -80,6 +87,7 @@ def decode_summary(start: Buffer, where: str) -> BackupSummary:
             created_at=_number(fields["created_at"]),
             topics=tuple(_topic_summary(topic) for topic in _list(fields["topics"])),
             purpose=_text(fields["purpose"]),
+            origin=Origin(**{key: _text_or_none(fields.get("origin", {}).get(key)) for key in _ORIGIN_KEYS}),
         )
 
 
@@ -91,13 +99,28 @@ def decode(data: Buffer, where: str, *, partial: bool = False) -> Backup:
         rest = memoryview(data)[head.end() + int(head[1]) :]
         _require(rest[: len(_BETWEEN)] == _BETWEEN and rest[-len(_TAIL) :] == _TAIL, "it is cut short or edited")
         topics = tuple(_topic(topic) for topic in _list(_loads(rest[len(_BETWEEN) : -len(_TAIL)], head[3])))
-        backup = Backup(summary.backup_id, summary.cluster_id, summary.created_at, topics, summary.purpose)
-        _require(backup.summary() == summary, "its summary does not match its topics")
+        backup = Backup(
+            summary.backup_id, summary.cluster_id, summary.created_at, topics, summary.purpose, origin=summary.origin
+        )
+        # Format 1 has the loss among the topics only.
+        listed, summed = ([replace(topic, loss=None) for topic in each.topics] for each in (summary, backup.summary()))
+        _require(listed == summed, "its summary does not match its topics")
         _require(len({topic.name for topic in topics}) == len(topics), "it lists a topic twice")
         for topic in () if partial else topics:
             numbers = [partition.partition for partition in topic.partitions]
             _require(bool(numbers) and numbers == list(range(len(numbers))), f"{topic.name} lacks a partition")
         return backup
+
+
+def encode_page(segments: Sequence[Segment]) -> bytes:
+    return _dumps([_row(segment) for segment in segments])
+
+
+def decode_page(line: bytes, where: str) -> list[Segment]:
+    with _reading(where):
+        segments = [_segment(_list(row)) for row in _list(json.loads(line))]
+        _require(all(a.end_offset <= b.start_offset for a, b in pairwise(segments)), "its segments overlap")
+        return segments
 
 
 @contextmanager
@@ -133,6 +156,37 @@ def _loads(data: memoryview, expected: bytes) -> Any:
     return json.loads(str(data, "utf-8"))
 
 
+def _summary_json(summary: BackupSummary) -> dict[str, object]:
+    return {
+        "backup_id": summary.backup_id,
+        "cluster_id": summary.cluster_id,
+        "created_at": summary.created_at,
+        "purpose": summary.purpose,
+        "origin": {key: value for key, value in summary.origin.as_result().items() if value is not None},
+        "topics": [
+            {
+                "name": topic.name,
+                "topic_id": topic.topic_id,
+                "taken_at": topic.taken_at,
+                "partitions": topic.partitions,
+                "records": topic.records,
+                "size": topic.size,
+                "earliest_timestamp": topic.earliest_timestamp,
+                "max_timestamp": topic.max_timestamp,
+                "missing_offsets": topic.missing_offsets,
+                "loss": topic.loss,
+                "records_lost": topic.records_lost,
+            }
+            for topic in summary.topics
+        ],
+    }
+
+
+def _row(segment: Segment) -> Sequence[object]:
+    """The fields' order is the format."""
+    return segment if segment.encoding == PAGE else segment[:-1]
+
+
 def _topic_json(topic: TopicBackup) -> dict[str, object]:
     return {
         "name": topic.name,
@@ -140,9 +194,15 @@ def _topic_json(topic: TopicBackup) -> dict[str, object]:
         "taken_at": topic.taken_at,
         "replication_factor": topic.replication_factor,
         "config": dict(topic.config),
-        "acls": None if topic.acls is None else [acl._asdict() for acl in topic.acls],
+        "inherited": dict(topic.inherited),
+        "acls": None if topic.acls is None else [acl.as_result() for acl in topic.acls],
         "groups": topic.groups,
-        "intent": topic.intent and {"kind": topic.intent.kind, "offsets": sorted(topic.intent.offsets.items())},
+        "intent": topic.intent
+        and {
+            "kind": topic.intent.kind,
+            "offsets": sorted(topic.intent.offsets.items()),
+            "records": topic.intent.records,
+        },
         "partitions": [
             {
                 "partition": partition.partition,
@@ -150,7 +210,7 @@ def _topic_json(topic: TopicBackup) -> dict[str, object]:
                 "end_offset": partition.end_offset,
                 "high_watermark": partition.high_watermark,
                 "gaps": partition.gaps,
-                "segments": partition.segments,
+                "segments": [_row(segment) for segment in partition.segments],
             }
             for partition in topic.partitions
         ],
@@ -165,9 +225,11 @@ def _topic_summary(fields: Any) -> TopicSummary:
         partitions=_number(fields["partitions"]),
         records=_number(fields["records"]),
         size=_number(fields["size"]),
-        earliest_timestamp=_time(fields["earliest_timestamp"]),
-        max_timestamp=_time(fields["max_timestamp"]),
+        earliest_timestamp=_number_or_none(fields["earliest_timestamp"]),
+        max_timestamp=_number_or_none(fields["max_timestamp"]),
         missing_offsets=_number(fields["missing_offsets"]),
+        loss=_text_or_none(fields.get("loss")),
+        records_lost=_number_or_none(fields.get("records_lost")),
     )
 
 
@@ -184,12 +246,17 @@ def _topic(fields: Any) -> TopicBackup:
         groups=None if groups is None else tuple(_group(*_list(group)) for group in _list(groups)),
         intent=None
         if intent is None
-        else Intent(_text(intent["kind"]), {_number(number): _number(cut) for number, cut in _list(intent["offsets"])}),
+        else Intent(
+            _text(intent["kind"]),
+            {_number(number): _number(cut) for number, cut in _list(intent["offsets"])},
+            _number_or_none(intent.get("records")),
+        ),
+        inherited={key: _text(value) for key, value in fields.get("inherited", {}).items()},
     )
 
 
 def _acl(fields: Any, topic: str) -> Acl:
-    acl = Acl(*(_text(fields[name]) for name in Acl._fields))
+    acl = Acl(**{name: _text(fields[name]) for name in _ACL_KEYS})
     # Otherwise restoring one topic could grant rights on anything.
     _require(acl[:3] == ("topic", topic, "literal"), f"an ACL of {topic} is for another resource")
     _require(acl.operation in OPERATIONS and acl.permission in PERMISSIONS, f"an ACL of {topic} is unknown to Kafka")
@@ -208,7 +275,7 @@ def _partition(fields: Any) -> PartitionBackup:
         start_offset=_number(fields["start_offset"]),
         end_offset=_number(fields["end_offset"]),
         high_watermark=_number(fields["high_watermark"]),
-        segments=tuple(_segment(Segment(*_list(row))) for row in _list(fields["segments"])),
+        segments=tuple(_segment(_list(row)) for row in _list(fields["segments"])),
         gaps=tuple(Gap(_number(start), _number(end)) for start, end in _list(fields["gaps"])),
     )
     reached = partition.start_offset
@@ -220,18 +287,23 @@ def _partition(fields: Any) -> PartitionBackup:
     return partition
 
 
-def _segment(segment: Segment) -> Segment:
-    _matching(_SEGMENT_KEY, segment.key, "a file under segments/ in this storage")
-    _require(segment.encoding in ENCODINGS, "a segment has an unknown encoding")
+def _segment(row: list[Any]) -> Segment:
+    segment = Segment(*row)
     well_typed = isinstance(segment.compacted, bool) and isinstance(segment.checksum, str)
     _require(well_typed, "a segment has a field of a wrong type")
     largest = max(_number(segment.size, least=1), _number(segment.raw_size, least=1))
-    _require(largest <= MAX_SEGMENT_BYTES, f"a segment passes the limit of {MAX_SEGMENT_BYTES >> 20} MiB")
+    if segment.encoding == PAGE:
+        _matching(_INDEX_KEY, segment.key, "a file under index/ in this storage")
+        _number(segment.segment_count, least=2, most=_MOST_SEGMENTS)
+    else:
+        _matching(_SEGMENT_KEY, segment.key, "a file under segments/ in this storage")
+        _require(segment.encoding in ENCODINGS and segment.segment_count == 1, "a segment has an unknown encoding")
+        _require(largest <= MAX_SEGMENT_BYTES, f"a segment passes the limit of {MAX_SEGMENT_BYTES >> 20} MiB")
     _number(segment.position, most=2**40)
     _number(segment.records, least=1, most=_number(segment.end_offset) - _number(segment.start_offset))
     _number(segment.leader_epoch, least=-1, most=_MAX_PARTITION)
-    _time(segment.earliest_timestamp)
-    _time(segment.max_timestamp)
+    _number_or_none(segment.earliest_timestamp)
+    _number_or_none(segment.max_timestamp)
     _number(segment.largest_batch, most=segment.raw_size)
     return segment
 
@@ -247,7 +319,7 @@ def _number(value: Any, least: int = 0, most: int = _MAX_NUMBER) -> int:
     return value
 
 
-def _time(value: Any) -> int | None:
+def _number_or_none(value: Any) -> int | None:
     return None if value is None else _number(value)
 
 
@@ -256,6 +328,10 @@ def _text(value: Any) -> str:
         raise ValueError(f"{value!r:.40} is not text")
     value.encode()  # JSON can spell half a surrogate pair, which nothing downstream can send
     return value
+
+
+def _text_or_none(value: Any) -> str | None:
+    return None if value is None else _text(value)
 
 
 def _list(value: Any) -> list[Any]:

@@ -2,61 +2,46 @@
 
 from __future__ import annotations
 
-import os
-import re
-import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from .._batches.batches import Buffer
-from .._errors import InputError
-from .._storage.storage import NotFoundError, StoredFile
+from .._storage.storage import ArchivedError, DamagedFileError, NotFoundError, Storage, StoredFile
 from . import manifest_json
 from .archive import Archive, Listing
-from .manifest import Backup, BackupSummary, Segment
+from .index import FAN_OUT, IndexReader, IndexWriter
+from .layout import BACKUP_ID, BACKUPS, backup_id_of, manifest_key
+from .manifest import (
+    PAGE,
+    Backup,
+    BackupSummary,
+    PartitionBackup,
+    Segment,
+    TopicBackup,
+    topics_with_segments,
+    with_segments,
+)
+from .manifest_json import ManifestError
 from .segments import read_segment
 
-LATEST = "latest"
-BACKUPS, SEGMENTS, UNFINISHED, LOCKS = FOLDERS = ("backups", "segments", "unfinished", "locks")
-RUN_PATTERN = r"\d{8}T\d{6}Z-[0-9a-f]{8}"
-_SUFFIX = ".manifest.json"
-_BACKUP_ID = re.compile(r"[0-9A-Za-z][\w.:+=@-]{0,127}", re.ASCII)
 _FIRST_READ = 64 << 10
 _LISTERS = 8
 
 
-def checked_backup_id(backup_id: str) -> str:
-    """An id that a backup may be written under."""
-    if backup_id.lower() == LATEST:
-        raise InputError("backup_id cannot be 'latest' here: that word chooses a backup to read. Give the id itself")
-    if not _BACKUP_ID.fullmatch(backup_id):
-        raise InputError(
-            f"backup_id {backup_id!r:.200} must be 1 to 128 letters, digits and . _ - : + = @, "
-            "starting with a letter or digit"
-        )
-    return backup_id
-
-
-def new_run_id() -> str:
-    """Names one run's files, and its backup unless the task names that."""
-    return f"{time.strftime('%Y%m%dT%H%M%SZ', time.gmtime())}-{os.urandom(4).hex()}"
-
-
-def manifest_key(backup_id: str) -> str:
-    return f"{BACKUPS}/{backup_id}{_SUFFIX}"
-
-
 class NativeArchive(Archive):
-    def listing(self) -> Listing:
-        entries = {
-            backup_id: entry
-            for entry in self.storage.entries(BACKUPS)
-            if _BACKUP_ID.fullmatch(backup_id := entry.key.removeprefix(f"{BACKUPS}/").removesuffix(_SUFFIX))
-            and entry.key.endswith(_SUFFIX)
-        }
+    def __init__(self, storage: Storage) -> None:
+        super().__init__(storage)
+        self.index = IndexReader(storage)
+
+    def manifests(self) -> dict[str, StoredFile]:
+        return {backup_id: file for file in self.storage.entries(BACKUPS) if (backup_id := backup_id_of(file.key))}
+
+    def listing(self, manifests: Mapping[str, StoredFile] | None = None) -> Listing:
+        """Of every backup, unless `manifests` names some."""
+        files = self.manifests() if manifests is None else manifests
         with ThreadPoolExecutor(1 if self.storage.is_folder else _LISTERS) as pool:
-            found = dict(zip(entries, pool.map(self._summary, entries, entries.values()), strict=True))
+            found = dict(zip(files, pool.map(self._summary, files, files.values()), strict=True))
         summaries = [summary for summary in found.values() if isinstance(summary, BackupSummary)]
         return Listing(
             backups=tuple(sorted(summaries, key=lambda summary: (summary.created_at, summary.backup_id))),
@@ -64,21 +49,68 @@ class NativeArchive(Archive):
         )
 
     def load(self, backup_id: str) -> Backup | None:
-        if not _BACKUP_ID.fullmatch(backup_id):
+        backup = self.load_manifest(backup_id)
+        return backup and replace(backup, topics=self.opened(backup.topics))
+
+    def load_manifest(self, backup_id: str) -> Backup | None:
+        """With its pages closed, which is quick however many segments they list."""
+        if not BACKUP_ID.fullmatch(backup_id):
             return None
         key = manifest_key(backup_id)
         try:
             data = self.storage.read_all(key, manifest_json.MAX_MANIFEST_BYTES)
         except NotFoundError:
             return None
+        except DamagedFileError as error:
+            raise ManifestError(str(error)) from None
         return replace(manifest_json.decode(data, self.storage.describe(key)), backup_id=backup_id)
+
+    def opened(
+        self,
+        topics: Iterable[TopicBackup],
+        wanted: Callable[[str, PartitionBackup, Segment], bool] = lambda topic, partition, page: True,
+        *,
+        skip_damaged: bool = False,
+    ) -> tuple[TopicBackup, ...]:
+        """The topics with the wanted pages replaced by what they list."""
+        topics = tuple(topics)
+        partitions = [(topic.name, each) for topic in topics for each in topic.partitions]
+        if not any(segment.encoding == PAGE for _name, each in partitions for segment in each.segments):
+            return topics
+        lists = iter(
+            self.index.opened(
+                [each.segments for _name, each in partitions],
+                lambda number, page: wanted(*partitions[number], page),
+                skip_damaged=skip_damaged,
+            )
+        )
+        return topics_with_segments(topics, lambda _partition: next(lists))
 
     def read(self, segment: Segment) -> Iterator[Buffer]:
         yield read_segment(self.storage, segment)
 
+    def is_whole(self, segments: Iterable[Segment]) -> bool:
+        """Whether every file that these segments and pages rest on is there, long enough, and not archived."""
+        try:
+            needed = self.index.needs(segments).sizes
+        except ManifestError:
+            return False
+        sizes = self._sizes(set(needed))
+        return all(sizes.get(key, 0) >= size for key, size in needed.items()) and not self._any_archived(needed)
+
     def publish(self, backup: Backup) -> bool:
         """Write the manifest, which makes the backup exist. False if one of that id was there first."""
-        return self.storage.create(manifest_key(backup.backup_id), manifest_json.encode(backup))
+        # The top pages serve this backup alone, so they get a file that can go with it.
+        shared, own = IndexWriter(self.storage, "pages"), IndexWriter(self.storage, "top")
+
+        def listed(partition: PartitionBackup) -> Iterable[Segment]:
+            few = sum(segment.segment_count for segment in partition.segments) < FAN_OUT
+            return partition.segments if few else own.page(shared.folded(partition.segments))
+
+        manifest = manifest_json.encode(with_segments(backup, listed))
+        shared.flush()
+        own.flush()
+        return self.storage.create(manifest_key(backup.backup_id), manifest)
 
     def _summary(self, backup_id: str, entry: StoredFile) -> BackupSummary | str | None:
         """The summary, or what is wrong with it, or None if the backup has just been removed."""
@@ -94,5 +126,5 @@ class NativeArchive(Archive):
             return replace(manifest_json.decode_summary(start, where), backup_id=backup_id)
         except NotFoundError:
             return None
-        except manifest_json.ManifestError as error:
+        except (ManifestError, DamagedFileError, ArchivedError) as error:
             return str(error)

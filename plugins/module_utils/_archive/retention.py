@@ -1,22 +1,37 @@
-"""Which backups `keep_last` and `keep_within` let go, and which are a topic's last copy. Pure."""
+"""Which backups the keep rules let go, and which are a topic's last copy. Pure."""
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from datetime import UTC, datetime
 from typing import NamedTuple
 
 from .._options.selection import Selection
-from .manifest import BackupSummary
+from .history import HeldTopic, Outline
+from .manifest import UNDO
+
+_HOUR_MS, _DAY_MS = 3_600_000, 86_400_000
+DEFAULT_KEEP_UNDO_MS = 30 * _DAY_MS
+# Each gives a time's period, in UTC. Weeks begin on Monday, and 1970 began on a Thursday.
+PERIODS: Mapping[str, Callable[[int], object]] = {
+    "hourly": lambda ms: ms // _HOUR_MS,
+    "daily": lambda ms: ms // _DAY_MS,
+    "weekly": lambda ms: (ms // _DAY_MS + 3) // 7,
+    "monthly": lambda ms: datetime.fromtimestamp(ms // 1000, UTC).timetuple()[:2],
+}
 
 
 class Keep(NamedTuple):
     last: int | None = None
     within_ms: int | None = None
+    periods: Mapping[str, int] = {}
+    """For each of PERIODS that is set, of how many periods that have a backup the newest one stays."""
+    undo_ms: int = DEFAULT_KEEP_UNDO_MS
 
     @property
     def is_set(self) -> bool:
-        return self.last is not None or self.within_ms is not None
+        return self.last is not None or self.within_ms is not None or bool(self.periods)
 
 
 class LastCopy(NamedTuple):
@@ -28,43 +43,69 @@ class LastCopy(NamedTuple):
         return f"backup {self.backup_id} is the last copy of {self.topic} (topic id {self.topic_id})"
 
 
-def surplus(
-    backups: Sequence[BackupSummary], cluster_id: str, selection: Selection, keep: Keep, now_ms: int
-) -> list[str]:
-    """Of `backups`, oldest first, those that neither rule keeps. The newest of the selection always stays.
+def surplus(backups: Sequence[Outline], cluster_id: str, selection: Selection, keep: Keep, now_ms: int) -> list[str]:
+    """Of `backups`, oldest first, those that no rule keeps. The newest of the selection always stays.
 
     A job rotates only what it could have written: backups of its cluster that hold no topic outside its selection.
     It counts by topic, so that many small backups of one topic never push out the history of the others.
     """
-    own = [
-        backup
-        for backup in backups
-        if backup.cluster_id == cluster_id
-        and len(selection.choose(topic.name for topic in backup.topics)) == len(backup.topics)
-    ]
+    names = {topics: {topic.name for topic in topics} for topics in {backup.topics for backup in backups}}
+    chosen = set(selection.choose(set().union(*names.values())))
+    within = {topics for topics, held in names.items() if held <= chosen}
+    own = [backup for backup in backups if backup.cluster_id == cluster_id and backup.topics in within]
+    if not own:
+        return []
+    routine = [backup for backup in own if backup.purpose != UNDO]
     # Topics that have left the job count no further, or their last backups could never go.
-    routine = [backup for backup in own if backup.purpose == "backup"] or own
-    current = {topic.name for backup in routine[-1:] for topic in backup.topics} | set(selection.wanted_names)
+    current = names[(routine or own)[-1].topics] | set(selection.wanted_names)
+    # Topics that are in the same backups have the same count, so one stands for all.
+    distinct = {tuple(name in held for held in names.values()): name for name in current}.values()
+    counted = {topics: [name for name in distinct if name in held] for topics, held in names.items()}
+
+    kept = {own[-1].backup_id, *(backup.backup_id for backup in routine[-1:])}
+    # An undo takes no routine backup's place among the last, but has one of its own there.
+    for candidates in (routine, own):
+        kept |= _newest_of_periods(candidates, counted, keep.last or 1, lambda backup: backup.backup_id)
+    for name, count in keep.periods.items():
+        kept |= _newest_of_periods(routine, counted, count, lambda backup, name=name: PERIODS[name](backup.created_at))
+
+    def is_recent(backup: Outline) -> bool:
+        age = now_ms - backup.created_at
+        return (keep.within_ms is not None and age <= keep.within_ms) or (backup.purpose == UNDO and age < keep.undo_ms)
+
+    return [backup.backup_id for backup in own if backup.backup_id not in kept and not is_recent(backup)]
+
+
+def _newest_of_periods(
+    backups: Sequence[Outline],
+    counted: Mapping[frozenset[HeldTopic], Sequence[str]],
+    count: int,
+    period_of: Callable[..., object],
+) -> set[str]:
     seen: Counter[str] = Counter()
-    extra = []
-    for backup in reversed(own):
-        names = [topic.name for topic in backup.topics if topic.name in current]
-        among_last = any(seen[name] < (keep.last or 1) for name in names)
-        recent = keep.within_ms is not None and now_ms - backup.created_at <= keep.within_ms
-        seen.update(names)
-        if not (among_last or recent or backup is own[-1]):
-            extra.append(backup.backup_id)
-    return extra[::-1]
+    latest: dict[str, object] = {}
+    kept = set()
+    for backup in reversed(backups):
+        period = period_of(backup)
+        for name in counted[backup.topics]:
+            if seen[name] < count and latest.get(name) != period:
+                seen[name], latest[name] = seen[name] + 1, period
+                kept.add(backup.backup_id)
+    return kept
 
 
-def last_copies(backups: Sequence[BackupSummary], removed: Collection[str]) -> list[LastCopy]:
-    """The topic ids that only `removed` hold, each with the newest of the backups that hold it."""
+def last_copies(backups: Sequence[Outline], removed: Collection[str]) -> list[LastCopy]:
+    """For each topic id, the newest of `removed` that holds what no other backup does: its records, or else itself."""
     gone = set(removed)
-    staying = {(b.cluster_id, t.name, t.topic_id) for b in backups if b.backup_id not in gone for t in b.topics}
-    newest: dict[object, tuple[int, LastCopy]] = {}
-    for backup in backups:
+    staying: defaultdict[object, set[bool]] = defaultdict(set)
+    for cluster_id, topics in {(each.cluster_id, each.topics) for each in backups if each.backup_id not in gone}:
+        for topic in topics:
+            staying[cluster_id, topic.name, topic.topic_id] |= {topic.has_records, False}
+    copies = []
+    for backup in reversed(backups):
         for topic in backup.topics if backup.backup_id in gone else ():
-            identity = (backup.cluster_id, topic.name, topic.topic_id)
-            if identity not in staying and (identity not in newest or topic.taken_at >= newest[identity][0]):
-                newest[identity] = (topic.taken_at, LastCopy(backup.backup_id, topic.name, topic.topic_id))
-    return sorted(copy for _taken_at, copy in newest.values())
+            held = staying[backup.cluster_id, topic.name, topic.topic_id]
+            if topic.has_records not in held:
+                held |= {topic.has_records, False}
+                copies.append(LastCopy(backup.backup_id, topic.name, topic.topic_id))
+    return sorted(copies)

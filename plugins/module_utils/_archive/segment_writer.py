@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 from .._batches.batches import Buffer, Committed, walk
@@ -11,8 +11,8 @@ from .._batches.records import decode_records
 from .._errors import StorageError
 from .._model.topics import TopicPartition
 from .._storage.storage import Storage
+from .layout import SEGMENTS
 from .manifest import Segment
-from .native import SEGMENTS
 from .recompress import recompress
 from .segments import MAX_SEGMENT_BYTES, checksum, zstd_frame
 
@@ -54,16 +54,18 @@ class SegmentWriter:
         self._storage = storage
         self._run = run
         self.to_zstd = to_zstd
+        self.compacted: Container[TopicPartition] = ()
+        """Their segments share no file, or a value that Kafka has dropped would stay for a neighbour's sake."""
         self._files = 0
         self._lock = threading.Lock()
 
     def write(self, pieces: Sequence[Piece]) -> list[tuple[TopicPartition, Segment]]:
         """The segments are durable once the storage has been settled."""
         encoded = [self._encode(piece) for piece in pieces]
-        if len(encoded) <= _MOST_FILES_A_REPLY:
-            files = [[one] for one in encoded]
-        else:
-            files = [[one for one in encoded if one.segment.encoding == encoding] for encoding in _ENDINGS]
+        sharing = [one for one in encoded if one.key not in self.compacted]
+        files = [[one] for one in encoded if one.key in self.compacted or len(sharing) <= _MOST_FILES_A_REPLY]
+        if len(sharing) > _MOST_FILES_A_REPLY:
+            files += [[one for one in sharing if one.segment.encoding == encoding] for encoding in _ENDINGS]
         return [placed for file in files if file for placed in self._write_file(file)]
 
     def _encode(self, piece: Piece) -> _Encoded:

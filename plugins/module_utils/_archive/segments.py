@@ -7,7 +7,7 @@ from types import ModuleType
 
 from .._batches.batches import BatchError, Buffer, crc32c_function, walk
 from .._errors import MissingLibraryError, StorageError
-from .._storage.storage import NotFoundError, Storage
+from .._storage.storage import DamagedFileError, NotFoundError, Storage
 from .manifest import Segment
 
 ENCODINGS = ("none", "zstd")
@@ -25,7 +25,9 @@ def checksum(data: Buffer) -> str:
     return f"{crc32c_function()(data):08x}"
 
 
-def zstd_frame(data: Buffer) -> bytes:
+def zstd_frame(data: Buffer, *, with_checksum: bool = False) -> bytes:
+    if with_checksum:
+        return bytes(_zstandard().ZstdCompressor(write_checksum=True).compress(data))
     if not hasattr(_per_thread, "compressor"):
         _per_thread.compressor = _zstandard().ZstdCompressor(level=_ZSTD_LEVEL)
     frame: bytes = _per_thread.compressor.compress(data)
@@ -38,12 +40,14 @@ def read_segment(storage: Storage, segment: Segment) -> memoryview:
         stored = storage.read(segment.key, segment.position, segment.size)
     except NotFoundError:
         raise damaged(storage, segment, "is missing") from None
+    except DamagedFileError as error:
+        raise DamagedSegmentError(str(error)) from None
     if len(stored) != segment.size:
         raise damaged(storage, segment, f"is cut short: {len(stored)} of {segment.size} bytes")
     if checksum(stored) != segment.checksum:
         raise damaged(storage, segment, "is damaged: it fails its checksum")
     try:
-        data = memoryview(_unzstd(stored, segment.raw_size) if segment.encoding == "zstd" else stored)
+        data = memoryview(unzstd(stored, segment.raw_size) if segment.encoding == "zstd" else stored)
         for batch in walk(data):
             if batch.next_offset > segment.start_offset:
                 return data[batch.position :]
@@ -72,16 +76,28 @@ def damaged(storage: Storage, segment: Segment, problem: str) -> DamagedSegmentE
     return DamagedSegmentError(f"The segment {storage.describe(segment.key)} ({offsets}) {problem}")
 
 
-def _unzstd(stored: Buffer, raw_size: int) -> bytes:
+def unzstd(stored: Buffer, raw_size: int | None = None) -> bytes:
     zstandard = _zstandard()
     try:
         # The library allocates what the frame declares, so that must be the manifest's bounded figure.
-        if zstandard.frame_content_size(stored) != raw_size:
+        declared = zstandard.frame_content_size(stored)
+        if raw_size is None and not 0 <= declared <= MAX_SEGMENT_BYTES:
+            raise BatchError(f"it unpacks to more than the limit of {MAX_SEGMENT_BYTES >> 20} MiB")
+        if raw_size not in (None, declared):
             raise BatchError(f"it does not unpack to the {raw_size} bytes that its manifest lists")
         data: bytes = zstandard.ZstdDecompressor().decompress(stored, allow_extra_data=False)
     except zstandard.ZstdError as error:
         raise BatchError(str(error)) from None
     return data
+
+
+def unzstd_frames(stored: Buffer) -> bytes:
+    """Several segments that lie side by side in a file."""
+    zstandard = _zstandard()
+    try:
+        return bytes(zstandard.ZstdDecompressor().stream_reader(stored, read_across_frames=True).read())
+    except zstandard.ZstdError as error:
+        raise BatchError(str(error)) from None
 
 
 def _zstandard() -> ModuleType:

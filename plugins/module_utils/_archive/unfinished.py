@@ -1,4 +1,4 @@
-"""What unfinished backups leave for each other: notes of uploaded segments, and the shares of a sharded backup."""
+"""What unfinished backups leave for each other: notes of uploaded segments, and each shard's part of a backup."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from .._storage.storage import NotFoundError, Storage, StoredFile
+from .._storage.storage import ArchivedError, DamagedFileError, NotFoundError, Storage, StoredFile
 from . import manifest_json
+from .layout import RUN_PATTERN, UNFINISHED
 from .manifest import Backup
-from .native import RUN_PATTERN, UNFINISHED
 
 KEPT_SECONDS = 7 * 24 * 3600
 _NOTE = re.compile(rf"{UNFINISHED}/({RUN_PATTERN})/\d+\.json")
@@ -19,7 +19,7 @@ _SHARD = re.compile(rf"{UNFINISHED}/shares-(.+)/(\d+)-of-(\d+)\.json")
 
 class Note(NamedTuple):
     entry: StoredFile
-    run: str | None  # None for a share
+    run: str | None  # None for a shard
     contents: Backup | None  # None when it cannot be understood
 
 
@@ -37,7 +37,7 @@ def write_part(storage: Storage, key: str, part: Backup) -> None:
 
 def read_part(storage: Storage, key: str) -> Backup | None:
     """None if it is gone or damaged: its work is then simply done again."""
-    with suppress(NotFoundError, manifest_json.ManifestError):
+    with suppress(NotFoundError, DamagedFileError, ArchivedError, manifest_json.ManifestError):
         data = storage.read(key, 0, manifest_json.MAX_MANIFEST_BYTES)
         return manifest_json.decode(data, storage.describe(key), partial=True)
     return None
@@ -51,6 +51,6 @@ def read_notes(storage: Storage) -> Iterator[Note]:
 
 
 def shards_in(storage: Storage, backup_id: str) -> dict[tuple[int, int], str]:
-    """The keys of the shares that have been written, by their number and total."""
+    """The keys of the shards that have been written, by their number and total."""
     names = (_SHARD.fullmatch(entry.key) for entry in storage.entries(f"{UNFINISHED}/shares-{backup_id}"))
     return {(int(name[2]), int(name[3])): name[0] for name in names if name}

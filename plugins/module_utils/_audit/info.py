@@ -10,7 +10,6 @@ from .._acls.access import WHY_OPENNESS_IS_UNKNOWN
 from .._acls.read_access import parse_open_cluster, read_access
 from .._api.configs import read_broker_settings, read_topic_configs
 from .._api.topics import select_topics
-from .._archive.catalog import Catalog
 from .._engine.session import Session
 from .._engine.storage import parse_storage
 from .._errors import InputError, listed
@@ -25,12 +24,13 @@ from .._options.selection import EVERY_TOPIC, Selection
 from .._plan.config_classes import POLICY, SIZE, TIME
 from .._protocol import codes
 from .._restore.jobs import ABANDONED, FINISHED
-from .._units import parse_duration, show_duration, show_time
+from .._units import parse_duration, show_time
+from .backups import BackupFindings, loss_holes, read_backups
 from .exposure import Exposure, Route
+from .prometheus import prometheus_text
 
 _AUTHORIZER, _DELETION, _AUTO_CREATION = "authorizer.class.name", "delete.topic.enable", "auto.create.topics.enable"
 _KAFKAS_OWN_AUTHORIZERS = (".StandardAuthorizer", ".AclAuthorizer")
-_AGE_UNITS = (86_400_000, 3_600_000, 60_000, 1000)
 
 Described = dict[str, Any]
 
@@ -50,9 +50,15 @@ def query_protection(session: Session, params: Params) -> dict[str, object]:
         deletion=cluster["delete_topic_enable"],
         authorizer=cluster["authorizer"],
     )
-    topics = select_topics(session.cluster, selection, rights=True)
+    storage = None if params["storage"] is None else parse_storage(params, session.environ).open()
+    topics = select_topics(session.cluster, selection, must_exist=False, rights=True)
+    backups = read_backups(session, storage, selection, topics) if storage else BackupFindings()
+    if absent := [name for name in selection.wanted_names if name not in topics and name not in backups.topic_names]:
+        raise InputError(
+            f"No such topic on cluster {session.cluster.id}: {listed(absent)}. Check the name and the cluster"
+        )
     configs = _read_retention(session, topics.values(), unknown)
-    backups = {} if params["storage"] is None else _newest_backups(session, params, topics, unknown)
+    unknown += backups.unreadable
     unfinished = _unfinished(session, topics, unknown)
     if selection.patterns:
         unknown.append("Topics that the caller may not describe are not listed")
@@ -62,13 +68,21 @@ def query_protection(session: Session, params: Params) -> dict[str, object]:
             "protected": exposure.is_protected(name),
             "protected_by": [str(acl) for acl in exposure.protections(name)],
             "routes": [_route(route, trusted) for route in exposure.routes(name, configs.get(name))],
-            "backup": backups.get(name),
+            "backup": backups.newest.get(name),
         }
         for name in sorted(topics)
     ]
     holes = [hole for topic in described for hole in (*_open_routes(topic), *_stale_backup(topic, oldest))]
     holes += [f"{entry['topic']} has an unfinished {entry['work']}" for entry in unfinished if entry["topic"]]
-    return {"cluster": cluster, "topics": described, "unfinished": unfinished, "unknown": unknown, "holes": holes}
+    holes += loss_holes(backups.losses)
+    report = {
+        "cluster": cluster,
+        "topics": described,
+        "losses": backups.losses,
+        "unfinished": unfinished,
+        "holes": holes,
+    }
+    return {**report, "unknown": unknown, "prometheus": prometheus_text(report, session.now_ms)}
 
 
 def _read_cluster(session: Session, declared_open: bool | None, unknown: list[str]) -> Described:
@@ -100,39 +114,17 @@ def _read_retention(session: Session, topics: Collection[Topic], unknown: list[s
     return read_topic_configs(session.cluster, readable, (POLICY, TIME, SIZE)) if readable else {}
 
 
-def _newest_backups(
-    session: Session, params: Params, topics: Mapping[str, Topic], unknown: list[str]
-) -> dict[str, Described]:
-    """Only of this very topic: a backup of an earlier one of the same name holds none of its records."""
-
-    listing = Catalog(parse_storage(params, session.environ).open()).listing
-    unknown += listing.unreadable.values()
-    found = sorted(
-        (saved.taken_at, backup.backup_id, saved.name, not saved.missing_offsets)
-        for backup in listing.backups
-        for saved in backup.topics
-        if saved.name in topics
-        and saved.topic_id in (None, topics[saved.name].id)
-        and backup.cluster_id in (None, session.cluster.id)
-    )
-    return {
-        name: {"backup_id": backup_id, "taken": show_time(taken), **_age(session.now_ms - taken), "complete": complete}
-        for taken, backup_id, name, complete in found
-    }
-
-
-def _age(ms: int) -> Described:
-    ms = max(ms, 0)
-    unit = next((unit for unit in _AGE_UNITS if ms >= 2 * unit), _AGE_UNITS[-1])
-    return {"age": show_duration(ms - ms % unit), "age_seconds": ms // 1000}
-
-
 def _unfinished(session: Session, topics: Mapping[str, Topic], unknown: list[str]) -> list[Described]:
     """The work on these topics, and on no topic in particular."""
     journal = session.journal
     if journal.unreadable_reason:
         unknown.append(f"The journal may hold unfinished work: {journal.unreadable_reason}")
-    identities = {(None, None), *((name, topic.id) for name, topic in topics.items())}
+    # A merge goes by name, since it gives the topic a new id.
+    identities = {
+        *((name, None) for name in topics),
+        (None, None),
+        *((name, topic.id) for name, topic in topics.items()),
+    }
     since = {
         (entry.body.get("purpose", kind), entry.body.get("topic")): entry.written_ms
         for kind in sorted(journal.kinds - {CLAIM})

@@ -7,7 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from .._archive.manifest import BackupSummary, TopicBackup, iso_time
+from .._archive.history import Outline
+from .._archive.manifest import TopicBackup, iso_time
 from .._archive.retention import LastCopy
 from .._errors import listed
 from .._plan.plan import Change, Refusal, TopicChange, offset_list
@@ -17,8 +18,8 @@ from .pipeline.draft import new_offsets, state_of
 @dataclass(frozen=True)
 class BackUp(TopicChange):
     action = "back_up"
-    saved: TopicBackup  # this host's share
-    whole: TopicBackup  # the plan names every share's partitions, so that any host may apply it
+    saved: TopicBackup  # this host's shard
+    whole: TopicBackup  # the plan names every shard's partitions, so that any host may apply it
 
     def before(self) -> Mapping[str, object]:
         return {"records already stored": self.saved.records} if self.saved.records else {}
@@ -58,7 +59,7 @@ class _BackupChange(Change):
 
 @dataclass(frozen=True)
 class Complete(_BackupChange):
-    """Every share is in, but the host that should have written the manifest was killed."""
+    """Every shard is in, but the host that should have written the manifest was killed."""
 
     action = "complete"
 
@@ -72,16 +73,18 @@ class Complete(_BackupChange):
 @dataclass(frozen=True)
 class Remove(_BackupChange):
     action = "remove"
-    summary: BackupSummary | None  # None when its manifest is unreadable
+    summary: Outline | None  # None when its manifest is unreadable
+    records: int = 0
     last_copies: Sequence[LastCopy] = ()
+    being_restored: bool = False
 
     def before(self) -> Mapping[str, object]:
         if self.summary is None:
             return {"manifest": "unreadable"}
         return {
             "created": iso_time(self.summary.created_at),
-            "topics": listed(topic.name for topic in self.summary.topics),
-            "records": sum(topic.records for topic in self.summary.topics),
+            "topics": listed(sorted(topic.name for topic in self.summary.topics)),
+            "records": self.records,
         }
 
     def after(self) -> Mapping[str, object]:
@@ -93,7 +96,10 @@ class Remove(_BackupChange):
     def refusals(self) -> Sequence[Refusal]:
         if self.summary is None:
             return [Refusal("last_copy", None, f"backup {self.backup_id} is unreadable, and may be a last copy")]
-        return [Refusal("last_copy", copy.topic, str(copy)) for copy in self.last_copies]
+        in_use = Refusal("in_use", None, f"an unfinished restore needs backup {self.backup_id}. Finish or abandon it")
+        return [Refusal("last_copy", copy.topic, str(copy)) for copy in self.last_copies] + [
+            in_use
+        ] * self.being_restored
 
 
 @dataclass(frozen=True)
@@ -114,3 +120,22 @@ class Prune(Change):
 
     def after(self) -> Mapping[str, object]:
         return {"unused files": 0}
+
+
+@dataclass(frozen=True)
+class Followed(Change):
+    """The backups that `follow` took after the first. No plan has this, since they are of records yet to come."""
+
+    action = "follow_into"
+    noun = "storage"
+    location: str
+
+    @property
+    def subject(self) -> str:
+        return self.location
+
+    def before(self) -> Mapping[str, object]:
+        return {}
+
+    def after(self) -> Mapping[str, object]:
+        return {"backups": "one for each interval with something new"}

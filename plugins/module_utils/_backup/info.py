@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -29,7 +29,9 @@ def describe_backups(session: Session, params: Params) -> Mapping[str, object]:
         summaries, unreadable = catalog.listing.backups, dict(catalog.listing.unreadable)
     else:
         summaries, unreadable = _named(session, catalog, backup_id, selection), {}
-    narrowed = [only for summary in summaries if (only := _only(summary, selection)).topics or not summary.topics]
+    names = set(selection.choose({topic.name for summary in summaries for topic in summary.topics}))
+    summaries = [summary for summary in summaries if params["purpose"] in (None, summary.purpose)]
+    narrowed = [only for summary in summaries if (only := _only(summary, names)).topics or not summary.topics]
     narrowed = narrowed[-limit:] if limit else narrowed
     backups = [_backup(summary) for summary in narrowed]
     for backup in backups if backup_id else ():
@@ -65,8 +67,7 @@ def _named(session: Session, catalog: Catalog, backup_id: str, selection: Select
     return sorted((backup.summary() for backup in backups.values()), key=lambda summary: summary.created_at)
 
 
-def _only(summary: BackupSummary, selection: Selection) -> BackupSummary:
-    names = set(selection.choose(topic.name for topic in summary.topics))
+def _only(summary: BackupSummary, names: Container[str]) -> BackupSummary:
     return replace(summary, topics=tuple(topic for topic in summary.topics if topic.name in names))
 
 
@@ -95,6 +96,12 @@ def _backup(summary: BackupSummary) -> dict[str, Any]:
         "created_at": summary.created_at,
         "purpose": summary.purpose,
         "tool": summary.tool,
+        **summary.origin.as_result(),
+        "lost": [
+            {"topic": each.name, "loss": each.loss, "records": each.records_lost}
+            for each in summary.topics
+            if each.loss
+        ],
         "complete": not any(topic.missing_offsets for topic in summary.topics),
         "records": sum(topic.records for topic in summary.topics),
         "bytes": sum(topic.size for topic in summary.topics),
@@ -119,6 +126,7 @@ def _details(topic: TopicBackup) -> dict[str, Any]:
     return {
         "replication_factor": topic.replication_factor,
         "config": dict(topic.config),
+        "inherited_config": dict(topic.inherited),
         "acls": None if topic.acls is None else [acl.as_result() for acl in topic.acls],
         "groups": None if topic.groups is None else [position.as_result() for position in topic.groups],
         "offsets": [

@@ -16,12 +16,15 @@ from .._plan.plan import LossKind, Plan
 from .._storage.options import StorageOptions
 from .fingerprint import task_fingerprint
 
+_LONGEST_REASON = 1000
+
 
 class UndoOptions(NamedTuple):
     storage: StorageOptions
     fingerprint: str
     fence: bool | None
     """None fences too, but only a topic that is quiet."""
+    reason: str | None
 
 
 def undo_maker(session: Session, params: Params, loss_options: Collection[str]) -> MakeUndo | None:
@@ -30,31 +33,33 @@ def undo_maker(session: Session, params: Params, loss_options: Collection[str]) 
             raise InputError("fence: true lets the last step of backup_to shut writers out. Give backup_to too")
         return None
     storage = parse_storage(params, session.environ, "backup_to")
-    return partial(TaskUndo, session, UndoOptions(storage, task_fingerprint(params, loss_options), params.get("fence")))
+    reason = None if params.get("reason") is None else str(params["reason"]).strip() or None
+    if len(reason or "") > _LONGEST_REASON:
+        raise InputError(f"reason is longer than the limit of {_LONGEST_REASON:,} characters. Shorten it")
+    fingerprint = task_fingerprint(params, loss_options)
+    return partial(TaskUndo, session, UndoOptions(storage, fingerprint, params.get("fence"), reason))
 
 
 class TaskUndo:
     def __init__(self, session: Session, options: UndoOptions, plan: Plan) -> None:
+        from .origin import origin_of
         from .pipeline.fence import Fence
         from .pipeline.undo import UndoBackup
 
+        self._session = session
         self._storage = options.storage.open()
         self.location = self._storage.location
         deleted = [loss.topic for loss in plan.losses if loss.kind is LossKind.DELETE and options.fence is not False]
         fence = Fence(session, deleted, despite_writers=bool(options.fence)) if deleted else None
         self._backup = UndoBackup(
-            session.journal,
-            self._storage,
-            plan.losses,
-            plan.scope,
-            options.fingerprint,
-            session.progress,
-            session.warn,
-            fence,
+            session, self._storage, plan, options.fingerprint, origin_of(session, options.reason), fence
         )
 
-    def check(self) -> dict[str, Any] | None:
-        backup_id = self._backup.check()
+    def check(self, plan: Plan) -> dict[str, Any] | None:
+        from .restorable import warn_unless_restorable
+
+        backup_id = self._backup.check(plan.counts)
+        warn_unless_restorable(self._session, plan.losses)
         return None if backup_id is None else self._pointer(backup_id)
 
     def secure(self, fence: ExitStack) -> dict[str, Any]:

@@ -89,12 +89,10 @@ def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn
         from .._security.mechanisms import resolve_login
 
         login = resolve_login(given, [server.host for server in servers], timeout, warn)
-    protected = _split(params.get("protected_topics"), "protected_topics")
-    protected += _split(environ.get("KAFKA_PROTECTED_TOPICS") or None, "KAFKA_PROTECTED_TOPICS")
     return Settings(
         bootstrap_servers=servers,
         cluster_id=resolve_cluster_id(params, environ),
-        protected_topics=globs(protected, "protected_topics"),
+        protected_topics=resolve_protected_topics(params, environ),
         journal_topic=topic_names(given.raw("journal_topic") or DEFAULT_JOURNAL_TOPIC, "journal_topic")[0],
         timeout=timeout,
         client_id=(given.text("client_id") or _DEFAULT_CLIENT_ID)[:255],
@@ -102,6 +100,12 @@ def resolve_settings(params: Mapping[str, Any], environ: Mapping[str, str], warn
         login=login,
         given_secrets=tuple(given.secrets),
     )
+
+
+def resolve_protected_topics(params: Mapping[str, Any], environ: Mapping[str, str]) -> tuple[str, ...]:
+    protected = _split(params.get("protected_topics"), "protected_topics")
+    protected += _split(environ.get("KAFKA_PROTECTED_TOPICS") or None, "KAFKA_PROTECTED_TOPICS")
+    return globs(protected, "protected_topics")
 
 
 def resolve_timeout(params: Mapping[str, Any], environ: Mapping[str, str]) -> float:

@@ -53,10 +53,13 @@ class Engine:
             resource.validate(plan)
             if check_mode:
                 resource.check(plan)
-        if undo and (pointer := undo.check()):
+        if undo and (pointer := undo.check(plan)):
             self.result["undo"] = pointer
         if not check_mode:
             self._apply(resource, plan, reverts, undo if plan.losses else None)
+            made = len(session.made)
+            resource.carry_on()
+            self._changes = [*self._changes, *session.made[made:]]
         self._finish(check_mode)
         self.result.update(resource.report(state, plan))
 

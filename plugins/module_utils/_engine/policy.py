@@ -9,8 +9,7 @@ from .._options.names import text
 from .._options.params import Params
 from .._plan.guards import DEFAULT_MAX_TOPICS, Policy
 from .._units import parse_count, parse_duration
-
-_AWX_JOB_VARIABLES = ("AWX_PRIVATE_DATA_DIR", "AWX_HOST")
+from .awx import vanishes_with_job
 
 
 def parse_policy(params: Params, environ: Mapping[str, str]) -> Policy:
@@ -25,10 +24,7 @@ def parse_policy(params: Params, environ: Mapping[str, str]) -> Policy:
         require_consumed=bool(params.get("require_consumed")),
         require_idle_ms=None if idle is None else parse_duration(idle, "require_idle"),
         backed_up=storage is not None,
-        ephemeral_storage=storage if storage is not None and _vanishes(text(storage, "backup_to"), environ) else None,
+        ephemeral_storage=storage
+        if storage is not None and vanishes_with_job(text(storage, "backup_to"), environ)
+        else None,
     )
-
-
-def _vanishes(storage: str, environ: Mapping[str, str]) -> bool:
-    is_folder = "://" not in storage or storage.lower().startswith("file://")
-    return is_folder and any(environ.get(variable) for variable in _AWX_JOB_VARIABLES)

@@ -45,6 +45,10 @@ class Resource(ABC, Generic[State]):
     def confirm(self, plan: Plan) -> None:
         """Wait until the brokers show the changes."""
 
+    def carry_on(self) -> None:
+        """Outside check mode, with or without changes: work that no plan can foresee. Record what it changes."""
+        return
+
     def report(self, state: State, plan: Plan) -> Mapping[str, object]:
         """The module's own return values, in check mode and after apply."""
         return {}

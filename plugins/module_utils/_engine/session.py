@@ -128,7 +128,7 @@ class Session:
 
     def require_same_topics(self, ids: Mapping[str, str | None]) -> None:
         """Call this just before a request that Kafka takes by name only."""
-        if replaced := replaced_topics(self.cluster, ids):
+        if ids and (replaced := replaced_topics(self.cluster, ids)):
             raise topics_replaced(replaced)
 
     def record(self, changes: Iterable[Change]) -> None:

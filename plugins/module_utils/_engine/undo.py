@@ -12,7 +12,7 @@ from .._plan.plan import Plan
 class Undo(Protocol):
     location: str
 
-    def check(self) -> dict[str, Any] | None:
+    def check(self, plan: Plan) -> dict[str, Any] | None:
         """Writes nothing. Returns the task's `undo` result, if there is or was something to lose."""
 
     def secure(self, fence: ExitStack) -> dict[str, Any]:

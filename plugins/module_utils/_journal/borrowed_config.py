@@ -22,7 +22,7 @@ class BorrowedConfig(NamedTuple):
     resumable: bool = False
     """Only the task that borrowed it may revert it, since its unfinished work depends on it."""
     via: Mapping[str, str] = {}
-    """Values that a revert sets on its way, where the cluster refuses the direct change."""
+    """Other values that are ours too: those borrowed before, or set on the way back where the cluster asks for it."""
 
     @classmethod
     def from_journal(cls, body: Mapping[str, Any]) -> BorrowedConfig:

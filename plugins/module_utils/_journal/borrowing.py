@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from .._api.configs import alter_configs, confirm_topic_configs, read_topic_configs, refused_edits
+from .._api.configs import alter_configs, confirm_topic_configs, read_topic_configs
 from .._api.topics import list_topics, replaced_topics
 from .._errors import ClusterError, TopicGoneError, listed, raise_all
 from .._model.configs import Configs, Edits, overrides
@@ -72,12 +72,8 @@ def borrow(
     purpose: str,
     *,
     resumable: bool = False,
-    optional: Mapping[str, Collection[str]] | None = None,
-) -> dict[str, dict[str, str]]:
-    """Set `values`, by topic name, until `revert_borrowed`. Hold the topics first. A resumable task may call it again.
-
-    The keys that `optional` lists for a topic are left alone where the cluster refuses them. Returns those, with why.
-    """
+) -> None:
+    """Set `values`, by topic name, until `revert_borrowed`. Hold the topics first. It may be called again."""
     cluster = journal.cluster
     forget_deleted(journal)
     earlier = borrowed_on(journal, topics)
@@ -86,12 +82,6 @@ def borrow(
         (f"{entry.topic} has an unfinished {entry.purpose}. Run that again first" for entry in unfinished), ClusterError
     )
     revert_borrowed(journal, topics, resumable_too=False)
-    doubtful = {topic.name: values[topic.name] for topic in topics if optional and optional.get(topic.name)}
-    skipped = {
-        name: reasons
-        for name, refused in refused_edits(cluster, doubtful).items()
-        if (reasons := {key: reason for key, reason in refused.items() if optional and key in optional[name]})
-    }
     keys = {key for topic in topics for key in values[topic.name]}
     keys.update(key for entry in earlier.values() for key in entry.borrowed)
     originals = read_original_configs(journal, topics, keys)
@@ -99,11 +89,14 @@ def borrow(
     for topic in topics:
         configs = originals.configs[topic.name]
         kept = originals.borrowed_configs[topic.name].borrowed if topic.name in originals.borrowed_configs else {}
-        new = {key: value for key, value in values[topic.name].items() if key not in skipped.get(topic.name, ())}
-        if borrowed := {**kept, **new}:
+        if borrowed := {**kept, **values[topic.name]}:
             original = {key: overrides(configs).get(key) for key in borrowed}
             effective = {key: configs[key].value if key in configs else None for key in borrowed}
-            entries[topic] = BorrowedConfig(topic.name, topic.id, purpose, borrowed, original, effective, resumable)
+            # After a kill, a key that is borrowed anew may have either value.
+            via = {**earlier[topic.name].via, **{k: v for k, v in kept.items() if v != borrowed[k]}} if kept else {}
+            entries[topic] = BorrowedConfig(
+                topic.name, topic.id, purpose, borrowed, original, effective, resumable, via
+            )
     # A cancel waits, or its undoing could overtake the request that it undoes.
     with cluster.cancellation.shield():
         journal.write(BORROW, {topic.identity: entry.to_journal() for topic, entry in entries.items()})
@@ -112,7 +105,6 @@ def borrow(
             raise topics_replaced(replaced)
         edits = {entry.topic: entry.borrowed for entry in entries.values()}
         _conclude(journal, edits, alter_configs(cluster, edits), f"borrow for the {purpose}")
-    return skipped
 
 
 def topics_replaced(names: Collection[str]) -> Refused:
@@ -131,7 +123,7 @@ def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_to
         edits = _originals_to_set(journal, entries)
         outcomes = alter_configs(journal.cluster, edits)
         stepping = {
-            topic: entries[topic.name]._replace(via={POLICY: "compact"})
+            topic: entries[topic.name]._replace(via={**entries[topic.name].via, POLICY: "compact"})
             for topic in topics
             if topic.name in outcomes and outcomes[topic.name].code in codes.REFUSED_CONFIG
             if POLICY in edits[topic.name] and entries[topic.name].returns_to_both_policies
@@ -140,7 +132,7 @@ def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_to
             # Some services go from delete to compact,delete only by way of compact, under which no record expires.
             journal.write(BORROW, {topic.identity: entry.to_journal() for topic, entry in stepping.items()})
             replaced = replaced_topics(journal.cluster, {topic.name: topic.id for topic in stepping})
-            steps = {topic.name: entry.via for topic, entry in stepping.items() if topic.name not in replaced}
+            steps = {topic.name: {POLICY: "compact"} for topic in stepping if topic.name not in replaced}
             stepped = [name for name, outcome in alter_configs(journal.cluster, steps).items() if not outcome.code]
             confirm_topic_configs(journal.cluster, {name: steps[name] for name in stepped})
             outcomes |= alter_configs(journal.cluster, {name: edits[name] for name in stepped})
@@ -167,13 +159,11 @@ def borrowed(
     topics: Collection[Topic],
     values: Mapping[str, Mapping[str, str]],
     purpose: str,
-    *,
-    optional: Mapping[str, Collection[str]] | None = None,
 ) -> Iterator[None]:
     """Borrow for the length of a block. After a kill, the next run on each topic reverts it."""
     try:
         if topics:
-            borrow(journal, topics, values, purpose, optional=optional)
+            borrow(journal, topics, values, purpose)
         yield
     finally:
         revert_borrowed(journal, topics, resumable_too=False)

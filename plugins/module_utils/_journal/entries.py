@@ -10,14 +10,15 @@ from typing import Any, NamedTuple
 from .._protocol.messages import kafka_python
 
 FORMAT = 1
-BORROW, CLAIM = "borrow", "claim"
+BORROW, CLAIM, RESTORE, MERGE = "borrow", "claim", "restore", "merge"
 _TOPIC = {"topic": str, "topic_id": (str, type(None))}
 # What every reader of a kind relies on. An entry may hold more.
 _REQUIRED: Mapping[str, Mapping[str, Any]] = {
     BORROW: {**_TOPIC, "purpose": str, "borrowed": dict, "original": dict, "effective": dict, "resumable": bool},
     CLAIM: {},
     "creation": {"topic": str},
-    "restore": _TOPIC,
+    RESTORE: _TOPIC,
+    MERGE: {"topic": str, "backup_id": str, "saved": list},
     "throttle": {**_TOPIC, "partitions": list, "brokers": list, "replicas": dict},
     "throttle-rate": {"borrowed": dict, "original": dict},
 }

@@ -54,9 +54,14 @@ class Selection(NamedTuple):
         return matching_glob(name, reaching) is not None and not matching_glob(name, self.exclude)
 
     def choose(self, available: Iterable[str]) -> list[str]:
-        """Those of `available` that are named or matched, sorted."""
+        """Those of `available` that are named or matched, sorted. Ask once for all: each call goes through `names`."""
         named = set(self.wanted_names)
         return sorted({name for name in available if name in named or self.matches_pattern(name)})
+
+    def passes_over(self, available: Iterable[str]) -> list[str]:
+        """Those that a pattern would match, but for their leading underscore."""
+        matched = (name for name in available if name.startswith("_") and matching_glob(name, self.patterns))
+        return [name for name in matched if not self.matches_pattern(name) and not matching_glob(name, self.exclude)]
 
 
 EVERY_TOPIC = Selection(patterns=("*",))

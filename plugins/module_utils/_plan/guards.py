@@ -20,6 +20,7 @@ LIFTABLE = (
     "compacted",
     "data_loss",
     "expired",
+    "fillers",
     "in_use",
     "last_copy",
     "local_storage",

@@ -53,7 +53,7 @@ class Harm:
         return {group: count for group, count in sorted(counts.items()) if count.records}
 
     def skipped(self, loss: Loss) -> dict[str, Count]:
-        unread = self.unread(loss.topic, loss.spans) if loss.kind in SKIPPED_KINDS else {}
+        unread = self.unread(loss.topic, loss.spans) if loss.kind in SKIPPED_KINDS and not loss.comes_back else {}
         return {
             group: Count(count.records, count.exact and loss.kind is not LossKind.EXPIRE)
             for group, count in unread.items()

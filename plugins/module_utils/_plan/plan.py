@@ -76,6 +76,8 @@ class Loss(NamedTuple):
     """How many of the records came after the approved plan was made."""
     effects: tuple[str, ...] = ()
     """In words, how the topic keeps less from now on. Any of its records may then go sooner than it would have."""
+    comes_back: bool = False
+    """The same task restores these records, so no group skips them."""
 
     @property
     def records(self) -> int:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple, Self
 
-from .._archive.native import LATEST
+from .._archive.layout import LATEST
 from .._engine.session import Session
 from .._engine.storage import parse_storage
 from .._errors import InputError

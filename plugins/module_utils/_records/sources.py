@@ -12,12 +12,14 @@ from .._archive.catalog import Catalog
 from .._archive.manifest import Segment
 from .._batches.records import Record
 from .._client.cluster import Cluster
+from .._client.routing import chunks
 from .._errors import InputError, listed
 from .._model.topics import NO_LEADER, LogRange, LogRanges, Partition, Topic, TopicPartition
 from .._options.partitions import choose_partitions
 from .._options.selection import Selection
 from .scanning import Span, records_in, scan
 
+_PARTITIONS_AT_ONCE = 16
 Satisfied = Callable[[TopicPartition], bool]
 
 
@@ -44,8 +46,16 @@ class ClusterSource(RecordSource):
         self.ranges = read_ranges(cluster, choose_partitions(select_topics(cluster, selection).values(), partition_ids))
 
     def first_at(self, time: int) -> dict[TopicPartition, int]:
-        found = list_offsets(self._cluster, dict.fromkeys(self.ranges, time))
-        return {partition: each.offset for partition, each in found.items()}
+        # Kafka also stops at a transaction marker, which bears the broker's time.
+        sought = list_offsets(self._cluster, dict.fromkeys(self.ranges, time))
+        ends = {key: log.stable if self._committed else log.end for key, log in self.ranges.items()}
+        spans = {key: Span(each.offset, ends[key]) for key, each in sought.items() if each.offset < ends[key]}
+        found: dict[TopicPartition, int] = {}
+        for keys in chunks(list(spans), _PARTITIONS_AT_ONCE):
+            for partition, record in self.scan({key: spans[key] for key in keys}, None, found.__contains__):
+                if record.timestamp >= time:
+                    found.setdefault(partition, record.offset)
+        return found
 
     def scan(
         self, spans: Mapping[TopicPartition, Span], keys: AbstractSet[bytes] | None, satisfied: Satisfied

@@ -14,7 +14,7 @@ _IN_FLIGHT_MS = 3_600_000
 
 
 def _body(target: RestoreTarget) -> dict[str, object]:
-    return {"topic": target.name, "source": target.request.source, "partitions": len(target.chosen.topic.partitions)}
+    return {"topic": target.name, "source": target.request.source, "partitions": target.partition_count}
 
 
 def announce(journal: Journal, targets: Collection[RestoreTarget]) -> None:
@@ -27,7 +27,7 @@ def left_by_killed_run(journal: Journal, target: RestoreTarget, ends: Mapping[To
     return (
         topic is not None
         and journal.get(CREATION, target.name) == _body(target)
-        and len(topic.partitions) == len(target.chosen.topic.partitions)
+        and len(topic.partitions) == target.partition_count
         and not any(ends[key] for key in topic.topic_partitions)
     )
 

@@ -1,22 +1,32 @@
-"""What the rehearsal finds: all that would stop a restore, undo it, or surprise its user. Pure."""
+"""What check mode finds: all that would stop a restore, undo it, or surprise its user. Pure."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
 from .._errors import listed
-from .._plan.config_classes import SIZE, TIME, in_human_units
+from .._plan.config_classes import POLICY, SIZE, TIME, in_human_units
 from .._plan.plan import Refusal
 from .._units import LONG_MAX, counted, show_time
 from . import limits
+from .exact import cost
+from .offset_map import is_coarse
+from .options import RestoreOptions
 from .pipeline.source import Window
 from .state import RestoreState, RestoreTarget
+from .target_configs import kept_differently
+
+NEVER_READ = "which lie before its place among the restored ones. Move it with kafka_consumer_group if it needs them"
 
 
 def problems(target: RestoreTarget, state: RestoreState, replication_factor: int | None) -> Iterator[str]:
     """`replication_factor` is that of the topic to be created; None for the broker's default."""
-    name, values = target.name, target.values
-    if oversized := max((scan.oversized for scan in target.scans.values()), default=0):
+    name, values = target.name, {**target.values, **target.borrow}
+    yield from _needed_but_refused(target, state.now_ms)
+    if target.unplaceable:
+        yield f"{name} cannot get its original offsets: {target.unplaceable}. With offsets: new it can be restored"
+    oversized = max((scan.oversized for scan in target.scans.values()), default=0)
+    if oversized > limits.largest_batch(values):
         key = (
             limits.MESSAGE_BYTES if oversized > limits.number(values, limits.MESSAGE_BYTES, 0) else limits.SEGMENT_BYTES
         )
@@ -42,8 +52,31 @@ def problems(target: RestoreTarget, state: RestoreState, replication_factor: int
         )
 
 
+def _needed_but_refused(target: RestoreTarget, now_ms: int) -> Iterator[str]:
+    """Most borrowed configs are a precaution. Without these, the records would not be restored as they were."""
+    if not target.not_borrowed:
+        return
+    leads_in = any(each.start > each.first for each in target.placements.values())
+    expires = not target.job and expiring(target) > 0
+    needed = {
+        limits.TIMESTAMP_TYPE: "Kafka would stamp every record anew",
+        **dict.fromkeys(_limits_passed(target, now_ms), "Kafka would refuse the records' timestamps"),
+        **dict.fromkeys(
+            [limits.BEFORE, limits.EITHER_WAY, POLICY] * leads_in,
+            "Kafka would refuse the fillers before the first offset",
+        ),
+        **dict.fromkeys([TIME, SIZE] * expires, "records would expire while it is restored"),
+    }
+    for key in needed.keys() & target.not_borrowed.keys():
+        yield (
+            f"{target.name}: the cluster does not let {key} be changed for the restore "
+            f"({target.not_borrowed[key]}), so "
+            f"{needed[key]}. Set {key} in config to a value that takes the records{', or set offsets: new' * leads_in}"
+        )
+
+
 def too_few_replicas(target: RestoreTarget, replicas: int) -> str | None:
-    needed = limits.number(target.values, limits.MIN_IN_SYNC, 1)
+    needed = limits.number({**target.values, **target.borrow}, limits.MIN_IN_SYNC, 1)
     if needed <= replicas:
         return None
     return (
@@ -63,7 +96,7 @@ def expiring(target: RestoreTarget) -> int:
 
 def _mostly_expiring(target: RestoreTarget) -> bool:
     # A restore under way has passed the guard, and must not be left half-done because time has moved on.
-    return not target.job and 2 * expiring(target) > target.records
+    return not target.job and not target.merged and 2 * expiring(target) > target.records
 
 
 def _expiry_text(target: RestoreTarget) -> str:
@@ -78,8 +111,16 @@ def _expiry_text(target: RestoreTarget) -> str:
     )
 
 
-def refusals(target: RestoreTarget, state: RestoreState) -> Iterator[Refusal]:
+def refusals(target: RestoreTarget, state: RestoreState, options: RestoreOptions) -> Iterator[Refusal]:
     name = target.name
+    if target.keeps_offsets:
+        yield from cost.refusals(target)
+    if target.merge and target.merge.writers and not options.despite_writers:
+        reason = (
+            f"{name} is being written to by {listed(target.merge.writers)}, "
+            "which cannot be kept out while it is rebuilt"
+        )
+        yield Refusal("in_use", name, f"{reason}. Stop it first; fence: true goes ahead, but fails if it writes again")
     if live := state.live_groups.get(name):
         reason = f"{listed(sorted(live))} has live members, and cannot be placed in {name} or kept from its old records"
         yield Refusal("in_use", name, f"group {reason}. Stop them first; if allowed, the group is left where it is")
@@ -90,8 +131,8 @@ def refusals(target: RestoreTarget, state: RestoreState) -> Iterator[Refusal]:
         yield Refusal("reorder", name, f"{reason}: the older values appended behind them would win, key by key")
 
 
-def warnings(target: RestoreTarget, state: RestoreState, allow: frozenset[str]) -> Iterator[str]:
-    name, saved = target.name, target.chosen.topic
+def warnings(target: RestoreTarget, state: RestoreState, options: RestoreOptions) -> Iterator[str]:
+    name, saved, allow = target.name, target.chosen.topic, options.allow
     if expiring(target) and (not _mostly_expiring(target) or "expired" in allow):
         yield _expiry_text(target)
     if saved.records and not target.records and target.request.window != Window():
@@ -100,15 +141,74 @@ def warnings(target: RestoreTarget, state: RestoreState, allow: frozenset[str]) 
         counts = f"{len(target.kept.partitions)} partitions and the backup {len(saved.partitions)}"
         yield f"{name} has {counts}, so new records of a key may land on another partition than its restored ones"
     if target.config.get("cleanup.policy") != saved.config.get("cleanup.policy") or target.kept:
-        was_compacted = limits.has_policy(saved.config, "compact")
+        was_compacted = limits.has_policy({**saved.inherited, **saved.config}, "compact")
         if target.records and limits.has_policy(target.values, "compact") and not was_compacted:
             yield f"{name} is compacted, so it will keep only each key's last record, and none without a key"
-    yield from _beyond_timestamp_limits(target, state.now_ms)
+    for key, time in _limits_passed(target, state.now_ms).items():
+        yield (
+            f"{name} would refuse a record stamped {show_time(time)}, under {key}={target.values[key]}. "
+            "That limit is lifted until the restore ends"
+        )
+    yield from _config_warnings(target)
+    yield from _offset_warnings(target)
 
 
-def _beyond_timestamp_limits(target: RestoreTarget, now_ms: int) -> Iterator[str]:
-    segments = [part.segment for scan in target.scans.values() for part in scan.source.parts]
-    window = target.request.window
+def _config_warnings(target: RestoreTarget) -> Iterator[str]:
+    name, saved = target.name, target.chosen.topic
+    then = {**saved.inherited, **saved.config}
+    if keys := [key for key in kept_differently(target, target.values) if key in (POLICY, TIME, SIZE)]:
+        changes = (f"{key}={target.values.get(key)} where it had {then[key]}" for key in keys)
+        yield f"{name} will have {listed(changes)} when it was backed up"
+    if POLICY in target.not_borrowed and limits.has_policy(target.values, "compact"):
+        yield f"The cluster does not let {POLICY} be changed, so {name} is compacted while it is restored"
+
+
+def _offset_warnings(target: RestoreTarget) -> Iterator[str]:
+    name, merge = target.name, target.merge
+    if target.offset_map:
+        coarse = ", though only roughly: a consumer may read some records again" * is_coarse(target.offset_map)
+        yield (
+            f"The records of {name} get new offsets, so a consumer that keeps its position outside Kafka would skip or "
+            "repeat records. Set offsets: original to keep them. "
+            f"The filter translate_offset converts one by offset_map{coarse}"
+        )
+    for group, count in target.never_read.items():
+        yield f"Group {group} will never read {counted(count, 'record')} of {name}, {NEVER_READ}"
+    if target.starts_over:
+        yield (
+            f"The records of an earlier run slipped from their offsets in {name}, which holds nothing else. "
+            "It is restored anew"
+        )
+    if merge and merge.continues_backup:
+        if merge.missing:
+            yield (
+                f"{counted(merge.missing, 'offset')} of {name} are neither in the backup nor in the topic, "
+                "and stay empty"
+            )
+        for group in _passed_the_loss(target):
+            yield (
+                f"Group {group} has moved past records of {name} that were gone. To read them now, "
+                "move it back with kafka_consumer_group"
+            )
+
+
+def _passed_the_loss(target: RestoreTarget) -> list[str]:
+    positions = target.merge.positions if target.merge else {}
+    return sorted(
+        {
+            entry.group
+            for entry in target.groups
+            if entry.partition in target.spans
+            and entry.offset
+            < target.spans[entry.partition].start
+            <= positions.get(entry.group, {}).get(entry.partition, -1)
+        }
+    )
+
+
+def _limits_passed(target: RestoreTarget, now_ms: int) -> dict[str, int]:
+    """The limits on timestamps that a record is beyond, each with that record's time."""
+    segments, window, passed = target.segments, target.request.window, {}
     earliest = min((t for each in segments if (t := each.earliest_timestamp) is not None and t >= 0), default=now_ms)
     latest = max((t for each in segments if (t := each.max_timestamp) is not None), default=now_ms)
     extremes = {limits.BEFORE: max(earliest, window.from_time), limits.AFTER: min(latest, window.until_time)}
@@ -117,7 +217,5 @@ def _beyond_timestamp_limits(target: RestoreTarget, now_ms: int) -> Iterator[str
         if key := next(
             (k for k in (side, limits.EITHER_WAY) if distance > limits.number(target.values, k, LONG_MAX)), None
         ):
-            yield (
-                f"{target.name} would refuse a record stamped {show_time(time)}, under {key}={target.values[key]}. "
-                "That limit is lifted until the restore ends"
-            )
+            passed[key] = time
+    return passed

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from .._model.configs import list_items
-from .._plan.config_classes import POLICY, SIZE, TIME, Values
+from .._plan.config_classes import COMPACTION_LAG, POLICY, SIZE, TIME, Values
 from .._units import LONG_MAX, whole_number
 from .pipeline.rewrite_select import EARLIEST
 
@@ -16,14 +16,24 @@ _WHILE_WRITING = {
     "message.timestamp.type": "CreateTime",
     **dict.fromkeys((BEFORE, AFTER, EITHER_WAY), str(LONG_MAX)),
 }
-KEYS = frozenset({*_WHILE_WRITING, MESSAGE_BYTES, SEGMENT_BYTES, MIN_IN_SYNC})
+CODEC, SEGMENT_TIME, _COPY_DISABLED = "compression.type", "segment.ms", "remote.log.copy.disable"
+TIMESTAMP_TYPE = "message.timestamp.type"
+# With uploads off, Kafka wants the local retention to be the whole retention.
+_WHILE_NOT_COPYING = {"local.retention.ms": "-2", "local.retention.bytes": "-2"}
+# Under these the log cleaner takes every closed segment, and the next record closes the active one.
+WHILE_CLEANING = {POLICY: "compact", SEGMENT_TIME: "1", "min.cleanable.dirty.ratio": "0", COMPACTION_LAG: "0"}
+AROUND_CLEANING = {POLICY: "delete", SEGMENT_TIME: str(LONG_MAX)}
+KEYS = frozenset(
+    {*_WHILE_WRITING, *_WHILE_NOT_COPYING, MESSAGE_BYTES, SEGMENT_BYTES, MIN_IN_SYNC, CODEC, _COPY_DISABLED}
+)
 _USUAL_MESSAGE_BYTES = 1_048_588
 _MOST_CLOCK_SKEW_MS = 3_600_000
 
 
 def to_borrow(values: Values, latest: int | None, now_ms: int) -> dict[str, str]:
     """Keys that the cluster lacks, or that are harmless as they are, are left alone. No record is after `latest`."""
-    wanted = {key: value for key, value in _WHILE_WRITING.items() if key in values and values[key] != value}
+    writing = _WHILE_WRITING | (_WHILE_NOT_COPYING if str(values.get(_COPY_DISABLED)).lower() == "true" else {})
+    wanted = {key: value for key, value in writing.items() if key in values and values[key] != value}
     if latest is not None and latest + _MOST_CLOCK_SKEW_MS <= now_ms + number(values, AFTER, LONG_MAX):
         wanted.pop(AFTER, None)
     return wanted

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from .._api.topics import BROKER_DEFAULT
 from .._archive.foreign import HeaderRules
-from .._archive.native import LATEST
+from .._archive.layout import LATEST
 from .._engine.session import Session
 from .._engine.storage import parse_storage
 from .._errors import InputError, listed, raise_all
@@ -21,7 +21,8 @@ from .._options.shard import Shard, parse_shard
 from .._storage.options import StorageOptions
 from .._units import is_duration, parse_count, parse_size, parse_time, show_time
 
-FAIL, APPEND, REPLACE = "fail", "append", "replace"
+FAIL, APPEND, REPLACE, MERGE = "fail", "append", "replace", "merge"
+NEW, ORIGINAL = "new", "original"
 APPLY = "apply"
 _WHOLE_BACKUP = Selection(patterns=("*", "_*"))
 _TRUTHS = {"true": True, "yes": True, "false": False, "no": False}
@@ -52,6 +53,8 @@ class RestoreOptions:
     acls: bool | None
     groups: bool | tuple[str, ...] | None
     on_conflict: str
+    offsets: str
+    despite_writers: bool
     verify_fully: bool
     shard: Shard
     max_rate: int | None
@@ -64,6 +67,9 @@ class RestoreOptions:
 
     def target_name(self, source: str) -> str:
         return self.rename.get(source, self.rename_prefix + source)
+
+    def places_groups(self, under_own_name: bool) -> bool | tuple[str, ...]:
+        return under_own_name if self.groups is None else self.groups
 
     def restores_into(self, name: str) -> bool:
         """Whether a chosen topic would get this name, told without the backup."""
@@ -98,7 +104,9 @@ class RestoreOptions:
 def parse_options(params: Params, session: Session) -> RestoreOptions:
     now_ms, warn = session.now_ms, session.warn
     if missing := [name for name in ("storage", "backup_id") if params[name] is None]:
-        raise InputError(f"{' and '.join(missing)} must be given, unless config_file is. backup_id may be latest")
+        raise InputError(
+            f"{' and '.join(missing)} must be given, unless undo or config_file is. backup_id may be latest"
+        )
     backup_id = text(params["backup_id"], "backup_id")
     factor, rate = params["replication_factor"], params["max_rate"]
     options = RestoreOptions(
@@ -120,6 +128,8 @@ def parse_options(params: Params, session: Session) -> RestoreOptions:
         acls=params["acls"],
         groups=_groups(params["consumer_groups"]),
         on_conflict=params["on_conflict"] or FAIL,
+        offsets=params["offsets"] or (ORIGINAL if params["on_conflict"] == MERGE else NEW),
+        despite_writers=bool(params["fence"]),
         verify_fully=params["verify"] == "full",
         shard=parse_shard(params["shard"]),
         max_rate=None if rate is None else parse_size(rate, "max_rate"),
@@ -138,11 +148,19 @@ def _contradictions(options: RestoreOptions, params: Mapping[str, Any]) -> Itera
         yield f"from_time ({show_time(start.time)}) is after until_time ({show_time(end.time)}), which leaves no record"
     if options.max_rate == 0:
         yield "max_rate is 0, which would never end. Leave it out for full speed"
-    if options.shard.total > 1:
+    if options.on_conflict == MERGE and (narrowing := narrowed_by(params)):
+        yield f"on_conflict: merge rebuilds whole topics on one host, so it cannot go with {listed(narrowing)}"
+    elif options.shard.total > 1:
         if (start.ago is not None or end.ago is not None) and params.get("approved_plan") is None:
             yield "With shard, a time given as a duration would differ from host to host. Give the time itself"
         if params["backup_to"] is not None:
             yield "shard and backup_to do not go together. Back up and delete the topics first, with kafka_topic"
+
+
+def narrowed_by(params: Params) -> list[str]:
+    """The options by which a task restores only a part of each topic."""
+    given = [name for name in ("partition_ids", "from_time", "until_time") if params[name] is not None]
+    return given + ["shard"] * (parse_shard(params["shard"]).total > 1)
 
 
 def _rename(given: object) -> dict[str, str]:

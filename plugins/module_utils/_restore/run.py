@@ -17,18 +17,19 @@ from .._model.topics import Topic, TopicPartition
 from .._runtime.rate import RateLimiter
 from . import creations, limits, start
 from .changes import Restore
+from .exact.writer import ExactWriter
 from .finish import end_jobs
 from .jobs import ABANDONED, WRITING, Job, read_jobs, write_jobs
-from .options import RestoreOptions
+from .options import ORIGINAL, RestoreOptions
 from .pipeline.feed import Feed
 from .pipeline.source import Source
 from .pipeline.target import Layout, Position, find_positions, read_layouts
 from .pipeline.verify import verify_records
-from .pipeline.writer import write
+from .pipeline.writer import Log, write
 
 
 class RestoreRun:
-    """Claims are taken on names, then topic ids, then partitions. A share holds only its partitions while it writes."""
+    """Claims are taken on names, then topic ids, then partitions. A shard holds only its partitions while it writes."""
 
     def __init__(self, session: Session, options: RestoreOptions, changes: Sequence[Restore]) -> None:
         self.jobs: dict[str, Job] = {}
@@ -39,6 +40,7 @@ class RestoreRun:
         self.left_to_other_shards = False
         self._session = session
         self._options = options
+        self._exact = options.offsets == ORIGINAL
         self._changes = {change.topic: change for change in changes}
         self._topics: Mapping[str, Topic] = {}
         self._backed_up: Mapping[TopicPartition, int] = {}
@@ -56,7 +58,8 @@ class RestoreRun:
             if not alone:
                 claims.close()
                 claims.enter_context(hold(self._partitions(own)))
-            layouts = self._fill(self._still_writing(own))
+            writing = self._still_writing(own)
+            layouts = self._fill_exactly(writing, last=alone) if self._exact else self._fill(writing)
             self._verify(layouts)
             if not alone:
                 claims.close()
@@ -65,8 +68,9 @@ class RestoreRun:
                 if not self._every_shard_is_back(claims):
                     self.left_to_other_shards = True
                     return
-                layouts = self._layouts(self._still_writing(self._sources))
-                # A share that failed its comparison, or was killed during it, has written all its records too.
+                writing = self._still_writing(self._sources)
+                layouts = self._fill_exactly(writing, last=True) if self._exact else self._layouts(writing)
+                # A shard that failed its comparison, or was killed during it, has written all its records too.
                 self._verify({key: each for key, each in layouts.items() if not self._is_verified(key)})
             self._require_same_topics()
             self.jobs = end_jobs(self._session, list(self._changes.values()), self.jobs, self._topics, layouts)
@@ -141,10 +145,24 @@ class RestoreRun:
         before = sum(feed.position.written for feed in feeds)
         meter = session.progress.meter("Restoring", sum(feed.records for feed in feeds) - before)
         try:
-            write(session.cluster, feeds, meter, RateLimiter(self._options.max_rate))
+            write(Log(session.cluster), feeds, meter, RateLimiter(self._options.max_rate))
         finally:
             self.records_written = sum(feed.position.written for feed in feeds) - before
         return self._layouts(keys)
+
+    def _exact_writer(self, keys: Collection[TopicPartition]) -> ExactWriter:
+        targets = {name: change.target for name, change in self._changes.items()}
+        return ExactWriter(self._session, targets, self.jobs, self._topics, keys, self._options.max_rate)
+
+    def _fill_exactly(self, keys: Sequence[TopicPartition], *, last: bool) -> dict[TopicPartition, Layout]:
+        writer = self._exact_writer(keys)
+        try:
+            writer.fill()
+            if last:
+                writer.finish()
+        finally:
+            self.records_written += writer.records_written
+        return writer.layouts()
 
     def _verify(self, layouts: Mapping[TopicPartition, Layout]) -> None:
         if not self._options.verify_fully:
@@ -161,7 +179,7 @@ class RestoreRun:
         return key.partition in self.jobs[key.topic].verified
 
     def _journal_verified(self, keys: Collection[TopicPartition]) -> None:
-        """Spares the last share from comparing these again. Call with the names held."""
+        """Spares the last shard from comparing these again. Call with the names held."""
         if not self._options.verify_fully:
             return
         with self._session.claims.hold(self._identities()):
@@ -173,11 +191,13 @@ class RestoreRun:
             self.jobs.update(jobs)
 
     def _every_shard_is_back(self, claims: ExitStack) -> bool:
-        """If so, all is held on return. A share that is still at work asks the same when it is through."""
+        """If so, all is held on return. A shard that is still at work asks the same when it is through."""
         subjects = self._partitions(self._sources)
         if not self._session.claims.busy().isdisjoint(subjects):
             return False
         claims.enter_context(self._session.claims.hold([*self._identities(), *subjects]))
+        if self._exact:
+            return not self._exact_writer(self._still_writing(self._sources)).has_records_to_fill
         positions = self._positions(self._still_writing(self._sources))
         return all(position.written >= self._sources[key].records for key, position in positions.items())
 

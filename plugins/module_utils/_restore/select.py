@@ -11,13 +11,16 @@ from .._api.offsets import EARLIEST, read_offsets
 from .._api.offsets import LATEST as END
 from .._api.topics import read_topics
 from .._archive.catalog import Catalog, Chosen
-from .._archive.native import LATEST
+from .._archive.layout import LATEST
 from .._engine.session import Session
 from .._errors import InputError, listed
+from .._journal.entries import RESTORE
 from .._model.topics import Topic, TopicPartition
 from .creations import left_by_killed_run
-from .jobs import ABANDONED, FINISHED, RESTORE, WRITING, Job, Request, identity_without_id, read_jobs
-from .options import FAIL, REPLACE, RestoreOptions
+from .jobs import ABANDONED, FINISHED, WRITING, Job, Request, identity_without_id, read_jobs
+from .merge.entry import MergeEntry, read_merges
+from .merge.read import with_saved_topics
+from .options import FAIL, MERGE, REPLACE, RestoreOptions
 from .state import RestoreTarget
 
 
@@ -46,15 +49,19 @@ def find_targets(session: Session, options: RestoreOptions, catalog: Catalog) ->
         for name in asked
     }
 
+    merges = read_merges(session.journal, {name: topic.id for name, topic in topics.items()})
     requests, finished = {}, []
     for name, request in asked.items():
-        job = next((job for job in jobs[name] if job.request.answers(request)), None)
+        job = next((job for job in jobs[name] if job.answers(request)), None)
         if job and job.stage == FINISHED and request.backup_id == LATEST:
             finished.append(job)  # Its backup may be gone by now.
+        elif request.latest and name in merges and merges[name].latest:
+            requests[name] = replace(request, backup_id=merges[name].backup_id)
         else:
             requests[name] = job.request if job else request
     pinned = {request.source: request.backup_id for request in requests.values()}
-    choice = catalog.choose(options.backup_id, pinned, pinned)
+    alive = {topic.id for topic in topics.values() if options.on_conflict == MERGE}
+    choice = catalog.choose(options.backup_id, pinned, pinned, alive)
 
     targets = []
     for name, request in requests.items():
@@ -65,19 +72,40 @@ def find_targets(session: Session, options: RestoreOptions, catalog: Catalog) ->
             finished.append(job)
             continue
         if target.topic:
-            target.held = {key.partition: ends[key] - starts[key] for key in target.topic.topic_partitions}
-        target.created_earlier = not jobs[name] and left_by_killed_run(session.journal, target, ends)
+            target.spans = {key.partition: range(starts[key], ends[key]) for key in target.topic.topic_partitions}
         if job is None:
-            target.outgrown = next((each for each in jobs[name] if each.request.answers(target.request)), None)
+            target.outgrown = next((each for each in jobs[name] if each.answers(target.request)), None)
         target.obstacle = _obstacle(job, jobs[name], starts, target.outgrown)
+        if name in merges:
+            _continue_merge(options, catalog, target, merges[name], warnings)
+        target.created_earlier = not jobs[name] and left_by_killed_run(session.journal, target, ends)
         target.job = None if target.obstacle else job
-        target.replaced = options.on_conflict == REPLACE and bool(target.in_the_way or target.obstacle)
-        target.stale_jobs = stale[name] | {each.subject for each in jobs[name] if target.replaced}
+        target.earlier_jobs, target.stale_jobs = jobs[name], stale[name]
         targets.append(target)
     warnings += [*(choice.warnings if targets else ()), *_since_finished(finished, starts, ends)]
     if options.on_conflict != FAIL:
         warnings += _newer_backups(catalog, [job for job in finished if asked[job.topic].backup_id == LATEST])
     return Found(targets, finished, warnings)
+
+
+def _continue_merge(
+    options: RestoreOptions, catalog: Catalog, target: RestoreTarget, merge: MergeEntry, warnings: list[str]
+) -> None:
+    if options.on_conflict == MERGE and (merge.source, merge.backup_id) == (
+        target.request.source,
+        target.request.backup_id,
+    ):
+        with_saved_topics(options, catalog, target, merge)
+    elif options.on_conflict == REPLACE:
+        warnings.append(
+            f"This gives up an unfinished merge into {target.name}. Its live records are in {merge.whereabouts}"
+        )
+        target.obstacle = "a merge into it is unfinished" if target.topic else None
+    else:
+        target.obstacle = (
+            f"a merge of backup {merge.backup_id} into it is unfinished, and the records that it had are in "
+            f"{merge.whereabouts}. Run that again, with on_conflict: merge, to finish it"
+        )
 
 
 def _namesakes_jobs(
@@ -95,7 +123,7 @@ def matching_job(jobs: Sequence[Job], request: Request, chosen: Chosen) -> Job |
     exact = replace(
         request, from_time=request.from_time._replace(ago=None), until_time=request.until_time._replace(ago=None)
     )
-    return next((job for job in jobs if job.request.answers(exact) and job.taken_at == chosen.topic.taken_at), None)
+    return next((job for job in jobs if job.answers(exact) and job.taken_at == chosen.topic.taken_at), None)
 
 
 def _asked(session: Session, options: RestoreOptions, catalog: Catalog, warnings: list[str]) -> dict[str, Request]:
@@ -106,7 +134,9 @@ def _asked(session: Session, options: RestoreOptions, catalog: Catalog, warnings
     partitions = tuple(sorted(options.partitions)) if options.partitions else None
     latest = options.backup_id == LATEST
     asked = {
-        name: Request(source, options.backup_id, latest, partitions, options.from_time, options.until_time)
+        name: Request(
+            source, options.backup_id, latest, partitions, options.from_time, options.until_time, options.offsets
+        )
         for name, source in options.targets(sources).items()
     }
     if session.approved is None:
@@ -137,7 +167,7 @@ def _obstacle(
         return f"backup {outgrown.request.backup_id} has changed since this restore began, so it cannot be continued"
     if other := next((each for each in jobs if each is not job and each.stage != FINISHED), None):
         return f"another restore into it is unfinished ({other.request}). Run that again to finish it"
-    if job and job.stage == WRITING and any(log_starts.get(key, 0) > at for key, at in job.start_offsets.items()):
+    if job and job.stage == WRITING and job.lost_records(log_starts):
         return "records were deleted from it while this restore was unfinished, so it cannot be continued"
     return None
 

@@ -10,6 +10,7 @@ from .._api.topics import confirm_deleted, confirm_partitions, create_topics, re
 from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._journal.borrowing import BORROW, borrow, forget_deleted
+from .._journal.entries import RESTORE
 from .._model.topics import Topic, TopicPartition
 from .._protocol import codes
 from .._protocol.codes import ItemResult
@@ -19,7 +20,7 @@ from .._topics.creation import AddPartitions
 from .._topics.deletion import apply_deletions
 from . import creations, limits
 from .changes import Restore
-from .jobs import FINISHED, RESTORE, WRITING, Job, read_jobs, write_jobs
+from .jobs import FINISHED, WRITING, Job, read_jobs, write_jobs
 from .options import APPEND, RestoreOptions
 from .select import matching_job
 from .validate import why_not_created
@@ -28,7 +29,7 @@ _AGAIN = "Run the task again, to make a plan for what is there now"
 
 
 def begun_jobs(session: Session, changes: Sequence[Restore], topics: Mapping[str, Topic]) -> dict[str, Job]:
-    """The jobs that exist by now: another run or share may have begun them since the plan was made."""
+    """The jobs that exist by now: another run or shard may have begun them since the plan was made."""
     every_job, begun, problems = read_jobs(session.journal), {}, []
     for change in changes:
         name, topic = change.topic, topics.get(change.topic)
@@ -49,7 +50,9 @@ def begun_jobs(session: Session, changes: Sequence[Restore], topics: Mapping[str
 
 def backed_up_ends(session: Session, changes: Sequence[Restore]) -> dict[TopicPartition, int]:
     """The ends of the topics to be replaced, which `backup_to` has just caught up with."""
-    to_delete = [change.target.topic for change in changes if change.delete and session.undo_id]
+    to_delete = [
+        change.target.topic for change in changes if change.delete and (session.undo_id or change.target.starts_over)
+    ]
     return read_offsets(
         session.cluster, [key for topic in to_delete if topic for key in topic.topic_partitions], LATEST
     )
@@ -83,7 +86,7 @@ def shape_topics(session: Session, options: RestoreOptions, changes: Sequence[Re
     growth, configures = _adopt(session, options, raced)
     creation.apply_growth(session, growth + [change.grow for change in changes if change.grow])
     configure_topics(session, configures + [change.configure for change in changes if change.configure])
-    confirm_partitions(cluster, {change.topic: len(change.target.chosen.topic.partitions) for change in changes})
+    confirm_partitions(cluster, {change.topic: change.target.partition_count for change in changes})
     return set(created)
 
 
@@ -102,8 +105,12 @@ def _adopt(
     written = {key.topic for key, end in ends.items() if end}
     growth, configures, refused = [], [], []
     for change in raced:
-        topic, count = topics[change.topic], len(change.target.chosen.topic.partitions)
-        may_append = options.on_conflict == APPEND and not limits.has_policy(change.target.values, "compact")
+        topic, count = topics[change.topic], change.target.partition_count
+        may_append = (
+            options.on_conflict == APPEND
+            and not change.target.keeps_offsets
+            and not limits.has_policy(change.target.values, "compact")
+        )
         if change.topic in written and not (change.delete or may_append):
             refused.append(change.topic)
         if len(topic.partitions) < count:
@@ -120,7 +127,7 @@ def _adopt(
 
 
 def borrow_configs(session: Session, changes: Sequence[Restore], topics: Mapping[str, Topic]) -> None:
-    values = {change.topic: wanted for change in changes if (wanted := change.target.to_borrow(session.now_ms))}
+    values = {change.topic: wanted for change in changes if (wanted := change.target.borrow)}
     if values:
         borrow(session.journal, [topics[name] for name in values], values, RESTORE, resumable=True)
 
@@ -136,7 +143,11 @@ def begin_jobs(
     creations.withdraw_unfulfilled(session.journal, session.now_ms)
     session.journal.write(RESTORE, {subject: None for change in changes for subject in change.target.stale_jobs})
     producer_id = new_producer_id(session.cluster).id
-    ends = read_offsets(session.cluster, [key for change in changes for key in change.target.scans], LATEST)
+    # Original offsets begin where the plan found the log's end, so that a record written since is noticed.
+    ends = {key: each.first for change in changes for key, each in change.target.placements.items()}
+    ends |= read_offsets(
+        session.cluster, [key for change in changes for key in change.target.scans if key not in ends], LATEST
+    )
     jobs = {
         change.topic: Job(
             topic=change.topic,
@@ -149,6 +160,12 @@ def begin_jobs(
             created=change.topic in created or change.target.created_earlier,
             acls=bool(change.acls),
             stage=WRITING,
+            source_id=change.target.chosen.topic.topic_id,
+            log_starts={key.partition: each.start for key, each in change.target.placements.items()},
+            clean_ends={
+                key.partition: each.clean_end for key, each in change.target.placements.items() if each.needs_cleaner
+            },
+            bare_markers=change.target.bare_markers,
         )
         for change in changes
     }

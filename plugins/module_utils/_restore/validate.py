@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any
 
 from .._api.acls import read_cluster_rights
 from .._api.configs import alter_configs
 from .._api.groups.listing import read_group_rights
-from .._api.topics import add_partitions, create_topics
+from .._api.log import FETCH, PRODUCE
+from .._api.offsets import DELETE_RECORDS
+from .._api.producer_ids import INIT_PRODUCER_ID
+from .._api.topics import add_partitions, create_topics, probe_name
 from .._client.cluster import METADATA, Cluster
 from .._engine.session import Session, require_accepted
-from .._errors import ClusterError, raise_all
+from .._errors import ClusterError, listed, raise_all
 from .._model.acls import operations_in
 from .._protocol import codes
 from .._protocol.codes import ItemResult
@@ -25,7 +27,16 @@ from .findings import too_few_replicas
 
 
 def validate_restores(session: Session, changes: Sequence[Restore], *, racing: bool) -> None:
-    """`racing` says that other shares may be shaping the same topics now."""
+    """`racing` says that other shards may be shaping the same topics now."""
+    session.cluster.require(PRODUCE, FETCH, INIT_PRODUCER_ID)
+    if not session.cluster.supports(DELETE_RECORDS) and (
+        cut := [change.topic for change in changes if _leads_in(change)]
+    ):
+        raise ClusterError(
+            f"{listed(cut)} cannot get its original offsets: its log does not start at 0, "
+            "and this cluster does not offer "
+            f"{DELETE_RECORDS.name}. With offsets: new it can be restored"
+        )
     session.claims.require_rights()
     raise_all(_missing_rights(session, changes), ClusterError)
     if deletions := [change.delete for change in changes if change.delete]:
@@ -42,13 +53,18 @@ def validate_restores(session: Session, changes: Sequence[Restore], *, racing: b
     configs.validate_configs(session, [change.configure for change in changes if change.configure])
 
 
+def _leads_in(change: Restore) -> bool:
+    return any(each.start > each.first for each in change.target.placements.values())
+
+
 def _missing_rights(session: Session, changes: Sequence[Restore]) -> Iterator[str]:
     cluster = session.cluster
     rights = _topic_rights(cluster, [change.topic for change in changes])
     for change in changes:
         # Read finds the last batch after a failure, and lets a group's position be set.
         needed = ["write", "read"] if change.target.writing else []
-        needed += ["alter_configs"] if change.target.to_borrow(session.now_ms) else []
+        needed += ["alter_configs"] if change.target.borrow else []
+        needed += ["delete"] if _leads_in(change) else []
         granted = rights.get(change.topic)
         if lacking := [right for right in needed if granted is not None and right not in granted]:
             yield f"Cannot {change}: {codes.missing_right(' and '.join(lacking), 'topic', change.topic)}"
@@ -74,7 +90,7 @@ def _topic_rights(cluster: Cluster, names: Sequence[str]) -> dict[str, frozenset
 def _validate_creations(session: Session, changes: Sequence[Restore]) -> None:
     wanted = {change.topic: change.create for change in changes if change.create}
     validated = create_topics(session.cluster, [change.new for change in wanted.values()], validate_only=True)
-    # The name is taken until it is replaced, or another share has just created it. Rights are checked before that.
+    # The name is taken until it is replaced, or another shard has just created it. Rights are checked before that.
     taken = [name for name, outcome in validated.items() if outcome.code == codes.TOPIC_ALREADY_EXISTS]
     require_accepted({name: change for name, change in wanted.items() if name not in taken}, validated, why_not_created)
     renamed = {name: wanted[name].new._replace(name=probe_name(name)) for name in taken}
@@ -94,11 +110,6 @@ def _validate_creations(session: Session, changes: Sequence[Restore]) -> None:
         if (shape := shapes.get(change.topic)) and shape.replication_factor > 0
         if (problem := too_few_replicas(change.target, shape.replication_factor))
     )
-
-
-def probe_name(name: str) -> str:
-    """A free name under the same prefix rights, for validating the creation of a topic whose name is taken."""
-    return f"{name[:230]}-{zlib.crc32(name.encode()):08x}-probe"
 
 
 def why_not_created(change: CreateTopic, outcome: ItemResult[Any]) -> str:

@@ -42,6 +42,7 @@ LOSS_OPTIONS: Spec = {
     "require_consumed": {"type": "bool", "default": False, "loss": False},
     "require_idle": {"type": "raw", "safeguard": True, "loss": False},
     "backup_to": {"type": "raw", "safeguard": True, "loss": False},
+    "reason": {"type": "raw", "loss": False},
 }
 
 FENCE_OPTIONS: Spec = {"fence": {"type": "bool", "loss": False}}

@@ -1,6 +1,9 @@
 """kafka_protection_info, whose every answer is tried as that principal, and the audit playbook."""
 
+import time
+
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.acls import Acl
 from tests.support.attempts import Attempts
@@ -158,3 +161,47 @@ def test_the_playbook_prints_a_table_and_fails_on_holes(client, playbook):
     assert rows[0] == "TOPIC PROTECTED BACKUP WHO CAN DESTROY IT BY"
     assert any(row.endswith(f"{certificate} (trusted) alter_configs") for row in rows)
     assert "auto.create.topics.enable: true" in rows
+
+
+def test_a_run_with_nothing_new_is_a_fresh_check(client, run_module, tmp_path):
+    place = {"topics": client.create_topic(), "storage": tmp_path}
+    run_module.ok("kafka_backup", place)
+    time.sleep(3)
+    assert not run_module.ok("kafka_backup", place, check=True)["changed"]
+    audit = {**place, "max_backup_age": "3s"}
+    assert any(" old" in hole for hole in run_module.ok("kafka_protection_info", audit)["holes"])
+    assert not run_module.ok("kafka_backup", place)["changed"]
+    assert not any(" old" in hole for hole in run_module.ok("kafka_protection_info", audit)["holes"])
+
+
+def test_a_topic_that_has_lost_what_its_backup_holds_is_a_hole(client, run_module, tmp_path):
+    topics = {
+        name: client.create_topic(client.name(name)) for name in ("vanished", "recreated", "shrunk", "meant", "fine")
+    }
+    for topic in topics.values():
+        client.produce(topic, 10)
+    place = {"topics": list(topics.values()), "storage": tmp_path}
+    run_module.ok("kafka_backup", place)
+    client.delete_topic(topics["vanished"])
+    client.delete_topic(topics["recreated"])
+    client.create_topic(topics["recreated"])
+    client.delete_records(topics["shrunk"], 8)
+    run_module.ok("kafka_topic", {"name": topics["meant"], "state": "absent", "backup_to": tmp_path})
+    for _time in ("before the next backup", "after it"):
+        report = run_module.ok("kafka_protection_info", place)
+        assert {loss["topic"]: loss["kind"] for loss in report["losses"]} == {
+            topics[kind]: kind for kind in ("vanished", "recreated", "shrunk")
+        }
+        run_module("kafka_backup", place)
+    assert any(hole.startswith(f"{topics['vanished']} has vanished. Backup ") for hole in report["holes"])
+    samples = {
+        (sample.name, sample.labels.get("topic")): sample.value
+        for family in text_string_to_metric_families(report["prometheus"])
+        for sample in family.samples
+    }
+    assert (
+        samples["failsafe_kafka_topic_lost", topics["shrunk"]]
+        == samples["failsafe_kafka_topic_backed_up", topics["fine"]]
+        == 1
+    )
+    assert samples["failsafe_kafka_audit_holes", None] == len(report["holes"])

@@ -44,7 +44,8 @@ def test_saves_records_configs_acls_and_positions(client, converges, folder):
     assert [(acl["principal"], acl["resource_name"]) for acl in saved["acls"]] == [("User:app", topic)]
     assert saved["groups"] == [[group, 0, 7, "", "consumer"]]
     assert sorted(path.name for path in folder.rglob("*") if path.is_file() and "segments" not in path.parts) == [
-        f"{result['backup_id']}.manifest.json"
+        result["backup_id"],  # The second run's check.
+        f"{result['backup_id']}.manifest.json",
     ]
 
 

@@ -199,7 +199,9 @@ def test_a_killed_backup_is_not_listed_and_its_uploads_are_reused(
     assert saved_records(folder, result["backup_id"], topic) == client.read(topic)
     used = {row[0] for row in saved_topics(folder, result["backup_id"])[topic]["partitions"][0]["segments"]}
     left = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
-    assert left == {*used, f"backups/{result['backup_id']}.manifest.json"}
+    index = {key for key in left if key.startswith("index/")}
+    assert left - index == {*used, f"backups/{result['backup_id']}.manifest.json"}
+    assert sorted(key.rpartition("/")[2] for key in index) == ["1.pages.zst", "1.top.zst"]
     assert not back_up(topic, keep_last=1)["changed"]
 
 

@@ -32,7 +32,7 @@ def test_a_backup_appears_with_its_last_share(client, topic, run_module, converg
     assert (first["complete"], first["missing_shares"]) == (False, [2, 3])
     assert run_module("kafka_backup", share(2), hook=AtFile("segments"))["killed"]
     assert run_module.ok("kafka_backup", share(3))["missing_shares"] == [2]
-    run_module.fail("kafka_backup", {**share(1), "shard": "1/2"}, match="was begun in 3 shares")
+    run_module.fail("kafka_backup", {**share(1), "shard": "1/2"}, match="was begun in 3 shards")
     assert run_module("kafka_backup", share(2), hook=AtFile("backups", when="before"))["killed"]
     assert listed() == []
     last = converges("kafka_backup", share(3))

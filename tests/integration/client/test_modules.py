@@ -33,8 +33,8 @@ OPTIONS = {
     "kafka_transaction": {"topics": "TOPIC", "state": "aborted"},
     "kafka_user": {"name": "TOPIC", "password": "fake-password"},
 }
-# The first is in test_mechanisms.py, and the second talks to no broker.
-ELSEWHERE = {"kafka_restore", "kafka_backup_info"}
+# The first is in test_mechanisms.py, and the others talk to no broker.
+ELSEWHERE = {"kafka_restore", "kafka_backup_info", "kafka_storage_key"}
 
 
 @pytest.mark.parametrize(
@@ -77,5 +77,5 @@ def test_a_task_imports_no_more_security_than_it_uses(secured, listener, spared)
         check=True,
     )
     imported = [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
-    assert any(name.endswith("._cluster.connection") for name in imported)
+    assert any(name.endswith("._client.connection") for name in imported)
     assert [name for name in imported if name.endswith(spared)] == []

@@ -31,7 +31,7 @@ def test_finds_live_and_idle_groups(kafka, client, kind):
     (member,) = described[live].value.members
     assert set(member.assignment) & {(topic, 0), (topic, 1)}
     assert described[client.name("absent")].code == groups.GROUP_NOT_FOUND
-    assert {outcome.code for outcome in refused.values()} <= readers.HAS_MEMBERS
+    assert {outcome.code for outcome in refused.values()} <= groups.HAS_MEMBERS
 
 
 @pytest.mark.core

@@ -58,7 +58,7 @@ def test_append_keeps_the_new_records(client, incident, converges):
     result = converges("kafka_restore", {**incident.args, "on_conflict": "append", "verify": "full"})
     assert contents(client.read(incident.topic)) == contents(newer + incident.records)
     assert client.committed(incident.group, incident.topic) == {0: 9, 1: 10}
-    assert "pass over newer ones" in " ".join(result["warnings"])
+    assert "will never read 5 records" in " ".join(result["warnings"])
 
 
 def test_append_to_a_compacted_topic_meets_the_reorder_guard(client, saved, refused, run_module):
@@ -102,7 +102,7 @@ def test_replace_from_latest_does_not_take_its_own_undo_for_the_latest(incident,
 
 def test_replace_spares_a_record_that_came_after_the_undo_backup(client, incident, run_module, tmp_path):
     incident.auto_create()
-    args = {**incident.args, "on_conflict": "replace", "backup_to": tmp_path / "undo"}
+    args = {**incident.args, "on_conflict": "replace", "backup_to": tmp_path / "undo", "fence": False}
     task = run_module.start("kafka_restore", args, hook=SignalAtWrite(1, api="JoinGroup", number=signal.SIGSTOP))
     wait_until_stopped(task)
     client.produce(incident.topic, ["late"])

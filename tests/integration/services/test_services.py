@@ -68,7 +68,7 @@ def test_a_deletion_is_undone(on, name, policy):
     deleted = here.attempt("delete", "kafka_topic", deletion)
     assert not [warning for warning in deleted["warnings"] if "could not be restored" in warning]
     assert not client.exists(topic)
-    here.attempt("restore", "kafka_restore", {"topics": topic, **deleted["undo"]})
+    here.attempt("restore", "kafka_restore", {"undo": deleted["undo"]})
     assert (sorted(contents(client.read(topic))), client.overrides(topic)) == before
     assert client.committed(group, topic)[0] == 1
 

@@ -67,3 +67,37 @@ def test_an_archived_file_is_named_as_such(request, kind):
     assert storage.archived(KEYS) == {"a/2"}
     with pytest.raises(ArchivedError, match="archive storage class"):
         storage.read("a/2", 0, 4)
+
+
+def test_with_no_right_to_delete_backups_only_add(client, run_module, amazon):
+    amazon.undeletable = lambda key: True
+    topic, place = client.create_topic(), {"storage": amazon.url(), "storage_options": amazon.storage_options}
+    client.produce(topic, 5)
+    first = run_module.ok("kafka_backup", {**place, "topics": topic})["backup_id"]
+    client.produce(topic, 5)
+    result = run_module.ok("kafka_backup", {**place, "topics": topic, "keep_last": 1})
+    assert (result["removed"], f"Backup {first} could not be removed" in result["warnings"][0]) == ([], True)
+    run_module.fail("kafka_backup", {**place, "state": "absent", "backup_id": first}, match="could not be removed")
+    deletion = {
+        "name": topic,
+        "state": "absent",
+        "backup_to": place["storage"],
+        "storage_options": amazon.storage_options,
+    }
+    undo = run_module.ok("kafka_topic", deletion)["undo"]
+    run_module.ok("kafka_restore", {"undo": undo, "storage_options": amazon.storage_options})
+    assert client.count(topic) == 10
+
+
+def test_archived_segments_are_named_by_a_restore_and_not_built_on(client, run_module, amazon):
+    topic = client.create_topic()
+    place = {"storage": amazon.url(), "storage_options": amazon.storage_options, "topics": topic}
+    client.produce(topic, 5)
+    first = run_module.ok("kafka_backup", place)["backup_id"]
+    amazon.archived.update(key for key in amazon.files if "/segments/" in key)
+    restore = {**place, "rename": {topic: (copy := client.name())}}
+    run_module.fail("kafka_restore", {**restore, "backup_id": first}, check=True, match="archive storage class")
+    second = run_module.ok("kafka_backup", place)
+    assert (second["changed"], "archive storage class" in second["warnings"][0]) == (True, True)
+    run_module.ok("kafka_restore", {**restore, "backup_id": second["backup_id"]})
+    assert client.read(copy) == client.read(topic)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.catalog import Catalog
+from ansible_collections.failsafe.kafka.plugins.module_utils._archive.history import Outline
 from ansible_collections.failsafe.kafka.plugins.module_utils._archive.manifest import (
     Backup,
     PartitionBackup,
@@ -86,7 +87,9 @@ def test_a_sharp_drop_warns_until_the_topic_recovers(latest):
     ],
 )
 def test_keep_rules(backups, keep, expected):
-    assert surplus([each.summary() for each in backups], "c", Selection(patterns=("?",)), keep, 10) == expected
+    assert (
+        surplus([Outline.of(each.summary()) for each in backups], "c", Selection(patterns=("?",)), keep, 10) == expected
+    )
 
 
 def test_shares_divide_the_partitions_evenly():
@@ -99,3 +102,19 @@ def test_shares_divide_the_partitions_evenly():
 def test_a_bad_shard_is_refused(value):
     with pytest.raises(InputError, match="such as 2/4"):
         parse_shard(value)
+
+
+def test_periods_keep_the_newest_backup_of_each():
+    hour, monday = 3_600_000, 1_767_571_200_000  # 5 January 2026
+    hours = [0, 1, 30, 47, 24 * 6, 24 * 7, 24 * 7 + 0.5, 24 * 30, 24 * 30 + 0.2]
+    backups = [Outline.of(backup(monday + int(each * hour), a=1).summary()) for each in hours]
+
+    def kept(**periods):
+        gone = surplus(backups, "c", Selection(("a",)), Keep(periods=periods), monday + 999 * hour)
+        return [each for each, outline in zip(hours, backups, strict=True) if outline.backup_id not in gone]
+
+    assert kept(hourly=3) == [144, 168.5, 720.2]
+    assert kept(daily=9) == [1, 47, 144, 168.5, 720.2]
+    assert kept(weekly=9) == [144, 168.5, 720.2]
+    assert kept(monthly=9) == [168.5, 720.2]
+    assert kept(hourly=1, monthly=2) == [168.5, 720.2]

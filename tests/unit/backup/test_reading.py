@@ -54,7 +54,7 @@ def test_the_sample_holds_the_records_that_a_consumer_saw():
         if record.offset >= segment.start_offset
     ]
     assert found == [json.loads(line) for line in (SAMPLE / "expected.jsonl").read_text().splitlines()]
-    assert manifest_json.encode(backup) == MANIFEST_BYTES
+    assert manifest_json.decode(manifest_json.encode(backup), "again") == backup
 
 
 def test_the_info_module_describes_the_sample(run_offline):
@@ -107,8 +107,8 @@ def test_an_unreadable_manifest_hides_no_other_backup_but_refuses_latest(copy):
 
 
 def test_a_later_format_asks_for_an_upgrade():
-    with pytest.raises(StorageError, match=r"format 2.*Upgrade"):
-        manifest_json.decode(MANIFEST_BYTES.replace(b'"format":1', b'"format":2'), "sample")
+    with pytest.raises(StorageError, match=r"format 3.*Upgrade"):
+        manifest_json.decode(MANIFEST_BYTES.replace(b'"format":1', b'"format":3'), "sample")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._engine.session import Session
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import TaskError
 from ansible_collections.failsafe.kafka.plugins.module_utils._restore.options import parse_options
-from ansible_collections.failsafe.kafka.plugins.module_utils._restore.oso.config import adopt_config_file
+from ansible_collections.failsafe.kafka.plugins.module_utils._restore.oso.config import with_config_file
 from ansible_collections.failsafe.kafka.plugins.module_utils._restore.oso.file import Section
 from ansible_collections.failsafe.kafka.plugins.module_utils._restore.oso.places import storage_params
 from ansible_collections.failsafe.kafka.plugins.module_utils._runtime.cancellation import Cancellation
@@ -37,8 +37,7 @@ def adopt(tmp_path):
         path.write_bytes(content.encode() if isinstance(content, str) else content)
         params = {**dict.fromkeys(OPTIONS), "config_file": str(path), **params}
         session = Session(params, {"ARCHIVES": str(SAMPLES)}, Progress(lambda line: None), Cancellation())
-        adopt_config_file(session)
-        return session, parse_options(session.params, session.now_ms, session.warn)
+        return session, parse_options(with_config_file(session, params), session)
 
     return run
 

@@ -8,9 +8,10 @@ from typing import Any
 
 from ..._api.log import FETCH, fetch_outcomes, fetch_request
 from ..._api.offsets import EARLIEST, LEADER_RETRIES, partition_problem, read_offsets
+from ..._archive.erasures import FindRecords, without_records
 from ..._archive.manifest import Gap, Segment
 from ..._archive.segment_writer import Piece, SegmentWriter, records_from
-from ..._batches.batches import BatchError, Committed, committed
+from ..._batches.batches import BatchError, Committed, committed, walk
 from ..._client.cluster import Cluster
 from ..._client.routing import send_sharded, to_leaders
 from ..._errors import ClusterError
@@ -34,7 +35,15 @@ OnStored = Callable[[list[tuple[TopicPartition, Segment]]], None]
 
 
 class Copier:
-    def __init__(self, cluster: Cluster, writer: SegmentWriter, limiter: RateLimiter, on_stored: OnStored) -> None:
+    def __init__(
+        self,
+        cluster: Cluster,
+        writer: SegmentWriter,
+        limiter: RateLimiter,
+        on_stored: OnStored,
+        erased_in: Callable[[TopicPartition], FindRecords | None],
+    ) -> None:
+        self._erased_in = erased_in
         self._cluster = cluster
         self._writer = writer
         self._limiter = limiter
@@ -89,6 +98,8 @@ class Copier:
                 continue
             stretch.bytes_an_offset = len(outcome.value.data) / (found.next_offset - stretch.offset)
             densest = max(densest, stretch.bytes_an_offset)
+            if find := self._erased_in(stretch.key):
+                _leave_out(found, find)
             if piece := _advance(stretch, found):
                 pieces.append(piece)
         for stretch in starved:
@@ -146,6 +157,13 @@ def _checked(stretch: Stretch, fetched: Fetched) -> Committed:
         return committed(fetched.data, fetched.aborted, stretch.offset, stretch.end)
     except BatchError as error:
         raise ClusterError(f"Cannot back up {stretch.key}: {error}") from None
+
+
+def _leave_out(found: Committed, find: FindRecords) -> None:
+    data, offsets = without_records(b"".join(found.runs), find)
+    if offsets:
+        found.runs, found.records = [memoryview(bytearray(data))] if data else [], found.records - len(offsets)
+        found.largest_batch = max((batch.size for batch in walk(data)), default=0)
 
 
 def _advance(stretch: Stretch, found: Committed) -> Piece | None:

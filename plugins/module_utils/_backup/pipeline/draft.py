@@ -3,24 +3,43 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from ..._api.counting import count_committed
 from ..._api.epochs import read_epoch_ends
-from ..._archive.archive import Listing
-from ..._archive.manifest import PartitionBackup, Segment, TopicBackup
+from ..._archive.checks import last_check
+from ..._archive.history import History
+from ..._archive.manifest import PartitionBackup, Segment, TopicBackup, topics_with_segments
 from ..._archive.manifest_json import ManifestError
 from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_notes
 from ..._client.cluster import Cluster
+from ..._errors import ClusterError
 from ..._model.topics import TopicPartition
 from ..._runtime.progress import Progress
-from .reuse import fitting, uncovered, without_crumbs
+from .reuse import crumbs_in, fitting, uncovered, without_crumbs
 from .source import Source
 
 Segments = Mapping[TopicPartition, Iterable[Segment]]
-# Each backup adds a segment to every partition that grew, so a manifest would in time outgrow memory and its limit.
+# Each backup adds a segment to every partition that grew, so a restore would in time outgrow its memory.
 _MANY_SEGMENTS = 50_000
+_MOST_BYTES_ALWAYS_COUNTED = 64 << 20
+_DAY_MS = 86_400_000
+FULL = "-full"
+"""Ends the id of a backup that was made to share nothing."""
+
+
+class Reuse(NamedTuple):
+    """How far a new backup relies on what the storage holds."""
+
+    full: bool = False
+    verify: Progress | None = None
+    """If given, every byte that would be shared is read first, to leave out damage."""
+    just_checked: bool = False
+    """This task looked at the shared files a moment ago."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +48,7 @@ class Draft:
     must_be_whole: frozenset[TopicPartition] = frozenset()  # they share older segments: see Stretch
     compacted: frozenset[TopicPartition] = frozenset()
     same_as: str | None = None  # a finished backup that already holds exactly this
+    resumed: bool = False  # it may share files that no finished backup lists
     warnings: tuple[str, ...] = ()
 
 
@@ -39,6 +59,7 @@ class _Earlier:
     topics: dict[str, TopicBackup] = field(default_factory=dict)
     same_as: str | None = None
     same_segments: list[Segment] = field(default_factory=list)
+    backup_ids: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
 
@@ -73,17 +94,21 @@ def state_of(topic: TopicBackup) -> TopicBackup:
     return replace(topic, taken_at=0, intent=None, partitions=ranges)
 
 
-def make_draft(
-    cluster: Cluster, archive: NativeArchive, listing: Listing, source: Source, verify: Progress | None = None
-) -> Draft:
-    """Writes nothing. With `verify`, every byte that would be shared is read first, to leave out damage."""
-    earlier = _earlier(cluster.id, archive, listing, source)
+def make_draft(cluster: Cluster, archive: NativeArchive, history: History, source: Source, reuse: Reuse) -> Draft:
+    """Writes nothing."""
+    earlier = _earlier(cluster.id, archive, history, source)
     wanted = partitions_of(source.topics)
     finished = {
         key: fitting(each.segments, wanted[key].start_offset, wanted[key].end_offset)
         for key, each in partitions_of(earlier.topics.values()).items()
         if key in wanted
     }
+    compacted = {key: segments for key, segments in finished.items() if segments and key.topic in source.tombstone_ms}
+    if compacted and _is_time_to_count(archive, earlier, source, compacted, reuse):
+        finished.update(dict.fromkeys(_cleaned(cluster, compacted), ()))
+    unchanged = {segment for segments in finished.values() for segment in segments}.issuperset(earlier.same_segments)
+    if reuse.full and not (unchanged and str(earlier.same_as).endswith(FULL)):
+        finished, earlier.same_as = {}, None
     noted, recent = _noted(cluster.id, archive, source)
     # If a log still holds a backup's last segment, it holds all that came before.
     claims = {key: [*finished.get(key, ())[-1:], *noted.get(key, ())] for key in finished.keys() | noted.keys()}
@@ -100,20 +125,21 @@ def make_draft(
             candidates = [*old, *(segment for segment in notes if not segment.compacted)]
             must_be_whole.add(key)
         partitions[key] = replace(each, segments=fitting(candidates, each.start_offset, each.end_offset))
-    topics, problems = without_damage(archive, with_partitions(source.topics, partitions), verify)
+    topics, problems = with_partitions(source.topics, partitions), list[str]()
     shared = {segment for topic in topics for segment in topic.segments()}
-    same_as = earlier.same_as if shared.issuperset(earlier.same_segments) else None
-    if (
-        same_as is None
-        and sum(1 for topic in earlier.topics.values() for _segment in topic.segments()) > _MANY_SEGMENTS
-    ):
-        swept = {key: replace(p, segments=without_crumbs(p.segments)) for key, p in partitions_of(topics).items()}
-        topics = with_partitions(topics, swept)
+    if not reuse.just_checked:
+        topics, problems = without_damage(archive, topics, reuse.verify)
+    same_as = earlier.same_as if shared.issuperset(earlier.same_segments) and not problems else None
+    if same_as is None and crumbs_in(shared) > _MANY_SEGMENTS:
+        topics = topics_with_segments(
+            archive.opened(topics, skip_damaged=True), lambda each: without_crumbs(each.segments)
+        )
     return Draft(
         topics=topics,
         must_be_whole=frozenset(must_be_whole),
         compacted=frozenset(key for key in wanted if key.topic in source.tombstone_ms),
         same_as=same_as,
+        resumed=bool(noted),
         warnings=(*source.warnings, *earlier.warnings, *problems),
     )
 
@@ -122,19 +148,47 @@ def without_damage(
     archive: NativeArchive, topics: tuple[TopicBackup, ...], verify: Progress | None = None
 ) -> tuple[tuple[TopicBackup, ...], list[str]]:
     """The topics less their segments that cannot be relied on, and a warning if there were any."""
-    segments = [segment for topic in topics for segment in topic.segments()]
-    problems = archive.absent(segments) if verify is None else read_back(archive, segments, verify)
-    if not problems:
+    if verify is None and archive.is_whole(segment for topic in topics for segment in topic.segments()):
         return topics, []
-    partitions = {
-        key: replace(each, segments=tuple(segment for segment in each.segments if segment not in problems))
-        for key, each in partitions_of(topics).items()
-    }
+    causes = []
+    try:
+        opened = archive.opened(topics)
+    except ManifestError as error:
+        opened, causes = archive.opened(topics, skip_damaged=True), [str(error)]
+    segments = [segment for topic in opened for segment in topic.segments()]
+    problems = (
+        archive.absent(segments) | archive.archived(segments)
+        if verify is None
+        else read_back(archive, segments, verify)
+    )
+    if not (causes := [*causes, *problems.values()]):
+        return opened, []
     warning = (
-        f"{next(iter(problems.values()))}. Earlier backups that use it are damaged ({len(problems)} segments in all); "
+        f"{causes[0]}. Earlier backups that use it are damaged ({len(causes)} segments in all); "
         "this one reads those records from Kafka again"
     )
-    return with_partitions(topics, partitions), [warning]
+    return topics_with_segments(opened, lambda each: (one for one in each.segments if one not in problems)), [warning]
+
+
+def _is_time_to_count(
+    archive: NativeArchive, earlier: _Earlier, source: Source, compacted: Segments, reuse: Reuse
+) -> bool:
+    """Counting reads the topics again, so large ones are counted by the first backup of each day."""
+    size = sum(segment.raw_size for segments in compacted.values() for segment in segments)
+    if reuse.full or (size <= _MOST_BYTES_ALWAYS_COUNTED and not reuse.just_checked):
+        return True
+    taken = min(earlier.topics[key.topic].taken_at for key in compacted)
+    looked = max(taken, min(last_check(archive.storage, backup_id) for backup_id in earlier.backup_ids))
+    return looked // _DAY_MS != source.topics[0].taken_at // _DAY_MS
+
+
+def _cleaned(cluster: Cluster, stored: Mapping[TopicPartition, Sequence[Segment]]) -> list[TopicPartition]:
+    """Where compaction has removed records that the storage holds. Kafka does not tell, so they are counted."""
+    spans = {key: range(segments[0].start_offset, segments[-1].end_offset) for key, segments in stored.items()}
+    with suppress(ClusterError):
+        counts = count_committed(cluster, spans)
+        return [key for key, segments in stored.items() if counts[key] < sum(each.records for each in segments)]
+    return []
 
 
 def read_back(archive: NativeArchive, segments: list[Segment], progress: Progress) -> dict[Segment, str]:
@@ -142,20 +196,32 @@ def read_back(archive: NativeArchive, segments: list[Segment], progress: Progres
     return archive.damaged(segments, lambda segment: meter.advance(segment.size, segment.size))
 
 
-def _earlier(cluster_id: str, archive: NativeArchive, listing: Listing, source: Source) -> _Earlier:
+def _earlier(cluster_id: str, archive: NativeArchive, history: History, source: Source) -> _Earlier:
     wanted = {topic.name: topic for topic in source.topics}
     identities = {(topic.name, topic.topic_id) for topic in source.topics if has_id(topic)}
-    earlier = _Earlier()
-    for summary in reversed(listing.backups):
-        held = {topic.name for topic in summary.topics if (topic.name, topic.topic_id) in identities}
-        if summary.cluster_id != cluster_id or not held - earlier.topics.keys():
+    starts = {key: each.start_offset for key, each in partitions_of(source.topics).items()}
+
+    def must_open(name: str, partition: PartitionBackup, page: Segment) -> bool:
+        start = starts.get(TopicPartition(name, partition.partition), 0)
+        return partition.segments == (page,) or page.start_offset < start < page.end_offset
+
+    earlier, seen = _Earlier(), set()
+    for summary in reversed(history.backups):
+        if summary.cluster_id != cluster_id or summary.topics in seen:
+            continue
+        held = {topic.name for topic in summary.topics if topic[:2] in identities}
+        if not held - earlier.topics.keys():
+            seen.add(summary.topics)
             continue
         try:
-            backup = archive.load(summary.backup_id)
+            backup = archive.load_manifest(summary.backup_id)
+            topics = archive.opened(
+                (topic for topic in (backup.topics if backup else ()) if topic.name in held), must_open
+            )
         except ManifestError as error:
             earlier.warnings.append(str(error))
             continue
-        topics = [topic for topic in (backup.topics if backup else ()) if topic.name in held]
+        earlier.backup_ids.append(summary.backup_id)
         # A newer copy that differs is the one that `latest` would restore, so this one does not stand for now.
         copies = [*topics, *earlier.topics.values()]
         if len(topics) == len(wanted) and all(state_of(topic) == state_of(wanted[topic.name]) for topic in copies):
@@ -164,7 +230,7 @@ def _earlier(cluster_id: str, archive: NativeArchive, listing: Listing, source: 
             earlier.topics.clear()
         for topic in topics:
             earlier.topics.setdefault(topic.name, topic)
-    earlier.warnings += listing.unreadable.values()
+    earlier.warnings += history.unreadable.values()
     return earlier
 
 
@@ -184,7 +250,7 @@ def _noted(
             for key, each in partitions_of([topic]).items():
                 noted[key] += each.segments
             age = wanted[topic.name].taken_at - topic.taken_at
-            # A share may hold the segments of much older backups.
+            # A shard's part may hold the segments of much older backups.
             if note.run and age * 2 < source.tombstone_ms.get(topic.name, float("inf")):
                 recent.update(topic.segments())
     return noted, recent

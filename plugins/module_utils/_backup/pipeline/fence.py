@@ -37,6 +37,10 @@ class Fence:
         session.read_configs([self._topics[name] for name in self._earlier], FENCE)
 
     @property
+    def topics(self) -> Collection[str]:
+        return self._topics
+
+    @property
     def stops_live_writers(self) -> Collection[str]:
         """The topics that may be deleted while they are being written to."""
         return self._topics if self._despite_writers else ()

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from ..._archive.locks import Lock
 from ..._archive.manifest import Backup, TopicBackup
 from ..._archive.native import NativeArchive
 from ..._archive.unfinished import read_notes, shards_in
 from ..._errors import StorageError, listed
+from ..._storage.storage import DeniedError
 from ..._units import counted
 from .draft import partitions_of
 
@@ -17,13 +19,11 @@ def publish(archive: NativeArchive, lock: Lock, backup: Backup) -> bool:
     """False if another run finished a backup of this id first."""
     if lock.lapsed:
         lock.wait_for_removals()
-        if gone := archive.absent(backup.segments()):
-            raise StorageError(
-                f"This task was held up for so long that its files were cleared away. {listed(gone.values(), '; ')}. "
-                "Run it again"
-            )
+        if not archive.is_whole(backup.segments()):
+            raise StorageError("This task was held up for so long that its files were cleared away. Run it again")
     published = archive.publish(backup)
-    archive.storage.delete(shards_in(archive.storage, backup.backup_id).values())
+    with suppress(DeniedError):
+        archive.storage.delete(shards_in(archive.storage, backup.backup_id).values())
     return published
 
 
@@ -31,15 +31,14 @@ def drop_notes(archive: NativeArchive, lock: Lock, topics: Sequence[TopicBackup]
     """Our own notes, and those of dead runs whose every partition is now saved."""
     running = {other.run for other in lock.others() if other.alive}
     saved = partitions_of(topics).keys()
-    archive.storage.delete(
-        [
-            note.entry.key
-            for note in read_notes(archive.storage)
-            if note.run
-            and note.run not in running
-            and (note.contents is None or partitions_of(note.contents.topics).keys() <= saved)
-        ]
-    )
+    useless = [
+        note.entry.key
+        for note in read_notes(archive.storage)
+        if note.run and note.run not in running
+        if note.contents is None or partitions_of(note.contents.topics).keys() <= saved
+    ]
+    with suppress(DeniedError):
+        archive.storage.delete(useless)
 
 
 def gaps_in(topics: Sequence[TopicBackup]) -> list[dict[str, object]]:

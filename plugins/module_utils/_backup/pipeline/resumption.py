@@ -6,22 +6,21 @@ import hashlib
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from ..._archive.manifest import Backup, Intent, PartitionBackup, TopicBackup
+from ..._archive.manifest import UNDO, Backup, Intent, PartitionBackup, TopicBackup
 from ..._options.selection import Selection
-from ..._plan.plan import Loss, LossKind
+from ..._plan.plan import Counts, Loss, LossKind
 from .draft import Draft, partitions_of, state_of, with_partitions
 
-UNDO = "undo"
 
-
-def intent_of(losses: Sequence[Loss]) -> Intent:
+def intent_of(losses: Sequence[Loss], counts: Counts) -> Intent:
     """Of one topic's losses."""
     kinds = {loss.kind for loss in losses}
+    records = sum(loss.counted(counts).records for loss in losses)
     if LossKind.DELETE in kinds:
-        return Intent("delete")
+        return Intent("delete", records=records)
     cuts = [loss for loss in losses if loss.kind is LossKind.TRUNCATE]
     offsets = {partition: span.stop for loss in cuts for partition, span in loss.spans.items() if span}
-    return Intent("truncate", offsets) if cuts else Intent("expire")
+    return Intent("truncate", offsets, records) if cuts else Intent("expire", records=records)
 
 
 def is_unfinished(earlier: Backup, topics: Iterable[TopicBackup]) -> bool:

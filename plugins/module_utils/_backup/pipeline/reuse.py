@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
+from statistics import median
 
-from ..._archive.manifest import PartitionBackup, Segment
+from ..._archive.manifest import PAGE, PartitionBackup, Segment
 
 _CRUMB_BYTES = 64 << 10
 _MOST_CRUMBS_IN_A_ROW = 8
@@ -27,15 +28,26 @@ def _from(segment: Segment, start: int) -> Segment | None:
     """What is left above a log start. Its records can be counted unread only if every offset holds one."""
     if segment.start_offset >= start:
         return segment
-    if segment.end_offset > start and segment.records == segment.end_offset - segment.start_offset:
+    if (
+        segment.encoding != PAGE
+        and segment.end_offset > start
+        and segment.records == segment.end_offset - segment.start_offset
+    ):
         return segment._replace(start_offset=start, records=segment.end_offset - start)
     return None
 
 
-def without_crumbs(segments: Iterable[Segment]) -> tuple[Segment, ...]:
+def crumbs_in(segments: Iterable[Segment]) -> int:
+    """About how many of the segments are tiny, told without opening a page."""
+    return sum(each.segment_count for each in segments if each.raw_size < _CRUMB_BYTES * each.segment_count)
+
+
+def without_crumbs(segments: Sequence[Segment]) -> tuple[Segment, ...]:
     """Less each long row of tiny segments, so that its records are read again into a few large ones."""
     kept: list[Segment] = []
-    for tiny, group in groupby(segments, lambda segment: segment.raw_size < _CRUMB_BYTES):
+    # What was gathered last time may still be small, and must not be read again each time.
+    usual = median(segment.raw_size for segment in segments) if segments else 0
+    for tiny, group in groupby(segments, lambda each: each.raw_size < min(_CRUMB_BYTES, _MOST_CRUMBS_IN_A_ROW * usual)):
         row = list(group)
         if not tiny or len(row) <= _MOST_CRUMBS_IN_A_ROW:
             kept += row

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from ..._api.offsets import read_ranges
 from ..._api.topics import read_topics
+from ..._archive.erasures import FindRecords, erased_in, read_erasures
 from ..._archive.manifest import Backup, PartitionBackup, Segment, TopicBackup
 from ..._archive.segment_writer import SegmentWriter
 from ..._archive.unfinished import note_key, write_part
@@ -46,13 +47,14 @@ class BackupRun:
         self._storage = storage
         self._progress = progress
         self._writer = SegmentWriter(storage, run, to_zstd=tuning.to_zstd)
-        self._copier = Copier(cluster, self._writer, RateLimiter(tuning.max_rate), self._on_stored)
+        self._copier = Copier(cluster, self._writer, RateLimiter(tuning.max_rate), self._on_stored, self._erased_in)
+        self._erasures = read_erasures(storage)
         self._topics: Mapping[str, TopicBackup] = {}
         self._stored: defaultdict[TopicPartition, list[Segment]] = defaultdict(list)
         self._unnoted: list[tuple[TopicPartition, Segment]] = []
         self._lock = threading.Lock()
         self._started = time.monotonic()
-        self._next_note = 0.0
+        self._next_note = self._started + min(_LEAST_SECONDS_BETWEEN_NOTES, _MOST_SECONDS_BETWEEN_NOTES)
 
     @property
     def bytes_written(self) -> int:
@@ -61,6 +63,7 @@ class BackupRun:
     def fill(self, draft: Draft, *, may_read_on: bool = True) -> tuple[TopicBackup, ...]:
         """Store what the draft's segments lack. `may_read_on` lets a compacted partition go past its drafted end."""
         self._topics = {topic.name: topic for topic in draft.topics}
+        self._writer.compacted = draft.compacted
         partitions = partitions_of(draft.topics)
         stretches = self._copy(partitions, partitions, must_be_whole=draft.must_be_whole)
         # The cleaner has been in the new records, and may have taken a tombstone whose key the old segments hold.
@@ -75,6 +78,10 @@ class BackupRun:
             partitions[key] = _after_last_gap(partitions[key])
         self._check_identities()
         return with_partitions(draft.topics, partitions)
+
+    def _erased_in(self, key: TopicPartition) -> FindRecords | None:
+        erasures = self._erasures.get(key.topic)
+        return erased_in(erasures, self._topics[key.topic].topic_id, key.partition) if erasures else None
 
     def _read_on(self, partitions: Partitions, ranges: LogRanges) -> list[Stretch]:
         grown = [key for key, now in ranges.items() if now.stable > partitions[key].end_offset]

@@ -1,4 +1,4 @@
-"""A sharded backup: each host stores its share, and whichever finds all the shares in publishes the manifest."""
+"""A sharded backup: each host stores its shard, and whichever finds all the shards in publishes the manifest."""
 
 from __future__ import annotations
 
@@ -25,11 +25,11 @@ def own_shard(topics: Iterable[TopicBackup], shard: Shard) -> tuple[TopicBackup,
 
 
 def read_shards(archive: NativeArchive, backup_id: str, total: int, whole: Sequence[TopicBackup]) -> dict[int, Backup]:
-    """The shares that are in and fit `whole`, by number. One that is outdated or damaged counts as absent."""
+    """The shards that are in and fit `whole`, by number. One that is outdated or damaged counts as absent."""
     keys = shards_in(archive.storage, backup_id)
     if other := next((theirs for _number, theirs in keys if theirs != total), None):
         raise InputError(
-            f"Backup {backup_id} was begun in {other} shares, and this task says {total}. "
+            f"Backup {backup_id} was begun in {other} shards, and this task says {total}. "
             "Use the same number on every host, or another backup_id"
         )
     parts = {}
@@ -37,12 +37,11 @@ def read_shards(archive: NativeArchive, backup_id: str, total: int, whole: Seque
         part = read_part(archive.storage, shard_key(backup_id, number, total))
         if part and _shape(part.topics) == _shape(own_shard(whole, Shard(number, total))):
             parts[number] = part
-    gone = archive.absent(segment for part in parts.values() for segment in part.segments())
-    return {number: part for number, part in parts.items() if gone.keys().isdisjoint(part.segments())}
+    return {number: part for number, part in parts.items() if archive.is_whole(part.segments())}
 
 
 def merged(parts: Iterable[Backup]) -> tuple[TopicBackup, ...]:
-    """Configs and ACLs are those of the newest share."""
+    """Configs and ACLs are those of the newest shard."""
     by_name: dict[str, list[TopicBackup]] = {}
     for part in sorted(parts, key=lambda part: part.created_at):
         for topic in part.topics:

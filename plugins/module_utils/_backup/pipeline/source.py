@@ -11,6 +11,7 @@ from ..._api.acls import read_acls
 from ..._api.groups.listing import GROUP_NOT_FOUND, listing_unreadable_reason
 from ..._api.groups.offsets import read_positions
 from ..._api.groups.readers import group_problem, list_user_groups
+from ..._api.log import FETCH
 from ..._api.offsets import read_ranges
 from ..._archive.manifest import GroupOffset, PartitionBackup, TopicBackup
 from ..._client.cluster import Cluster
@@ -21,7 +22,10 @@ from ..._model.acls import Acl
 from ..._model.configs import THROTTLE_KEYS, Configs, list_items, overrides
 from ..._model.groups import SHARE
 from ..._model.topics import NO_LEADER, Topic
+from ..._plan.config_classes import COMPACTION_LAG, POLICY, SIZE, TIME
 from ..._protocol import codes
+
+_KEPT_DEFAULTS = (POLICY, TIME, SIZE, COMPACTION_LAG, "delete.retention.ms")
 
 
 class Source(NamedTuple):
@@ -33,6 +37,7 @@ class Source(NamedTuple):
 def read_source(journal: Journal, topics: Collection[Topic]) -> Source:
     """`topics` must have been read with their rights."""
     cluster = journal.cluster
+    cluster.require(FETCH)
     raise_all(_obstacles(topics), ClusterError)
     originals = read_original_configs(journal, topics)
     warnings = [
@@ -60,6 +65,7 @@ def read_source(journal: Journal, topics: Collection[Topic]) -> Source:
             },
             acls=None if acls is None else tuple(sorted(acls.get(topic.name, ()))),
             groups=tuple(sorted(groups.get(topic.name, ()))),
+            inherited=_inherited(originals.configs[topic.name]),
         )
         for topic in topics
     )
@@ -77,6 +83,11 @@ def _obstacles(topics: Collection[Topic]) -> list[str]:
                 f"Cannot back up topic {topic.name}: partition {listed(offline)} is offline. Bring its broker back"
             )
     return problems
+
+
+def _inherited(configs: Configs) -> dict[str, str]:
+    own = overrides(configs)
+    return {key: value for key in _KEPT_DEFAULTS if key in configs and key not in own if (value := configs[key].value)}
 
 
 def _tombstone_ms(configs: Configs) -> int | None:
@@ -101,16 +112,16 @@ def _read_acls(cluster: Cluster, warnings: list[str]) -> dict[str, list[Acl]] | 
 def _read_groups(cluster: Cluster, names: Collection[str], warnings: list[str]) -> dict[str, list[GroupOffset]]:
     groups = list_user_groups(cluster)
     by_topic = defaultdict(list)
-    blind_spots = [listing_unreadable_reason(cluster)]
+    unreadable = [listing_unreadable_reason(cluster)]
     for name, outcome in read_positions(cluster, groups.values()).items():
         if outcome.code in codes.FORBIDDEN or outcome.code == codes.UNSUPPORTED_VERSION:
-            blind_spots.append(group_problem("describe", name, outcome))
+            unreadable.append(group_problem("describe", name, outcome))
         elif outcome.code not in (0, GROUP_NOT_FOUND):
             raise ClusterError(group_problem("describe", name, outcome))
         kind = SHARE if groups[name].type == SHARE else "consumer"
         for key, position in (outcome.value or {}).items():
             if key.topic in names and position.offset >= 0:
                 by_topic[key.topic].append(GroupOffset(name, key.partition, position.offset, position.metadata, kind))
-    if any(blind_spots):
-        warnings.append(f"The backup may lack some groups' positions. {listed(filter(None, blind_spots), '; ')}")
+    if any(unreadable):
+        warnings.append(f"The backup may lack some groups' positions. {listed(filter(None, unreadable), '; ')}")
     return by_topic

@@ -4,29 +4,28 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from itertools import count
 
+from ..._api.counting import count_committed
 from ..._api.offsets import LATEST, read_offsets
 from ..._api.topics import read_topics
-from ..._archive.archive import Listing
+from ..._archive.history import History, read_history
 from ..._archive.locks import BACKUP, Lock
-from ..._archive.manifest import Backup, Segment, TopicBackup
+from ..._archive.manifest import UNDO, Backup, Origin, Segment, TopicBackup
 from ..._archive.manifest_json import ManifestError
 from ..._archive.native import NativeArchive
+from ..._engine.session import Session
 from ..._errors import ClusterError, StorageError, listed, raise_all
-from ..._journal.journal import Journal
 from ..._model.topics import TopicPartition
-from ..._options.selection import Selection
-from ..._plan.plan import Loss, LossKind
-from ..._runtime.progress import Progress
+from ..._plan.plan import Counts, Loss, LossKind, Plan
 from ..._storage.storage import Storage
-from .draft import Draft, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
+from .draft import Draft, Reuse, has_id, make_draft, partitions_of, read_back, with_partitions, without_damage
 from .fence import Fence
 from .publishing import drop_notes, publish, shortfalls
-from .resumption import UNDO, already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history
+from .resumption import already_lost, intent_of, is_unfinished, undo_id, undo_prefix, with_history
 from .run import BackupRun, Tuning
 from .source import Source, read_source
 from .writers import writers_at
@@ -42,42 +41,44 @@ class UndoBackup:
 
     def __init__(
         self,
-        journal: Journal,
+        session: Session,
         storage: Storage,
-        losses: Sequence[Loss],
-        scope: Selection | None,
+        plan: Plan,
         fingerprint: str,
-        progress: Progress,
-        warn: Callable[[str], None],
+        origin: Origin,
         fence: Fence | None,
     ) -> None:
-        self._journal = journal
-        self._cluster = journal.cluster
+        losses = plan.losses
+        self._journal = session.journal
+        self._cluster = session.cluster
         self._archive = NativeArchive(storage)
-        self._scope = scope
+        self._scope = plan.scope
         self._fingerprint = fingerprint
-        self._progress = progress
-        self._warn = warn
+        self._origin = origin
+        self._progress = session.progress
+        self._warn = session.warn
         self._fence = fence
+        self._counts: Counts = {}
         self._losses: defaultdict[str, list[Loss]] = defaultdict(list)
         for loss in losses:
             self._losses[loss.topic].append(loss)
         self._open_ended = {loss.topic for loss in losses if loss.open_ended or loss.kind is LossKind.DELETE}
         self._draft = Draft(())
         self._carried: tuple[TopicBackup, ...] = ()
+        self._caught_up_under_fence: Collection[str] = ()
         self._id = ""
         self._read_at = 0.0
 
-    def check(self) -> str | None:
+    def check(self, counts: Counts) -> str | None:
         """The id that `secure` will use. With nothing to lose: this task's last undo backup, if there is one."""
-        listing = self._archive.listing()
+        self._counts, history = counts, read_history(self._archive)
         if not self._losses:
-            return self._earlier_id(listing)
+            return self._earlier_id(history)
         self._archive.storage.check_writable()
         if self._fence:
             self._fence.check()
-        self._draft = make_draft(self._cluster, self._archive, listing, self._read_source())
-        if earlier := self._unfinished(listing):
+        self._draft = make_draft(self._cluster, self._archive, history, self._read_source(), Reuse())
+        if earlier := self._unfinished(history):
             self._draft = with_history(self._draft, earlier)
             self._carried = already_lost(earlier, self._draft.topics, self._scope)
             now = {topic.name: topic.topic_id for topic in self._draft.topics}
@@ -109,6 +110,7 @@ class UndoBackup:
                     if not (moved := self._moved(topics)):
                         break
                 topics = self._copy(run, self._catching_up(topics), checked)
+                self._caught_up_under_fence = self._fence.topics if self._fence else ()
             else:
                 raise self._live_writers(moved)
         for warning in (*warnings, *shortfalls(topics)):
@@ -137,17 +139,17 @@ class UndoBackup:
     def _must_be_quiet(self) -> set[str]:
         return self._open_ended.difference(self._fence.stops_live_writers if self._fence else ())
 
-    def _earlier_id(self, listing: Listing) -> str | None:
-        for backup in reversed(listing.backups):
+    def _earlier_id(self, history: History) -> str | None:
+        for backup in reversed(history.backups):
             ours = backup.backup_id.startswith(undo_prefix(self._fingerprint)) and backup.cluster_id == self._cluster.id
             if ours and self._scope and self._scope.choose(topic.name for topic in backup.topics):
                 return backup.backup_id
         return None
 
-    def _unfinished(self, listing: Listing) -> Backup | None:
+    def _unfinished(self, history: History) -> Backup | None:
         """The last undo backup of any of these topics, if the task that took it never finished."""
         wanted = {(topic.name, topic.topic_id) for topic in self._draft.topics if has_id(topic)}
-        for summary in reversed(listing.backups):
+        for summary in reversed(history.backups):
             ours = summary.purpose == UNDO and summary.cluster_id == self._cluster.id
             if ours and any((topic.name, topic.topic_id) in wanted for topic in summary.topics):
                 earlier = self._load(summary.backup_id)
@@ -170,7 +172,9 @@ class UndoBackup:
         self._read_at = time.monotonic()
         self._refuse_open_transactions(source.topics)
         return source._replace(
-            topics=tuple(replace(topic, intent=intent_of(self._losses[topic.name])) for topic in source.topics)
+            topics=tuple(
+                replace(topic, intent=intent_of(self._losses[topic.name], self._counts)) for topic in source.topics
+            )
         )
 
     def _refuse_open_transactions(self, topics: Sequence[TopicBackup]) -> None:
@@ -214,7 +218,11 @@ class UndoBackup:
         now = read_topics(self._cluster, sorted(self._open_ended))
         keys = [key for topic in now.values() for key in topic.topic_partitions]
         ends = read_offsets(self._cluster, keys, LATEST) if keys else {}
-        return {key: range(saved.get(key, 0), end) for key, end in ends.items() if end > saved.get(key, -1)}
+        moved = {key: range(saved.get(key, 0), end) for key, end in ends.items() if end > saved.get(key, -1)}
+        # Under the fence a transactional producer goes on aborting, and each marker takes an offset.
+        fenced = {key: span for key, span in moved.items() if key in saved and key.topic in self._caught_up_under_fence}
+        counts = count_committed(self._cluster, fenced)
+        return {key: span for key, span in moved.items() if counts.get(key, 1)}
 
     def _catching_up(self, stored: Sequence[TopicBackup]) -> Draft:
         have, fresh = partitions_of(stored), self._read_source().topics
@@ -231,7 +239,9 @@ class UndoBackup:
         """Under the id that check mode gave, unless a backup that would not serve has taken it."""
         everything = tuple(sorted((*topics, *self._carried), key=lambda topic: topic.name))
         for backup_id in (self._id if number == 1 else f"{self._id}-{number}" for number in count(1)):
-            backup = Backup(backup_id, self._cluster.id, time.time_ns() // 1_000_000, everything, UNDO)
+            backup = Backup(
+                backup_id, self._cluster.id, time.time_ns() // 1_000_000, everything, UNDO, origin=self._origin
+            )
             published = publish(self._archive, lock, backup)
             found = self._load(backup_id)
             if found and (published or all(map(has_id, topics))) and self._serves(found, topics, checked):

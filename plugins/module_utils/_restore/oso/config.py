@@ -60,9 +60,10 @@ def with_config_file(session: Session, params: Params) -> Params:
     session.connection_params = {**session.connection_params, **connection}
     if unproven:
         require_own_cluster(session, unproven)
+    params = {**params, **_topics(session, params, include, exclude, own_rename="rename" in own)}
     if session.force_check_mode:
         session.warn("config_file has dry_run: true, so the task runs in check mode and nothing is restored")
-    return {**params, **_topics(session, params, include, exclude, own_rename="rename" in own)}
+    return params
 
 
 def options_of(file: Section, params: Mapping[str, Any], warn: Callable[[str], None]) -> dict[str, Any]:

@@ -52,7 +52,6 @@ def _settings(cluster: Cluster) -> dict[str, object]:
         "allow.auto.create.topics": False,
         "isolation.level": "read_uncommitted",
         "check.crcs": True,
-        "fetch.wait.max.ms": 20,
         "fetch.queue.backoff.ms": 10,
         "fetch.max.bytes": 4 << 20,
         "queued.max.messages.kbytes": 16 << 10,

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from contextlib import contextmanager
 
 from ..._archive.segments import DamagedSegmentError, damaged
 from ..._errors import StorageError
 from ..._model.topics import TopicPartition
-from .rewrite import LARGEST_PACKED, MERGE_BELOW, Rewriter
+from .rewrite import LARGEST_PACKED, Rewriter
 from .rewrite_pack import Outgoing
 from .rewrite_select import Selection
-from .source import Reader, Source
-from .target import Position
+from .source import Part, Reader, Source
+from .target import Position, lost_records
 
 # A batch in flight, its request, and the next batch with the records that it is packed from.
 _BATCHES_HELD = 4
@@ -39,8 +40,12 @@ class Feed:
         self._next_index = 0
 
     @property
+    def remaining(self) -> int:
+        return max(self.records - self.position.written, 0)
+
+    @property
     def done(self) -> bool:
-        return self.position.written >= self.records
+        return not self.remaining
 
     def open(self, pool: Executor | None) -> None:
         """Start reading at the position."""
@@ -52,8 +57,8 @@ class Feed:
     def close(self) -> None:
         self._rewriter, self._batches = None, iter(())
 
-    def next_batch(self, merge_below: int = MERGE_BELOW) -> tuple[bytes, int] | None:
-        """A whole batch and its count of records. None after the last."""
+    def next_batch(self, merge_below: int) -> tuple[bytes, int] | None:
+        """A whole batch and its count of records, or no bytes and a count of markers. None after the last."""
         if self._rewriter is None:
             return None
         self._rewriter.merge_below = merge_below
@@ -64,16 +69,27 @@ class Feed:
             raise StorageError(f"The backup of {self.key} does not hold the {self.records:,} records that it lists")
         return (batch.header(self.producer_id, EPOCH, index) + batch.body, batch.records) if batch else None
 
+    def after(self, base_offset: int, records: int) -> Position:
+        """Where it stands once Kafka has put its batch at this offset."""
+        if base_offset + records <= self.position.offset:
+            raise lost_records([self.key])
+        return Position(self.position.written + records, base_offset + records)
+
     def _rewritten(self, reader: Reader, rewriter: Rewriter) -> Iterator[Outgoing]:
         for part, buffers in reader:
             rewriter.selection = self.source.selection(part)
-            try:
+            with self._reading(part):
                 for data in buffers:
                     yield from rewriter.feed(data)
                     # Or it would be held while the next is read.
                     del data
-            except DamagedSegmentError:
-                raise
-            except StorageError as error:
-                raise damaged(self.source.archive.storage, part.segment, f"cannot be read: {error}") from error
         yield from rewriter.flush()
+
+    @contextmanager
+    def _reading(self, part: Part) -> Iterator[None]:
+        try:
+            yield
+        except DamagedSegmentError:
+            raise
+        except StorageError as error:
+            raise damaged(self.source.archive.storage, part.segment, f"cannot be read: {error}") from error

@@ -51,7 +51,7 @@ def _shapes(growth: int) -> list[list[tuple[int, bytes]]]:
     return shapes
 
 
-def _varint(number: int) -> bytes:
+def small_varint(number: int) -> bytes:
     return _tables()[0][number] if 0 <= number < _TABLED else varint(number)
 
 
@@ -115,8 +115,8 @@ class Packer:
             _offset, timestamp, start, end = spans[index]
             if self.records and out.tell() + end - start > room:
                 return index
-            head = b"\0" + _varint(timestamp - self._base_time) + _varint(self.records)
-            out.write(_varint(len(head) + end - start) + head)
+            head = b"\0" + small_varint(timestamp - self._base_time) + small_varint(self.records)
+            out.write(small_varint(len(head) + end - start) + head)
             out.write(body[start:end])
             self.records += 1
             self._max_time = max(self._max_time, timestamp)

@@ -34,6 +34,10 @@ class Stored(NamedTuple):
     def codec_to_send(self) -> int:
         return codecs.ZSTD if self.attributes & OPENED else self.attributes & CODEC_MASK
 
+    @property
+    def is_dense(self) -> bool:
+        return self.records == self.last_delta + 1
+
     def opened(self) -> bytes:
         return bytes(codecs.decompress(self.attributes & CODEC_MASK, self.body))
 
@@ -93,7 +97,7 @@ def batch_at(view: memoryview, position: int) -> tuple[Stored, int]:
     raise StorageError(f"The record batch at byte {position} is cut short")
 
 
-def _wanted_batches(data: Bytes, selection: Selection) -> Iterator[Stored]:
+def wanted_batches(data: Bytes, selection: Selection) -> Iterator[Stored]:
     view, position = memoryview(data), 0
     while position < len(view):
         batch, position = batch_at(view, position)
@@ -139,7 +143,7 @@ def tally(data: Bytes, selection: Selection, offsets: Sequence[int] = (), older_
     """Count the selected records. `offsets` must be sorted."""
     records = stored_bytes = older = 0
     before: list[int] = []
-    for batch in _wanted_batches(data, selection):
+    for batch in wanted_batches(data, selection):
         while len(before) < len(offsets) and offsets[len(before)] <= batch.base_offset:
             before.append(records)
         inside = offsets[len(before) : bisect_left(offsets, batch.base_offset + batch.last_delta + 1)]

@@ -79,7 +79,8 @@ def _refuse_absent(requests: Mapping[Key, ScanRequest], needed: Sequence[tuple[K
     by_archive = {requests[key].chosen.archive: list[Segment]() for key in requests}
     for key, segment in needed:
         by_archive[requests[key].chosen.archive].append(segment)
-    raise_all((text for archive, some in by_archive.items() for text in archive.absent(some).values()), StorageError)
+    for archive, some in by_archive.items():
+        raise_all((archive.absent(some) or archive.archived(some)).values(), StorageError)
 
 
 def _from_manifest(request: ScanRequest, segment: Segment, following: Segment | None) -> _Found | None:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ..._archive.archive import Archive
 from ..._archive.manifest import Segment
 from ..._batches.batches import Buffer
-from .rewrite_select import EARLIEST, LATEST, Selection
+from .rewrite_select import EARLIEST, LATEST, Selection, tally, wanted_batches
 
 _MOST_BYTES_AHEAD = 4 << 20
 _MOST_SEGMENTS_AHEAD = 8
@@ -31,6 +31,11 @@ class Part(NamedTuple):
 
     segment: Segment
     records: int
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether each of its offsets holds a record that is taken."""
+        return self.records == self.segment.end_offset - self.segment.start_offset
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,6 +64,33 @@ class Source:
                 return self.parts[position:], index
             index -= part.records
         return (), 0
+
+    def records_before(self, offset: int) -> int:
+        """Reads at most one segment."""
+        total = 0
+        for part in self.parts:
+            segment = part.segment
+            if segment.end_offset <= offset:
+                total += part.records
+            elif segment.start_offset < offset and part.is_dense:
+                total += offset - segment.start_offset
+            elif segment.start_offset < offset:
+                total += sum(
+                    tally(data, self.selection(part), [offset]).before[0] for data in self.archive.read(segment)
+                )
+        return total
+
+    def runs(self, part: Part) -> Iterator[range]:
+        """The offsets of its records. Neighbouring runs may touch."""
+        if part.is_dense:
+            yield range(part.segment.start_offset, part.segment.end_offset)
+            return
+        selection = self.selection(part)
+        for batch in (batch for data in self.archive.read(part.segment) for batch in wanted_batches(data, selection)):
+            if selection.takes_all(batch) and batch.is_dense:
+                yield range(batch.base_offset, batch.base_offset + batch.records)
+            else:
+                yield from (range(span.offset, span.offset + 1) for span in selection.spans(batch, batch.opened()))
 
     def selection(self, part: Part) -> Selection:
         # Where the window is known to take everything, no batch need be opened to look.

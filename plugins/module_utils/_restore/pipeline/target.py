@@ -152,12 +152,30 @@ class Layout:
         if doubled < batch.records:
             self.add(batch.base_offset + doubled, batch.records - doubled)
 
+    def offset_for(self, old_offset: int, index: int) -> int:
+        """Where a reader goes on whose next record, at or after `old_offset`, has this index."""
+        return self.offset_of(index)
+
     def offset_of(self, index: int) -> int:
         """Past the last record, the offset after it."""
         if index >= self.records:
             return self.end
         run = self.runs[max(bisect_right(self.runs, index, key=lambda run: run.first_index) - 1, 0)]
         return run.offset + max(index - run.first_index, 0)
+
+
+class OriginalLayout(Layout):
+    """Every record is at the offset that it had."""
+
+    def __init__(self, start: int, end: int, records: int, clean_end: int) -> None:
+        super().__init__(end)
+        self.runs = [SequenceRun(0, start, records)] if records else []
+        self.records = records
+        self.start = start
+        self.clean_end = clean_end
+
+    def offset_for(self, old_offset: int, index: int) -> int:
+        return min(max(old_offset, self.start), self.end)
 
 
 def read_layouts(

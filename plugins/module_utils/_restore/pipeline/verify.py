@@ -15,7 +15,7 @@ from ..._runtime.progress import Progress
 from .consumer import confluent_kafka, consumed
 from .librdkafka import librdkafka_config
 from .source import Source
-from .target import Layout, fetched_batches
+from .target import Layout, OriginalLayout, fetched_batches
 
 _MEMORY_BUDGET = 64 << 20
 # The records of one batch, as Python objects.
@@ -26,13 +26,28 @@ _COUNTED_AT_ONCE = 1000
 class _Comparison:
     def __init__(self, key: TopicPartition, source: Source, layout: Layout) -> None:
         self._key = key
-        self._expected = zip(_offsets(layout), _records(source), strict=False)
+        self._original = layout if isinstance(layout, OriginalLayout) else None
+        records = _records(source)
+        self._expected: Iterator[tuple[int, Record]] = (
+            ((record.offset, record) for record in records)
+            if self._original
+            else zip(_offsets(layout), records, strict=False)
+        )
+        self._compacted_away: dict[bytes | None, int] = {}
         self._next = next(self._expected, None)
         self.problem: str | None = None
 
     def take(self, found: Record) -> bool:
         """Whether it was one of ours: other producers' records lie between them."""
+        # The cleaner may have dropped a record, if a later one has its key.
+        while self._original and self._next and self._next[0] < min(found.offset, self._original.clean_end):
+            self._compacted_away[self._next[1].key] = self._next[0]
+            self._next = next(self._expected, None)
+        if self._compacted_away:
+            self._compacted_away.pop(found.key, None)
         if self._next is None or self.problem or found.offset < self._next[0]:
+            if self._original and found.offset < self._original.end and not self.problem:
+                self.problem = f"verify: {self._key} has a record at offset {found.offset}, where the backup has none"
             return False
         offset, expected = self._next
         if found.offset != offset:
@@ -49,8 +64,9 @@ class _Comparison:
         return True
 
     def finish(self) -> str | None:
-        if self._next is not None and not self.problem:
-            self.problem = f"verify: {self._key} lacks the restored record at offset {self._next[0]}"
+        lacking = [*self._compacted_away.values(), *(self._next or ())[:1]]
+        if lacking and not self.problem:
+            self.problem = f"verify: {self._key} lacks the restored record at offset {lacking[0]}"
         return self.problem
 
 

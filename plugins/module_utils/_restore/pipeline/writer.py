@@ -6,8 +6,9 @@ A worker is a thread with one request under way, which carries a batch for each 
 from __future__ import annotations
 
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
+from typing import Any
 
 from ..._api.log import PRODUCE, produce_outcomes, produce_request
 from ..._api.offsets import LEADER_RETRIES, partition_problem
@@ -26,7 +27,7 @@ from .backlog import Backlog
 from .feed import Feed
 from .pacing import Pacing
 from .rewrite import LARGEST_PACKED
-from .target import Position, find_positions, lost_records
+from .target import Position, find_positions
 
 _CLOUD_READERS = 16
 # Brokers drop a request above socket.request.max.bytes, and some services set that low.
@@ -37,9 +38,23 @@ _LOOK_AGAIN = LEADER_RETRIES | {2, 45, 46, 59}
 _PAUSE_AFTER_A_FAILURE = 0.1
 
 
-def write(cluster: Cluster, feeds: Sequence[Feed], meter: Meter, rate: RateLimiter) -> None:
+class Log:
+    """What the workers ask of the target besides Produce, when the records take new offsets."""
+
+    def __init__(self, cluster: Cluster) -> None:
+        self.cluster = cluster
+
+    def positions(self, feeds: Sequence[Feed]) -> Mapping[TopicPartition, Position]:
+        producer_ids = {feed.key.topic: feed.producer_id for feed in feeds}
+        return find_positions(self.cluster, producer_ids, {feed.key: feed.position for feed in feeds})
+
+    def write_markers(self, leader: int, counts: Mapping[Feed, int]) -> Mapping[TopicPartition, ItemResult[None]]:
+        raise NotImplementedError("Only a feed that keeps offsets asks for markers")
+
+
+def write(log: Log, feeds: Sequence[Feed], meter: Meter, rate: RateLimiter) -> None:
     """Bring every feed from its position to its end."""
-    feeds = [feed for feed in feeds if not feed.done]
+    cluster, feeds = log.cluster, [feed for feed in feeds if not feed.done]
     if not feeds:
         return
     for feed in feeds:
@@ -52,7 +67,7 @@ def write(cluster: Cluster, feeds: Sequence[Feed], meter: Meter, rate: RateLimit
     backlog = Backlog(feeds, lambda feed: cluster.leaders.get(feed.key, NO_LEADER), workers)
     pool = None if feeds[0].source.archive.storage.is_folder else ThreadPoolExecutor(_CLOUD_READERS)
     try:
-        in_parallel(_Worker.run, [_Worker(cluster, backlog, pool, meter, rate, pacing) for _worker in range(workers)])
+        in_parallel(_Worker.run, [_Worker(log, backlog, pool, meter, rate, pacing) for _worker in range(workers)])
     finally:
         backlog.stop()
         if pool:
@@ -62,14 +77,15 @@ def write(cluster: Cluster, feeds: Sequence[Feed], meter: Meter, rate: RateLimit
 class _Worker:
     def __init__(
         self,
-        cluster: Cluster,
+        log: Log,
         backlog: Backlog,
         pool: Executor | None,
         meter: Meter,
         rate: RateLimiter,
         pacing: Pacing,
     ) -> None:
-        self._cluster = cluster
+        self._log = log
+        self._cluster = log.cluster
         self._backlog = backlog
         self._pool = pool
         self._meter = meter
@@ -84,6 +100,7 @@ class _Worker:
                 self._cluster.cancellation.check()
                 if self._ready:
                     self._take(self._backlog.more_feeds(self._leader, list(self._ready)))
+                    self._send_markers()
                     self._send()
                 else:
                     self._leader, feeds = self._backlog.first_feeds()
@@ -105,31 +122,47 @@ class _Worker:
             if batch := feed.next_batch(merge_below):
                 self._ready[feed] = batch
 
+    def _send_markers(self) -> None:
+        counts = {feed: count for feed, (data, count) in self._ready.items() if not data}
+        if not counts:
+            return
+        outcomes, failed = self._log.write_markers(self._leader, counts), []
+        for feed, count in counts.items():
+            del self._ready[feed]
+            if outcomes[feed.key].code:
+                failed.append(feed)
+                self._note_failure(feed, outcomes[feed.key], 0, 0)
+            else:
+                self._advance(feed, feed.position._replace(offset=feed.position.offset + count))
+        self._prepare([feed for feed in counts if feed not in failed])
+        self._release(counts, failed)
+
     def _send(self) -> None:
         sending: dict[Feed, tuple[bytes, int]] = {}
         size = 0
-        for feed in list(self._ready):
+        for feed in [feed for feed, (data, _count) in self._ready.items() if data]:
             if sending and size + len(self._ready[feed][0]) > self._rate.step(_REQUEST_BYTES):
                 break
             sending[feed] = self._ready.pop(feed)
             size += len(sending[feed][0])
         self._rate.spend(size, self._backlog.stopped)
-        if self._backlog.stopped.is_set():
+        if not sending or self._backlog.stopped.is_set():
             return
-        outcomes, failed = self._produce(sending), {}
+        outcomes, failed = self._produce(sending), []
         for feed, (data, records) in sending.items():
             outcome = outcomes.get(feed.key, ItemResult(codes.NETWORK_EXCEPTION, "The reply left the partition out"))
             if outcome.code or outcome.value is None:
                 self._ready.pop(feed, None)
-                failed[feed] = outcome
+                failed.append(feed)
                 self._note_failure(feed, outcome, len(data), records)
-            elif outcome.value + records <= feed.position.offset:
-                raise lost_records([feed.key])
             else:
-                self._advance(feed, Position(feed.position.written + records, outcome.value + records), len(data))
+                self._advance(feed, feed.after(outcome.value, records), len(data))
+        self._release(sending, failed)
+
+    def _release(self, sent: Iterable[Feed], failed: Sequence[Feed]) -> None:
         if failed:
-            self._look_again(list(failed))
-        self._backlog.release(self._leader, [feed for feed in sending if feed.done or feed in failed])
+            self._look_again(failed)
+        self._backlog.release(self._leader, [feed for feed in sent if feed.done or feed in failed])
 
     def _produce(self, sending: Mapping[Feed, tuple[bytes, int]]) -> dict[TopicPartition, ItemResult[int]]:
         batches = {feed.key: data for feed, (data, _records) in sending.items()}
@@ -141,12 +174,12 @@ class _Worker:
         return dict(produce_outcomes(reply, list(batches)))
 
     def _advance(self, feed: Feed, position: Position, size: int = 0) -> None:
-        if position.written > feed.position.written:
-            self._meter.advance(position.written - feed.position.written, size)
+        before, feed.position = feed.remaining, position
+        if feed.remaining < before:
+            self._meter.advance(before - feed.remaining, size)
             feed.failing_since = None
-        feed.position = position
 
-    def _note_failure(self, feed: Feed, outcome: ItemResult[int], size: int, records: int) -> None:
+    def _note_failure(self, feed: Feed, outcome: ItemResult[Any], size: int, records: int) -> None:
         """Raises unless another try could succeed."""
         problem = partition_problem("restore into", "write")(feed.key, outcome)
         if outcome.code in _TOO_LARGE:
@@ -164,7 +197,6 @@ class _Worker:
         """A failed batch may have landed all the same, so the log says where to go on."""
         self._backlog.stopped.wait(_PAUSE_AFTER_A_FAILURE)
         to_leaders(self._cluster, [feed.key for feed in feeds], 1)
-        producer_ids = {feed.key.topic: feed.producer_id for feed in feeds}
-        positions = find_positions(self._cluster, producer_ids, {feed.key: feed.position for feed in feeds})
+        positions = self._log.positions(feeds)
         for feed in feeds:
             self._advance(feed, positions[feed.key])

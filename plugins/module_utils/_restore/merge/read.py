@@ -1,0 +1,179 @@
+"""What a merge must know of the live topic before it is saved, and putting a begun merge's records together."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import zip_longest
+
+from ..._api.counting import count_committed
+from ..._api.epochs import read_epoch_ends
+from ..._api.groups.readers import read_readers
+from ..._api.offsets import LATEST, list_offsets, read_offsets, read_ranges
+from ..._archive.catalog import Catalog
+from ..._backup.pipeline.writers import writers_at
+from ..._client.cluster import Cluster
+from ..._engine.session import Session
+from ..._errors import InputError
+from ..._model.topics import Topic, TopicPartition
+from ..._units import LONG_MAX
+from ..jobs import FINISHED
+from ..options import RestoreOptions
+from ..state import RestoreTarget
+from .entry import MergeEntry, PlannedMerge
+from .joined import Joint, joined, joint_of, span_of
+
+# A topic that was written to lately must stay still for a while: one quick look would fall between two writes.
+_LATELY_MS = 10_000
+_QUIET_SECONDS = 1.5
+_MOST_EARLIER_TOPICS = 16
+
+
+def with_saved_topics(options: RestoreOptions, catalog: Catalog, target: RestoreTarget, entry: MergeEntry) -> None:
+    """The groups that the task leaves out stay where they are in the live topic."""
+    catalogs = {catalog.storage.location: catalog}
+    if options.backup_to and (location := options.backup_to.open_as_stored().location) not in catalogs:
+        catalogs[location] = Catalog(options.backup_to.open())
+    topic, wanted = target.chosen.topic, options.places_groups(target.name == target.request.source)
+    groups = (
+        None
+        if wanted is False
+        else topic.groups and tuple(each for each in topic.groups if wanted is True or each.group in wanted)
+    )
+    chosen = replace(target.chosen, topic=replace(topic, groups=groups))
+    for saved in entry.saved:
+        if saved.storage not in catalogs:
+            raise InputError(
+                f"The merge into {target.name} is unfinished, and saved the live records in {saved.storage}. "
+                "Set backup_to to that, to finish it"
+            )
+        chosen = joined(
+            chosen, catalogs[saved.storage].choose(saved.backup_id, [target.name]).topics[target.name], saved
+        )
+    target.chosen, target.merged, target.same_offsets = chosen, entry, entry.same_offsets
+
+
+def plan_merges(session: Session, targets: Sequence[RestoreTarget], slipped: Mapping[str, tuple[int, int]]) -> None:
+    """`slipped` has, for an unfinished restore that others have written into, its producer id and their records."""
+    if not targets:
+        return
+    cluster = session.cluster
+    topics = {target.name: target.topic for target in targets if target.topic}
+    ranges = read_ranges(cluster, [key for topic in topics.values() for key in topic.topic_partitions])
+    same = {target.name: _same_until(cluster, target, topics[target.name]) for target in targets}
+    for target in targets:
+        target.intact = target.name not in slipped and _is_intact(cluster, target, same[target.name])
+        target.replaced = not target.intact
+    rebuilt = [target for target in targets if not target.intact]
+    joints = {target.name: _joints(target, same[target.name]) for target in rebuilt if target.name not in slipped}
+    live = {key: range(joint.first, ranges[key].stable) for some in joints.values() for key, joint in some.items()}
+    counts = count_committed(cluster, live)
+    readers = read_readers(cluster, [target.name for target in rebuilt], members=False).groups
+    writers = _live_writers(cluster, [topics[target.name] for target in rebuilt], session.now_ms)
+    for target in rebuilt:
+        own, partitions = joints.get(target.name, {}), target.chosen.topic.partitions
+        producer_id, records = slipped.get(target.name, (None, sum(counts[key] for key in own)))
+        ends = {key: span_of(partitions, key.partition).stop for key in own}
+        missing = sum(max(joint.first + joint.shift - ends[key], 0) for key, joint in own.items() if ends[key])
+        positions = {
+            reader.group: {key.partition: offset for key, offset in reader.offsets.items() if key.topic == target.name}
+            for reader in readers
+        }
+        target.merge = PlannedMerge(
+            same_until=same[target.name],
+            without_producer=producer_id,
+            continues_backup=any(same[target.name]),
+            records=records,
+            holes=missing + sum(len(live[key]) - counts[key] for key in own),
+            missing=missing,
+            positions={group: offsets for group, offsets in positions.items() if offsets},
+            writers=writers.get(target.name, ()),
+        )
+        if own:
+            target.same_offsets = _same_offsets_after(target, topics[target.name], own)
+
+
+def _same_until(cluster: Cluster, target: RestoreTarget, topic: Topic) -> list[int]:
+    saved, count = target.chosen.topic, len(topic.partitions)
+    if target.merged:
+        return [0] * count
+    if saved.topic_id == topic.id:
+        # After an unclean election, a log has other records at the offsets that it lost.
+        last = {
+            TopicPartition(topic.name, each.partition): each.segments[-1] for each in saved.partitions if each.segments
+        }
+        ends = read_epoch_ends(cluster, {key: segment.leader_epoch for key, segment in last.items()})
+        return [
+            ends[key] if key in ends and ends[key] < last[key].end_offset else LONG_MAX
+            for key in topic.topic_partitions
+        ]
+    known = [until for job in target.earlier_jobs if (until := job.same_offsets.get(str(saved.topic_id)))]
+    same = [max((until[number] for until in known if number < len(until)), default=0) for number in range(count)]
+    for job in target.earlier_jobs if not known else ():
+        same_source = (
+            job.source_id == saved.topic_id if job.source_id and saved.topic_id else job.request.source == saved.name
+        )
+        if same_source and job.records and job.stage == FINISHED:
+            raise InputError(
+                f"{topic.name} holds records of backup {job.request.backup_id} at new offsets, so a merge would double "
+                "them. Restore under another name with rename, or set on_conflict: replace"
+            )
+    return same
+
+
+def _joints(target: RestoreTarget, same_until: Sequence[int]) -> dict[TopicPartition, Joint]:
+    joints = {}
+    for number, live in target.spans.items():
+        backup = span_of(target.chosen.topic.partitions, number)
+        if live.start < min(backup.start, same_until[number]) and min(same_until[number], live.stop) < backup.stop:
+            raise InputError(
+                f"{target.name}[{number}] has records from before backup {target.request.backup_id} and lacks its last "
+                "ones, so the two cannot be merged. Restore under another name with rename"
+            )
+        joints[TopicPartition(target.name, number)] = joint_of(backup, live, same_until[number])
+    return joints
+
+
+def _is_intact(cluster: Cluster, target: RestoreTarget, same_until: Sequence[int]) -> bool:
+    filled = [each for each in target.chosen.topic.partitions if each.records]
+    if not any(same_until) or any(
+        each.partition not in target.spans
+        or target.spans[each.partition].start > each.start_offset
+        or min(target.spans[each.partition].stop, same_until[each.partition]) < each.end_offset
+        for each in filled
+    ):
+        return False
+    intent = target.chosen.topic.intent
+    if intent and intent.kind != "expire":
+        return True
+    # Compaction takes records from the middle.
+    spans = {TopicPartition(target.name, each.partition): range(each.start_offset, each.end_offset) for each in filled}
+    return sum(count_committed(cluster, spans).values()) >= target.chosen.topic.records
+
+
+def _same_offsets_after(
+    target: RestoreTarget, topic: Topic, joints: Mapping[TopicPartition, Joint]
+) -> dict[str, Sequence[int]]:
+    """So that a later undo of any earlier topic of this line knows which records are here already."""
+    limits = [joint.first if joint.shift else LONG_MAX for joint in joints.values()]
+    live = {topic_id: ends for job in target.earlier_jobs for topic_id, ends in job.same_offsets.items()}
+    live[topic.identity] = [span.stop for span in target.spans.values()]
+    same: dict[str, Sequence[int]] = {topic_id: list(map(min, ends, limits)) for topic_id, ends in live.items()}
+    saved = target.chosen.topic
+    if saved.topic_id:
+        pairs = zip_longest(same.pop(saved.topic_id, ()), (each.end_offset for each in saved.partitions), fillvalue=0)
+        same[saved.topic_id] = [max(pair) for pair in pairs]
+    return dict(list({**same, **target.same_offsets}.items())[-_MOST_EARLIER_TOPICS:])
+
+
+def _live_writers(cluster: Cluster, topics: Sequence[Topic], now_ms: int) -> dict[str, list[str]]:
+    keys = [key for topic in topics for key in topic.topic_partitions]
+    before = read_offsets(cluster, keys, LATEST)
+    if list_offsets(cluster, dict.fromkeys(keys, now_ms - _LATELY_MS)):
+        time.sleep(_QUIET_SECONDS)
+    moved = {key: before[key] for key, end in read_offsets(cluster, keys, LATEST).items() if end > before[key]}
+    writers: dict[str, list[str]] = {}
+    for key, writer in writers_at(cluster, moved).items():
+        writers[key.topic] = sorted({*writers.get(key.topic, ()), writer})
+    return writers

@@ -1,0 +1,104 @@
+"""`erase_keys`."""
+
+from __future__ import annotations
+
+import io
+import os
+
+import pytest
+import zstandard
+
+from tests.support.backups import AtFile, saved_records
+from tests.support.restores import AtBatch
+
+ANN = "customer-ann"
+
+
+def holds_ann(folder):
+    def plain(path):
+        data = path.read_bytes()
+        packed = path.suffix == ".zst"
+        return (
+            zstandard.ZstdDecompressor().stream_reader(io.BytesIO(data), read_across_frames=True).read()
+            if packed
+            else data
+        )
+
+    return any(ANN.encode() in plain(path) for path in folder.rglob("*") if path.is_file())
+
+
+@pytest.fixture
+def scene(client, back_up, run_module, folder):
+    """Ten backups and an undo of a topic whose partitions share files with another topic's."""
+    topic, other = client.create_topic(partitions=9), client.create_topic(partitions=3)
+    for night in range(10):
+        keys = [ANN if number == night else f"customer-{number}" for number in range(18)]
+        client.produce(
+            topic, [{"key": key, "value": os.urandom(20)} for key in keys], codec="none" if night % 2 else "lz4"
+        )
+        client.produce(other, 3)
+        back_up([topic, other])
+    cut = {"topics": topic, "state": "absent", "before_offset": 1, "backup_to": folder}
+    undo = run_module.ok("kafka_records", cut)["undo"]
+    back_up([topic, other])
+    return topic, other, undo, {"storage": folder, "topics": topic, "erase_keys": [ANN], "allow": ["data_loss"]}
+
+
+def snapshot(folder, ids, topic):
+    return {each: saved_records(folder, each, topic) for each in ids}
+
+
+def test_erases_from_every_backup_and_keeps_the_rest_at_its_offsets(
+    client, scene, folder, listed, run_offline, run_module, back_up
+):
+    topic, other, undo, erase = scene
+    ids = listed()
+    routine = [each for each in ids if each != undo["backup_id"]]
+    before, others = snapshot(folder, ids, topic), snapshot(folder, routine, other)
+    refusal = run_offline.fail("kafka_backup", {**erase, "allow": []}, match="[data_loss] 10 records of")
+    result = run_offline.converges("kafka_backup", erase)
+    assert ANN not in str(result) + str(refusal)
+    assert (result["records_erased"], result["rewritten"], listed()) == (10, sorted(ids), ids)
+    assert snapshot(folder, ids, topic) == {each: [r for r in before[each] if r.key != ANN.encode()] for each in ids}
+    assert (snapshot(folder, routine, other), holds_ann(folder)) == (others, False)
+
+    copy = client.name()
+    run_module.ok("kafka_restore", {"undo": undo, "rename": {topic: copy}, "verify": "full"})
+    assert client.read(copy) == saved_records(folder, undo["backup_id"], topic)
+
+    # Kafka still has her old records. A new one is hers to keep.
+    back_up(topic, full=True, compression="zstd")
+    assert not holds_ann(folder)
+    client.produce(topic, [{"key": ANN, "value": "new"}])
+    records = saved_records(folder, back_up(topic)["backup_id"], topic)
+    assert [record.value for record in records if record.key == ANN.encode()] == [b"new"]
+
+
+def test_a_killed_erasure_breaks_no_backup_and_is_finished_by_its_rerun(scene, folder, listed, run_offline):
+    erase, ids = scene[3], listed()
+    for kill in (AtFile("segments", 3), AtFile("backups", 4), AtFile("segments", when="before", methods=("delete",))):
+        assert run_offline("kafka_backup", erase, hook=kill)["killed"]
+        assert (listed(), holds_ann(folder)) == (ids, True)
+    assert run_offline.converges("kafka_backup", erase)["records_erased"] == 0
+    assert (listed(), holds_ann(folder)) == (ids, False)
+
+
+def test_what_stops_an_erasure(client, back_up, run_offline, run_module, folder):
+    topic = client.create_topic()
+    client.produce(topic, [{"key": ANN, "value": "v"}])
+    restore = {"storage": folder, "backup_id": back_up(topic)["backup_id"], "rename": {topic: client.name()}}
+    erase = {"storage": folder, "topics": topic, "erase_keys": ANN, "allow": ["data_loss"]}
+    plan = run_offline.ok("kafka_backup", erase, check=True)["plan"]
+    for args, cause in [
+        ({"erase_keys": None}, "erase_keys is empty"),
+        ({"erase_keys": [7]}, "put it in quotes"),
+        ({"topics": "odrers"}, "No backup in"),
+        ({"topics": None}, "No topic is chosen"),
+        ({"keep_last": 1}, "Leave out keep_last"),
+        ({"protected_topics": topic}, "[protected]"),
+        ({"erase_keys": "customer-bo", "approved_plan": plan}, "made for other keys"),
+    ]:
+        run_offline.fail("kafka_backup", {**erase, **args}, match=cause)
+    assert run_module("kafka_restore", restore, hook=AtBatch(1, "before"))["killed"]
+    run_offline.fail("kafka_backup", erase, match="an unfinished restore needs")
+    assert holds_ann(folder)

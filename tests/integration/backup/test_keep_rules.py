@@ -1,0 +1,103 @@
+"""Keep rules never take the way back, and a nightly job saves what it can."""
+
+from __future__ import annotations
+
+import os
+import subprocess
+
+import pytest
+
+from tests.support.backups import noise
+from tests.support.restores import AtBatch
+
+
+@pytest.fixture
+def truncate(run_module, folder):
+    def run(topic, **args):
+        cut = {"topics": topic, "state": "absent", "all": True, "backup_to": folder, **args}
+        return run_module.ok("kafka_records", cut, env={"FAILSAFE_KAFKA_AWX_JOB_ID": "17"})["undo"]["backup_id"]
+
+    return run
+
+
+def test_an_undo_outlives_keep_last_and_then_stays_as_the_last_copy(client, back_up, truncate, listed):
+    topic = client.create_topic()
+    client.produce(topic, 1000)
+    undo = truncate(topic)
+    assert (back_up(topic, keep_last=1)["removed"], undo in listed()) == ([], True)
+    result = back_up(topic, keep_last=1, keep_undo="1ms")
+    assert (result["removed"], f"backup {undo} is the last copy" in result["warnings"][0]) == ([], True)
+    client.produce(topic, 1)
+    assert undo in back_up(topic, keep_last=1, keep_undo="1ms")["removed"]
+
+
+def test_undos_are_not_counted_as_nights(client, back_up, truncate, listed):
+    topic, ids = client.create_topic(), []
+    for take in [lambda: back_up(topic)["backup_id"]] * 3 + [lambda: truncate(topic)] * 2:
+        client.produce(topic, 5)
+        ids.append(take())
+    client.produce(topic, 5)
+    assert back_up(topic, keep_last=3)["removed"] == ids[:1]
+    assert listed()[:4] == ids[1:]
+
+
+@pytest.mark.parametrize("told_by", ["storage", "journal"])
+def test_an_unfinished_restore_keeps_its_backup(client, back_up, run_module, folder, told_by):
+    topic, copy = client.create_topic(), client.name()
+    client.produce(topic, 100)
+    first = back_up(topic)["backup_id"]
+    restore = {"storage": folder, "backup_id": "latest", "rename": {topic: copy}}
+    assert run_module("kafka_restore", restore, hook=AtBatch(1, "before"))["killed"]
+    for pin in (folder / "restores").iterdir() if told_by == "journal" else ():
+        pin.unlink()
+    client.produce(topic, 1)
+    elsewhere = {"journal_topic": client.name()} if told_by == "storage" else {}
+    assert "an unfinished restore needs" in back_up(topic, keep_last=1, **elsewhere)["warnings"][0]
+    assert run_module.ok("kafka_restore", restore)["records_restored"] == 100
+    assert back_up(topic, keep_last=1)["removed"] == [first]
+
+
+def test_a_missing_topic_fails_the_task_after_the_others_are_saved(client, run_module, folder, listed):
+    topic, gone = client.create_topic(), client.name()
+    client.produce(topic, 5)
+    for check in (True, False):
+        result = run_module.fail("kafka_backup", {"storage": folder, "topics": [gone, topic]}, match=gone, check=check)
+        assert (result["topics"], result["missing_topics"], result["complete"]) == ([topic], [gone], False)
+    assert (result["changed"], listed()) == (True, [result["backup_id"]])
+
+
+def test_a_pattern_names_the_underscore_topics_that_it_passes_over(client, back_up):
+    topic, hidden = client.create_topic(), client.create_topic(f"_{client.name('schemas')}")
+    result = back_up(None, pattern=f"*{client.prefix}*")
+    assert (result["topics"], result["passed_over"], hidden in result["warnings"][0]) == ([topic], [hidden], True)
+    assert back_up(None, pattern=f"*{client.prefix}*", exclude=hidden)["warnings"] == []
+
+
+def test_an_undo_says_who_lost_what_and_why(client, truncate, run_offline, folder):
+    topic = client.create_topic()
+    client.produce(topic, 10, transaction="commit")
+    truncate(topic, reason="INC-42: {{ bad }} data")
+    (undo,) = run_offline.ok("kafka_backup_info", {"storage": folder, "purpose": "undo"})["backups"]
+    assert {key: undo[key] for key in ("principal", "host", "awx_job_id", "reason", "lost")} == {
+        "principal": "User:ANONYMOUS",
+        "host": os.uname().nodename,
+        "awx_job_id": "17",
+        "reason": "INC-42: {{ bad }} data",
+        "lost": [{"topic": topic, "loss": "truncate", "records": 10}],
+    }
+
+
+def test_a_removal_frees_a_full_disk(client, run_module, run_offline, folder):
+    folder.mkdir()
+    if subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1m", "tmpfs", folder], capture_output=True).returncode:
+        pytest.skip("mounting a small disk takes the right to mount")
+    try:
+        topic = client.create_topic()
+        client.produce(topic, noise(300))
+        backup_id = run_module.ok("kafka_backup", {"storage": folder, "topics": topic})["backup_id"]
+        with pytest.raises(OSError, match="No space"):
+            (folder / "other").write_bytes(bytes(1 << 20))
+        removal = {"storage": folder, "state": "absent", "backup_id": backup_id, "allow": ["last_copy"]}
+        assert run_offline.converges("kafka_backup", removal)["bytes_freed"] > 300_000
+    finally:
+        subprocess.run(["umount", folder], check=True)

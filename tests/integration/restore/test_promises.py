@@ -1,0 +1,81 @@
+"""Check mode knows what the real run will meet, and "Done" is true."""
+
+from __future__ import annotations
+
+import signal
+
+import pytest
+
+from tests.support.backups import resume, wait_until_stopped
+from tests.support.restores import AtBatch, days_ago
+from tests.support.waiting import eventually
+
+
+@pytest.mark.parametrize(
+    "later", [{"compression.type": "uncompressed"}, {"max.message.bytes": "100"}, {"min.insync.replicas": "2"}]
+)
+def test_a_topics_own_undo_fits_it(client, run_module, converges, folder, later):
+    topic = client.create_topic()
+    values = ["small"] * 3 + ["x" * 3_000_000] + ["small"] * 3
+    client.produce(topic, values, codec="zstd", config={"message.max.bytes": 10_000_000})
+    client.set_config(topic, later)
+    records = client.read(topic)
+    undo = run_module.ok("kafka_topic", {"name": topic, "state": "absent", "backup_to": folder})["undo"]
+    converges("kafka_restore", {"undo": undo})
+    assert (client.read(topic), client.overrides(topic)) == (records, later)
+
+
+def test_both_runs_count_what_a_group_will_never_read(client, saved, run_module):
+    topic, group = client.create_topic(), client.name("ship")
+    client.produce(topic, 100)
+    client.commit(group, topic, {0: 60})
+    args = {**saved(topic), "on_conflict": "append"}
+    client.delete_topic(topic)
+    client.create_topic(topic)
+    client.produce(topic, 50)
+    dry, real = (run_module.ok("kafka_restore", args, check=check) for check in (True, False))
+    assert dry["warnings"] == real["warnings"]
+    assert f"Group {group} will never read 50 records" in " ".join(dry["warnings"])
+    assert (
+        f"group {group}: reads 40 restored records, from its saved position; will never read 50"
+        in dry["diff"][0]["after"]
+    )
+
+
+@pytest.mark.parametrize("when", ["before", "after"])
+def test_removed_overrides_are_a_failure_with_a_way_out(client, saved, run_module, when):
+    topic, config = client.create_topic(config={"retention.ms": "2592000000"}), {"retention.ms": "2592000000"}
+    client.produce(topic, 100, timestamp=days_ago(10))
+    records, args = client.read(topic), saved(topic)
+    client.delete_topic(topic)
+    task = run_module.start("kafka_restore", args, hook=AtBatch(1, when, signal.SIGSTOP))
+    wait_until_stopped(task)
+    client.set_config(topic, dict.fromkeys(client.overrides(topic)))
+    eventually(lambda: not client.count(topic))
+    assert "something else has changed its retention.ms to 604800000" in resume(task)["msg"]
+    eventually(lambda: not client.count(topic))
+    run_module.ok("kafka_restore", {**args, "on_conflict": "replace"})
+    assert (client.read(topic), client.overrides(topic)) == (records, config)
+
+
+@pytest.mark.exclusive
+def test_what_the_broker_handed_down_is_kept_or_named(kafka, client, saved, run_module):
+    def default_policy(value):
+        edit = ("--add-config", f"log.cleanup.policy={value}") if value else ("--delete-config", "log.cleanup.policy")
+        cluster = ("--bootstrap-server", kafka.bootstrap_servers, "--entity-type", "brokers", "--entity-default")
+        kafka.tool("kafka-configs", *cluster, "--alter", *edit)
+        eventually(lambda: client.configs(topic)["cleanup.policy"] == (value or "delete"))
+
+    topic, kept, overruled = client.create_topic(), client.name(), client.name()
+    client.produce(topic, 5)
+    default_policy("compact")
+    try:
+        args = saved(topic)
+    finally:
+        default_policy(None)
+    assert run_module.ok("kafka_restore", {**args, "rename": {topic: kept}})["warnings"] == []
+    assert client.overrides(kept) == {"cleanup.policy": "compact"}
+    result = run_module.ok("kafka_restore", {**args, "rename": {topic: overruled}, "config": {"cleanup.policy": None}})
+    assert result["warnings"] == [
+        f"{overruled} will have cleanup.policy=delete where it had compact when it was backed up"
+    ]
