@@ -79,6 +79,43 @@ inputs:
       help_text: The text of a Java or librdkafka properties file. The fields above override it
       multiline: true
       secret: true
+    - id: pinned_options
+      label: Pinned options
+      type: string
+      help_text: Safeguards that nothing passed at launch can lift, as YAML. See docs/playbooks/awx.md
+      multiline: true
+    - id: encryption_key
+      label: Encryption key
+      type: string
+      help_text: Encrypts every backup. Keep a copy outside AWX
+      secret: true
+    - id: storage_access_key_id
+      label: S3 access key id
+      type: string
+    - id: storage_secret_access_key
+      label: S3 secret access key
+      type: string
+      secret: true
+    - id: storage_region
+      label: S3 region
+      type: string
+    - id: storage_endpoint
+      label: Storage endpoint
+      type: string
+      help_text: For a store that is not Amazon's or Azure's own
+    - id: storage_account_name
+      label: Azure storage account
+      type: string
+    - id: storage_account_key
+      label: Azure storage key
+      type: string
+      secret: true
+    - id: storage_service_account_key
+      label: Google service account key
+      type: string
+      help_text: JSON text
+      multiline: true
+      secret: true
 injectors:
   file:
     template.kafka_properties: "{{ client_properties }}"
@@ -101,4 +138,13 @@ injectors:
     KAFKA_OAUTH_SCOPE: "{{ oauth_scope }}"
     KAFKA_AWS_REGION: "{{ aws_region }}"
     KAFKA_JOURNAL_TOPIC: "{{ journal_topic }}"
+    KAFKA_PINNED_OPTIONS: "{{ pinned_options }}"
+    KAFKA_ENCRYPTION_KEY: "{{ encryption_key }}"
+    KAFKA_STORAGE_ACCESS_KEY_ID: "{{ storage_access_key_id }}"
+    KAFKA_STORAGE_SECRET_ACCESS_KEY: "{{ storage_secret_access_key }}"
+    KAFKA_STORAGE_REGION: "{{ storage_region }}"
+    KAFKA_STORAGE_ENDPOINT: "{{ storage_endpoint }}"
+    KAFKA_STORAGE_ACCOUNT_NAME: "{{ storage_account_name }}"
+    KAFKA_STORAGE_ACCOUNT_KEY: "{{ storage_account_key }}"
+    KAFKA_STORAGE_SERVICE_ACCOUNT_KEY: "{{ storage_service_account_key }}"
     KAFKA_CLIENT_PROPERTIES: "{% if client_properties %}{{ tower.filename.kafka_properties }}{% endif %}"

@@ -1,7 +1,7 @@
 ---
 # ansible-playbook failsafe.kafka.doctor -e doctor_topic=orders -e doctor_storage=s3://kafka-backups/prod
 - name: Find which jobs work on this Kafka cluster
-  hosts: "{{ doctor_hosts | default('localhost') }}"
+  hosts: "{{ doctor_hosts | default('localhost', true) }}"
   gather_facts: false
   module_defaults:
     group/failsafe.kafka.all: "{{ kafka_connection | default({}) }}"
@@ -11,6 +11,7 @@
         topic: "{{ doctor_topic | default(omit, true) }}"
         storage: "{{ doctor_storage | default(omit, true) }}"
         storage_options: "{{ doctor_storage_options | default(omit, true) }}"
+        encryption_key: "{{ doctor_encryption_key | default(omit) }}"
       register: doctor_result
 
     - name: Show what works

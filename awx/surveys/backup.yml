@@ -13,42 +13,36 @@ spec:
     question_description: One a line, or separated by commas
     type: textarea
     required: false
-    default: ""
     max: 65536
   - variable: backup_pattern
     question_name: Patterns
-    question_description: Shell globs, such as dev.*
+    question_description: Shell globs, such as dev.*. For every topic write **, never a lone *
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: backup_exclude
+  - variable: backup_exclude_answer
     question_name: Exclusions
     question_description: Shell globs of topics to leave out
     type: text
     required: false
-    default: ""
     max: 1024
   - variable: backup_id
     question_name: Backup id
     question_description: Blank makes one from the time
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: backup_keep_last
+  - variable: backup_keep_last_answer
     question_name: Backups to keep
     question_description: Afterwards, remove all but this many of the newest. Blank removes none
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: backup_max_rate
+  - variable: backup_max_rate_answer
     question_name: Most to read each second
     question_description: A size such as 50MB. Blank is no limit
     type: text
     required: false
-    default: ""
     max: 1024
   - variable: backup_verify
     question_name: Verify

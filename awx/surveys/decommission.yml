@@ -28,6 +28,12 @@ spec:
     required: true
     choices: ["false", "true"]
     default: "true"
+  - variable: decommission_reason
+    question_name: Reason
+    question_description: A ticket or a few words, which the undo records
+    type: text
+    required: false
+    max: 1024
   - variable: decommission_execute
     question_name: Execute
     question_description: With false, the job only shows its plan

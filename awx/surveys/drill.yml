@@ -13,35 +13,30 @@ spec:
     question_description: Blank takes each topic's newest backup
     type: text
     required: false
-    default: ""
     max: 1024
   - variable: drill_topics
     question_name: Topics
     question_description: One a line, or separated by commas
     type: textarea
     required: false
-    default: ""
     max: 65536
   - variable: drill_pattern
     question_name: Patterns
-    question_description: Shell globs, such as dev.*
+    question_description: Shell globs, such as dev.*. For every topic write **, never a lone *
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: drill_exclude
+  - variable: drill_exclude_answer
     question_name: Exclusions
     question_description: Shell globs of topics to leave out
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: drill_max_rate
+  - variable: drill_max_rate_answer
     question_name: Most to write each second
     question_description: A size such as 50MB. Blank is no limit
     type: text
     required: false
-    default: ""
     max: 1024
   - variable: drill_execute
     question_name: Execute

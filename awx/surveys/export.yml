@@ -13,21 +13,18 @@ spec:
     question_description: One a line, or separated by commas
     type: textarea
     required: false
-    default: ""
     max: 65536
   - variable: export_pattern
     question_name: Patterns
-    question_description: Shell globs, such as dev.*
+    question_description: Shell globs, such as dev.*. For every topic write **, never a lone *
     type: text
     required: false
-    default: ""
     max: 1024
   - variable: export_exclude
     question_name: Exclusions
     question_description: Shell globs of topics to leave out
     type: text
     required: false
-    default: ""
     max: 1024
   - variable: export_acls
     question_name: ACLs too

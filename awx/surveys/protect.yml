@@ -7,14 +7,12 @@ spec:
     question_description: One a line, or separated by commas
     type: textarea
     required: false
-    default: ""
     max: 65536
   - variable: protect_prefixes
     question_name: Prefixes
     question_description: Starts of names. They cover future topics too
     type: textarea
     required: false
-    default: ""
     max: 65536
   - variable: protect_state
     question_name: State
@@ -36,4 +34,3 @@ spec:
     type: multiselect
     required: false
     choices: [protected, lockout, unverified]
-    default: ""

@@ -13,35 +13,30 @@ spec:
     question_description: One a line, or separated by commas
     type: textarea
     required: false
-    default: ""
     max: 65536
   - variable: truncate_pattern
     question_name: Patterns
-    question_description: Shell globs, such as dev.*
+    question_description: Shell globs, such as dev.*. For every topic write **, never a lone *
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: truncate_exclude
+  - variable: truncate_exclude_answer
     question_name: Exclusions
     question_description: Shell globs of topics to leave out
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: truncate_before_time
+  - variable: truncate_before_time_answer
     question_name: Only before
-    question_description: A time such as 2026-01-31T18:00:00Z, or an age such as 7d. Blank deletes every record
+    question_description: A time such as 2026-01-31T18:00:00Z, or an age such as 7d. Blank sets no bound of its own
     type: text
     required: false
-    default: ""
     max: 1024
-  - variable: truncate_backup_to
+  - variable: truncate_backup_to_answer
     question_name: Back up first to
-    question_description: An s3://, gs:// or az:// URL. Blank leaves no undo
+    question_description: An s3://, gs:// or az:// URL. Without one there is no undo
     type: text
     required: false
-    default: ""
     max: 1024
   - variable: truncate_force
     question_name: Compacted topics too
@@ -50,12 +45,17 @@ spec:
     required: true
     choices: ["false", "true"]
     default: "false"
-  - variable: truncate_max_topics
+  - variable: truncate_max_topics_answer
     question_name: Most topics
     question_description: How many topics the patterns may truncate. Blank is 25
     type: text
     required: false
-    default: ""
+    max: 1024
+  - variable: truncate_reason
+    question_name: Reason
+    question_description: A ticket or a few words, which the undo records
+    type: text
+    required: false
     max: 1024
   - variable: truncate_execute
     question_name: Execute

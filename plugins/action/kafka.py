@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -15,11 +16,36 @@ from typing import IO, Any
 
 from ansible.errors import AnsibleError
 from ansible.plugins.action.normal import ActionModule as NormalAction
+from ansible.utils.unsafe_proxy import wrap_var
 
-from ..module_utils._task.progress_file import PROGRESS_VARIABLE
-from ..plugin_utils._unpacked import KNOWN_CORE, unpacked_module
+from ..module_utils._runtime.variables import (
+    JOB_VARIABLE,
+    OWN_GROUP_VARIABLE,
+    PINNED_VARIABLE,
+    PROGRESS_VARIABLE,
+    ROLE_VARIABLE,
+    USER_VARIABLE,
+)
+from ..plugin_utils._roles import own_role, with_role_variables
+from ..plugin_utils._unpacked import can_run_in_place, unpacked_module
+from ..plugin_utils._versions import CORE, require_core, why_python_is_too_old
 
 _SECONDS_BETWEEN_LOOKS = 0.2
+_DISCOVERED = "discovered_interpreter_python"
+
+
+def _surroundings(task_vars: dict[str, Any], role: str | None) -> dict[str, str]:
+    values = {
+        ROLE_VARIABLE: role,
+        JOB_VARIABLE: task_vars.get("awx_job_id"),
+        USER_VARIABLE: task_vars.get("awx_user_name"),
+        PINNED_VARIABLE: os.environ.get(PINNED_VARIABLE),
+    }
+    return {name: str(value) for name, value in values.items() if value}
+
+
+def _progress_file() -> IO[str]:
+    return tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="failsafe-kafka-")
 
 
 class ActionModule(NormalAction):
@@ -27,22 +53,46 @@ class ActionModule(NormalAction):
     """The interpreter, if the module is to run from where it is installed."""
 
     def run(self, tmp: str | None = None, task_vars: dict[str, Any] | None = None) -> Any:
+        require_core()
         task_vars = task_vars or {}
-        local = self._connection.transport == "local"
-        interpreter = self._prefer_our_own_python(task_vars) if local else None
-        if self._task.async_val:
-            return self._run_module(tmp, task_vars)
+        local, waits = self._connection.transport == "local", not self._task.async_val
+        interpreter = self._named_python(self._python_setting(task_vars, local=local))
         # Another user may not be able to read the collection.
-        if local and KNOWN_CORE and not self._connection.become:
-            self._in_place_with = self._named_python(interpreter)
+        if local and waits and not self._connection.become and can_run_in_place():
+            self._in_place_with = interpreter
+        role = own_role(task_vars)
         with ExitStack() as stack:
-            progress = stack.enter_context(self._progress_file()) if local else None
-            stack.enter_context(self._watching(progress, task_vars.get("inventory_hostname", "")))
-            return self._run_module(tmp, task_vars)
+            variables = _surroundings(task_vars, role)
+            if waits:
+                progress = stack.enter_context(_progress_file()) if local else None
+                variables |= {PROGRESS_VARIABLE: progress.name} if progress else {}
+                variables |= {OWN_GROUP_VARIABLE: "1"} if local and CORE < (2, 19) else {}
+                stack.enter_context(self._watching(progress, task_vars.get("inventory_hostname", "")))
+            stack.enter_context(self._environment(variables))
+            run: Callable[..., Any] = super().run
+            result = run(tmp, task_vars)
+        if result.get("failed") and "msg" in result:
+            # Every result of ours has `writes`, so without it the module did not get as far as running.
+            too_old = (
+                None
+                if "writes" in result
+                else self._why_too_old(interpreter or result.get("ansible_facts", {}).get(_DISCOVERED))
+            )
+            if too_old:
+                return {"failed": True, "msg": too_old}
+            if role and (advice := with_role_variables(role, result["msg"])) != result["msg"]:
+                # Newer cores show this too, and make it anew from the message.
+                result.pop("exception", None)
+                result["msg"] = advice
+        return result
 
-    def _run_module(self, tmp: str | None, task_vars: dict[str, Any]) -> Any:
-        run: Callable[..., Any] = super().run
-        return run(tmp, task_vars)
+    def _why_too_old(self, interpreter: str | None) -> str | None:
+        if not interpreter:
+            return None
+        execute: Callable[..., Any] = self._low_level_execute_command
+        shown = execute(f"{interpreter} -c 'import sys; print(sys.version)'", sudoable=False)
+        version = re.match(r"(\d+)\.(\d+)", shown["stdout"])
+        return why_python_is_too_old((int(version[1]), int(version[2])), interpreter) if version else None
 
     def _configure_module(self, module_name: str, module_args: Any, task_vars: Any) -> Any:
         if not self._in_place_with:
@@ -54,10 +104,13 @@ class ActionModule(NormalAction):
     def _is_pipelining_enabled(self, module_style: str, wrap_async: bool = False) -> bool:
         return bool(self._in_place_with) or super()._is_pipelining_enabled(module_style, wrap_async)
 
-    def _prefer_our_own_python(self, task_vars: dict[str, Any]) -> object:
+    def _python_setting(self, task_vars: dict[str, Any], *, local: bool) -> object:
         """Discovery would take the newest Python on PATH, not the one beside Ansible that has our libraries."""
         delegated = task_vars.get("ansible_delegated_vars", {}).get(self._task.delegate_to)
-        return (task_vars if delegated is None else delegated).setdefault("ansible_python_interpreter", sys.executable)
+        variables = task_vars if delegated is None else delegated
+        if local:
+            variables.setdefault("ansible_python_interpreter", sys.executable)
+        return variables.get("ansible_python_interpreter") or variables.get("ansible_facts", {}).get(_DISCOVERED)
 
     def _named_python(self, setting: object) -> str | None:
         """None if the setting leaves the choice to Ansible's discovery."""
@@ -68,15 +121,15 @@ class ActionModule(NormalAction):
         return named.strip() if isinstance(named, str) and not named.strip().startswith("auto") else None
 
     @contextmanager
-    def _progress_file(self) -> Iterator[IO[str]]:
+    def _environment(self, variables: dict[str, str]) -> Iterator[None]:
+        """Last, so that they win over the task's own."""
         environment = self._task.environment
-        with tempfile.NamedTemporaryFile("r", encoding="utf-8", prefix="failsafe-kafka-") as progress:
-            given = environment if isinstance(environment, list) else [environment]
-            self._task.environment = [*given, {PROGRESS_VARIABLE: progress.name}]
-            try:
-                yield progress
-            finally:
-                self._task.environment = environment
+        given = environment if isinstance(environment, list) else [environment]
+        self._task.environment = [*given, wrap_var(variables)]
+        try:
+            yield
+        finally:
+            self._task.environment = environment
 
     @contextmanager
     def _watching(self, progress: IO[str] | None, host: str) -> Iterator[None]:
@@ -85,9 +138,9 @@ class ActionModule(NormalAction):
 
         def watch() -> None:
             while not ended.wait(_SECONDS_BETWEEN_LOOKS):
-                # An ansible-runner cancel kills the playbook but not this worker, whose group holds the module.
+                # An ansible-runner cancel kills the playbook but not this worker. Its end closes the module's output.
                 if os.getppid() != playbook:
-                    os.killpg(os.getpid(), signal.SIGTERM)
+                    (os.killpg if os.getpgrp() == os.getpid() else os.kill)(os.getpid(), signal.SIGTERM)
                     return
                 for line in progress.readlines() if progress else ():
                     self._display.display(f"[{host}] {line.rstrip()}")

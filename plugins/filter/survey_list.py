@@ -32,18 +32,11 @@ _value:
   elements: raw
 """
 
-import re
 from collections.abc import Callable
 
-
-def survey_list(value: object) -> list[object]:
-    if isinstance(value, str):
-        return [item.strip() for item in re.split(r"[,\r\n]", value.removeprefix("\ufeff")) if item.strip()]
-    if isinstance(value, (list, tuple)):
-        return list(value)
-    return [] if value is None else [value]
+from ..module_utils._options.values import split_list
 
 
 class FilterModule:
     def filters(self) -> dict[str, Callable[[object], list[object]]]:
-        return {"survey_list": survey_list}
+        return {"survey_list": split_list}

@@ -144,6 +144,7 @@ OPTIONS: Spec = {
     "acls": {"type": "raw"},
     "state": {"type": "str", "choices": ["present", "absent"], "default": "present"},
     "exclusive": {"type": "str", "choices": ["none", "resource", "principal"], "default": "none"},
+    "prune": {"type": "raw"},
     "open_cluster": {"type": "bool"},
     "mark_others_as_absent": {"type": "bool"},
 }

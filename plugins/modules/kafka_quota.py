@@ -118,6 +118,7 @@ OPTIONS: Spec = {
     **ENTRY,
     "purge_quotas": {"type": "bool", "default": False},
     "state": {**ENTRY["state"], "default": "present"},
+    "prune": {"type": "raw"},
     "entries": {"type": "list", "elements": "dict", "options": {**ENTRY, "entity": {"type": "dict"}}},
 }
 

@@ -5,19 +5,21 @@
 from __future__ import annotations
 
 import importlib
+import inspect
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from ansible import release
-from ansible.module_utils.common.json import Direction, get_module_encoder
 
 from ..module_utils._task import in_place
+from ._versions import CORE
 
-_CORE = tuple(int(number) for number in release.__version__.split(".")[:2])
-# This leans on private parts of ansible-core, so a later one packs the module as usual.
-KNOWN_CORE = _CORE <= (2, 22)
+SWITCH = "FAILSAFE_KAFKA_PACK_MODULES"
+_LOADER = "ansible.module_utils._internal._ansiballz._loader"
+_LOADER_PARAMETERS = {"json_params", "profile", "extensions", "module_fqn", "modlib_path"}
 _PROFILE = "legacy"
 # Python puts the working directory first on its path, where a playbook's files could pass for libraries.
 _SCRIPT = """\
@@ -28,12 +30,26 @@ runpy.run_path({launcher!a})["launch"]({ansible_folder!a}, {module_file!a}, {opt
 """
 
 
+def can_run_in_place() -> bool:
+    """It leans on private parts of ansible-core, so anything unexpected there has the module packed as usual."""
+    if os.environ.get(SWITCH) or not (2, 19) <= CORE <= (2, 22):
+        return False
+    try:
+        parameters = inspect.signature(importlib.import_module(_LOADER).run_module).parameters
+        unpacked_module("", {}, "")
+    except (ImportError, AttributeError, TypeError):
+        return False
+    required = {name for name, each in parameters.items() if each.default is each.empty}
+    return required - {"secrets"} <= _LOADER_PARAMETERS <= parameters.keys()
+
+
 def unpacked_module(module_file: str, arguments: Mapping[str, Any], interpreter: str) -> Any:
     """In the form that an action plugin's `_configure_module` returns."""
-    encoder = get_module_encoder(_PROFILE, Direction.CONTROLLER_TO_MODULE)
+    encoding = importlib.import_module("ansible.module_utils.common.json")
+    encoder = encoding.get_module_encoder(_PROFILE, encoding.Direction.CONTROLLER_TO_MODULE)
     encoded = json.dumps({"ANSIBLE_MODULE_ARGS": arguments}, cls=encoder)
     options: dict[str, object] = {"json_params": encoded.encode(), "profile": _PROFILE, "extensions": {}}
-    if _CORE >= (2, 22):
+    if CORE >= (2, 22):
         masker = importlib.import_module("ansible.module_utils.secrets")._secret_masker
         options["secrets"] = frozenset(masker.secrets_in_json(encoded))
     script = _SCRIPT.format(

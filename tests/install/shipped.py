@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import re
+
 import yaml
 
 from tests.support.environment import ROOT
 
-PLAYBOOKS = sorted(path.stem for path in (ROOT / "playbooks").glob("*.yml"))
+PLAYBOOKS = sorted(path.stem for path in (ROOT / "playbooks").glob("*.yml") if path.stem != "awx_setup")
 
 
 def survey(playbook):
@@ -14,10 +16,10 @@ def survey(playbook):
 
 
 def survey_answers(playbook, answers):
-    """What AWX passes to the job: the answers, and for every other question its default, even a blank one."""
-    questions = {question["variable"]: question for question in survey(playbook)["spec"]}
+    """What AWX's form passes to the job: the answers, and for every other question its default or a blank."""
+    questions = {question["variable"].removesuffix("_answer"): question for question in survey(playbook)["spec"]}
     assert answers.keys() <= questions.keys()
-    return {name: answers[name] if name in answers else question["default"] for name, question in questions.items()}
+    return {each["variable"]: answers.get(name, each.get("default", "")) for name, each in questions.items()}
 
 
 def use_every_playbook(play, client, folder):
@@ -26,6 +28,8 @@ def use_every_playbook(play, client, folder):
     for topic in (kept, first, second):
         client.produce(topic, 3)
     records, storage, both = client.read(first), str(folder / "backups"), f"{first}\r\n{second}\r\n"
+
+    assert "truncate" in play("doctor", doctor_topic=first)
 
     play("protect", protect_topics=kept)
     assert ("User:*", "delete", "deny") in {(acl.principal, acl.operation, acl.permission) for acl in client.acls(kept)}
@@ -37,13 +41,20 @@ def use_every_playbook(play, client, folder):
     assert [topic["name"] for topic in exported["kafka_topics"]] == [first, second]
 
     play("backup", backup_storage=storage, backup_topics=f"{first}, {second}", backup_keep_last="2")
-    play("truncate", truncate_cluster_id=client.cluster.cluster_id, truncate_topics=both, truncate_execute="true")
+    assert "records: 3" in play("drill", drill_storage=storage, drill_pattern="**", drill_execute="true")
+
+    truncate = {"truncate_cluster_id": client.cluster.cluster_id, "truncate_execute": "true"}
+    play("truncate", **truncate, truncate_topics=second)
+    summary = play("truncate", **truncate, truncate_topics=first, truncate_backup_to=storage)
     assert [client.count(topic) for topic in (kept, first, second)] == [3, 0, 0]
 
-    play("restore", restore_storage=storage, restore_backup_id="latest", restore_topics=both, restore_execute="true")
-    assert [record.content for record in client.read(first)] == [record.content for record in records]
+    undo_id = re.search(r"undo_id=([\w-]+)", summary)[1]
+    assert undo_id in play("undo", undo_storage=storage)
+    play("undo", undo_storage=storage, undo_id=undo_id, undo_execute="true")
+    assert client.read(first) == records
 
-    assert "records: 3" in play("drill", drill_storage=storage, drill_topics=first, drill_execute="true")
+    play("restore", restore_storage=storage, restore_backup_id="latest", restore_topics=second, restore_execute="true")
+    assert client.count(second) == 3
 
     plan = play("decommission", decommission_topics=second, decommission_backup_to=storage, decommission_idle="off")
     assert f"delete topic {second}" in plan

@@ -17,6 +17,7 @@ from tests.localkafka.ports import free_port
 from tests.localkafka.processes import Server
 from tests.support.checkout import command, copy_project, virtualenv
 from tests.support.environment import ROOT, as_variables
+from tests.support.playbooks import as_awx_writes
 from tests.support.waiting import eventually
 
 ANSIBLE = f"ansible-core=={version('ansible-core')}"
@@ -90,8 +91,9 @@ def test_the_shipped_playbooks_run_by_their_full_names(request, source, through_
 
     def play(name, **answers):
         played.add(name)
-        extra_vars = json.dumps(survey_answers(name, answers) if through_survey else answers)
-        words = (f"failsafe.kafka.{name}", "-e", extra_vars)
+        given = as_awx_writes(survey_answers(name, answers)) if through_survey else json.dumps(answers)
+        (tmp_path / "vars.yml").write_text(given)
+        words = (f"failsafe.kafka.{name}", "-e", f"@{tmp_path / 'vars.yml'}")
         return installed.run("ansible-playbook", *words, env=as_variables(kafka.connection))
 
     use_every_playbook(play, client, tmp_path)

@@ -14,7 +14,7 @@ CONNECTION = "ansible_collections.failsafe.kafka.plugins.module_utils._client.co
 
 @dataclass(frozen=True)
 class SignalAtWrite:
-    """Signal the module just before or after its nth writing request (from 1), or its nth request to `api`."""
+    """Signal the module just before or after its nth writing request (from 1), or its nth real request to `api`."""
 
     nth: int
     when: str = "before"
@@ -28,7 +28,8 @@ class SignalAtWrite:
         original, counter = connection.call, itertools.count(1)
 
         def call(instance, api, *args, **kwargs):
-            counts = api.name == self.api if self.api else api.writes
+            validates = bool(args) and args[0].get("validate_only")
+            counts = api.name == self.api and not validates if self.api else api.writes
             chosen = counts and next(counter) == self.nth
             if chosen and self.when == "before":
                 os.kill(os.getpid(), self.number)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import re
 import subprocess
 import tempfile
 import textwrap
@@ -76,7 +77,7 @@ class PlaybookRunner:
         connection = cluster.connection if cluster else {}
         folder = Path(tempfile.mkdtemp(prefix="playbook-", dir=self._folder))
         target, connected = _write(source, connection, folder)
-        (folder / "vars.json").write_text(json.dumps(extra_vars or {}, default=os.fspath))
+        (folder / "vars.yml").write_text(as_awx_writes(extra_vars or {}))
         environment = {
             "ANSIBLE_CONFIG": ROOT / "ansible.cfg",
             "ANSIBLE_CALLBACK_PLUGINS": Path(__file__).parent / "callbacks",
@@ -88,7 +89,7 @@ class PlaybookRunner:
         flags = [*(["--check"] if check else []), *(["--diff"] if diff else []), *map(str, args)]
         with (folder / "output").open("w") as output:
             process = subprocess.Popen(
-                ["ansible-playbook", str(target), "-e", f"@{folder / 'vars.json'}", *flags],
+                [ansible_playbook(), str(target), "-e", f"@{folder / 'vars.yml'}", *flags],
                 cwd=ROOT,
                 env=clean_environment(environment),
                 stdin=subprocess.DEVNULL,
@@ -119,6 +120,16 @@ class PlaybookRunner:
             process.wait()
 
 
+def ansible_playbook():
+    """FAILSAFE_ANSIBLE_BIN names the folder of another ansible-core's programs."""
+    return str(Path(os.environ.get("FAILSAFE_ANSIBLE_BIN", ""), "ansible-playbook"))
+
+
+def core_version():
+    shown = subprocess.run([ansible_playbook(), "--version"], capture_output=True, text=True, stdin=subprocess.DEVNULL)
+    return tuple(map(int, re.search(r"core (\d+)\.(\d+)", shown.stdout).groups()))
+
+
 def _write(source, connection, folder):
     """What to hand to ansible-playbook, and whether it has the connection in its `module_defaults`."""
     if isinstance(source, Path) or (isinstance(source, str) and "\n" not in source):
@@ -136,6 +147,19 @@ def _write(source, connection, folder):
     }
     (folder / "play.yml").write_text(_as_yaml([play]))
     return folder / "play.yml", True
+
+
+class _AwxDumper(yaml.SafeDumper):
+    def represent_str(self, data):
+        return self.represent_scalar("!unsafe", data, style="'")
+
+
+_AwxDumper.add_representer(str, _AwxDumper.represent_str)
+
+
+def as_awx_writes(variables):
+    """Every text of a launch variable or an artifact is marked !unsafe, keys too. Newer cores then type it again."""
+    return yaml.dump(json.loads(json.dumps(variables, default=os.fspath)), Dumper=_AwxDumper)
 
 
 def _as_yaml(data):

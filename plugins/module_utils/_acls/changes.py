@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._api.acls import confirm_acls, create_acls, delete_acls, read_cluster_rights
+from .._api.acls import CREATE_ACLS, DELETE_ACLS, confirm_acls, create_acls, delete_acls, read_cluster_rights
 from .._engine.session import Session
 from .._errors import ClusterError
 from .._model.acls import ANYONE, Acl
@@ -73,6 +73,7 @@ def acl_changes(added: Iterable[Acl], removed: Iterable[Acl]) -> list[AclChange]
 
 def validate_acls(session: Session, plan: Plan) -> None:
     """ACL requests have no validate_only, and need one right."""
+    session.cluster.require(*(api for api, kind in ((CREATE_ACLS, AddAcl), (DELETE_ACLS, RemoveAcl)) if plan.of(kind)))
     rights = read_cluster_rights(session.cluster) if plan.of(AclChange) else None
     if rights is not None and "alter" not in rights:
         raise ClusterError(f"Cannot change ACLs: {_NO_ALTER}")

@@ -60,3 +60,12 @@ def _in_pattern(pattern: Pattern) -> Iterator[str]:
         )
     elif pattern.resource_type == "topic" and name.strip(".") not in ("", WILDCARD) and topic_name_problems([name], ""):
         yield f"resource_name: {name[:260]!r} can match no topic. Give several names as a YAML list"
+
+
+def doubts_about(principal: str) -> Iterator[str]:
+    """Such a name is legal, and some authorizers read patterns, so this is no error."""
+    name = principal.partition(":")[2]
+    if re.search(r"[,;\s]\s*(User|Group):", name):
+        yield f"The principal {principal} is taken as one name, which matches nobody. Give several as a YAML list"
+    elif "*" in name and name != WILDCARD:
+        yield f"The principal {principal} is taken as a plain name, which matches nobody: ACLs know no globs"

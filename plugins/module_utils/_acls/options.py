@@ -10,6 +10,7 @@ from .._errors import InputError, listed, raise_all
 from .._model.acls import CLUSTER_NAME, Acl
 from .._model.authorizer import Pattern
 from .._options.names import text, texts
+from .._options.selection import matching_glob
 from .entries import ALIASES, word, words
 
 _KEYS = (*ALIASES, "state")
@@ -23,9 +24,13 @@ class AclOptions(NamedTuple):
     exclusive: str
     principals: set[str]
     patterns: set[Pattern]
+    prune: tuple[str, ...] = ()
+    """Globs of the principals that have no bindings but those listed."""
 
     def claims(self, acl: Acl) -> bool:
-        """Whether `exclusive` makes this task the only source of such a binding."""
+        """Whether `exclusive` or `prune` makes this task the only source of such a binding."""
+        if matching_glob(acl.principal, self.prune):
+            return True
         if self.exclusive == "principal":
             return acl.principal in self.principals
         return self.exclusive == "resource" and Pattern.of(acl) in self.patterns
@@ -33,13 +38,13 @@ class AclOptions(NamedTuple):
 
 def parse_wanted(params: Mapping[str, Any]) -> AclOptions:
     if params["mark_others_as_absent"]:
-        raise InputError("mark_others_as_absent has no bounds. Use exclusive: resource or exclusive: principal")
+        raise InputError("mark_others_as_absent has no bounds. Use prune, with globs such as User:svc-* for its scope")
     if params["exclusive"] != "none" and params["state"] == "absent":
         raise InputError("exclusive declares the ACLs that stay, so it does not go with state: absent")
     entries = params["acls"]
     if entries is not None and not isinstance(entries, list):
         raise InputError("acls must be a list of mappings")
-    wanted = AclOptions(set(), set(), params["exclusive"], set(), set())
+    wanted = AclOptions(set(), set(), params["exclusive"], set(), set(), _prune(params))
     defaults = {key: params[key] for key in _KEYS}
     problems = []
     for number, entry in enumerate([{}] if entries is None else entries, 1):
@@ -47,9 +52,20 @@ def parse_wanted(params: Mapping[str, Any]) -> AclOptions:
             _add_entry(wanted, defaults | _fields(entry))
         except InputError as error:
             problems.append(str(error) if entries is None else f"acls, entry {number}: {error}")
+    if wanted.prune and not wanted.present and not problems:
+        problems.append("prune with no ACL listed would remove all that it matches. Use state: absent for that")
     problems += [f'"{acl}" is both present and absent. Keep one' for acl in sorted(wanted.present & wanted.absent)]
     raise_all(problems)
     return wanted
+
+
+def _prune(params: Mapping[str, Any]) -> tuple[str, ...]:
+    globs = texts(params.get("prune"), "prune")
+    if untyped := [glob for glob in globs if ":" not in glob and not glob.startswith(("*", "?"))]:
+        raise InputError(
+            f"prune: {untyped[0]!r} can match no principal. Write it with its type, like User:{untyped[0]}"
+        )
+    return globs
 
 
 def _fields(entry: object) -> dict[str, object]:
@@ -78,7 +94,8 @@ def _add_entry(wanted: AclOptions, fields: Mapping[str, Any]) -> None:
         "resource_name": names or (stripping and wanted.exclusive == "principal"),
     }
     if missing := [key for key, value in given.items() if not value]:
-        raise InputError(f'Give {" and ".join(missing)}. What is empty or left out never means "all"')
+        every = ". To remove whatever is there, pass the acls that kafka_acl_info finds" * (state == "absent")
+        raise InputError(f'Give {" and ".join(missing)}. What is empty or left out never means "all"{every}')
     if len(wanted.present) + len(wanted.absent) + len(names) * len(principals) * len(operations) > _MOST_BINDINGS:
         raise InputError(f"one task takes at most {_MOST_BINDINGS:,} bindings. Use prefixes, or several tasks")
     patterns = [Pattern(resource_type, name, pattern_type) for name in names]

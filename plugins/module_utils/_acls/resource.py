@@ -17,7 +17,7 @@ from .._plan.saved_plan import ApprovedPlan
 from .access import CallerAccess
 from .changes import AclChange, RemoveAcl, acl_changes, apply_acls, confirm_acl_changes, report_acls, validate_acls
 from .lockout import guard_lockout
-from .mistakes import mistakes_in
+from .mistakes import doubts_about, mistakes_in
 from .options import AclOptions, parse_wanted
 from .protection import protecting
 from .read_access import parse_open_cluster, read_access
@@ -42,7 +42,8 @@ def plan_acls(wanted: AclOptions, state: AclState, approved: ApprovedPlan | None
         else change
         for change in differences(wanted, state.acls)
     ]
-    return Plan(guarded(changes, state, approved))
+    principals = sorted({acl.principal for acl in wanted.present})
+    return Plan(guarded(changes, state, approved), [doubt for each in principals for doubt in doubts_about(each)])
 
 
 def guarded(changes: Sequence[AclChange], state: AclState, approved: ApprovedPlan | None) -> list[AclChange]:

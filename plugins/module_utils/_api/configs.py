@@ -133,7 +133,8 @@ def alter_configs(
 
 
 def refused_edits(
-    cluster: Cluster, edits: Mapping[str, Edits], refusals: Collection[int] = codes.REFUSED_CONFIG
+    cluster: Cluster,
+    edits: Mapping[str, Edits],
 ) -> dict[str, dict[str, str]]:
     """By topic, the keys that the cluster's rules do not let us set so, each with the reason. Writes nothing.
 
@@ -143,12 +144,12 @@ def refused_edits(
         reason = f"the cluster does not offer {ALTER_CONFIGS.name}"
         return {name: dict.fromkeys(edits[name], reason) for name in edits if edits[name]}
     outcomes = alter_configs(cluster, edits, validate_only=True)
-    doubtful = [name for name, outcome in outcomes.items() if outcome.code in refusals]
+    doubtful = [name for name, outcome in outcomes.items() if outcome.code in codes.REFUSED_CONFIG]
     refused: dict[str, dict[str, str]] = {}
     for key in dict.fromkeys(key for name in doubtful for key in edits[name]):
         alone = {name: {key: edits[name][key]} for name in doubtful if key in edits[name]}
         for name, outcome in alter_configs(cluster, alone, validate_only=True).items():
-            if outcome.code in refusals:
+            if outcome.code in codes.REFUSED_CONFIG:
                 refused.setdefault(name, {})[key] = outcome.explanation
     # Where each key passes alone, it is their combination that is refused.
     return {name: refused.get(name) or dict.fromkeys(edits[name], outcomes[name].explanation) for name in doubtful}

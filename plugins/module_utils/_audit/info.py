@@ -22,6 +22,7 @@ from .._options.names import texts
 from .._options.params import Params
 from .._options.selection import EVERY_TOPIC, Selection
 from .._plan.config_classes import POLICY, SIZE, TIME
+from .._protection.binding import KAFKAS_OWN_AUTHORIZERS, PASSED_BY_IAM
 from .._protocol import codes
 from .._restore.jobs import ABANDONED, FINISHED
 from .._units import parse_duration, show_time
@@ -30,7 +31,6 @@ from .exposure import Exposure, Route
 from .prometheus import prometheus_text
 
 _AUTHORIZER, _DELETION, _AUTO_CREATION = "authorizer.class.name", "delete.topic.enable", "auto.create.topics.enable"
-_KAFKAS_OWN_AUTHORIZERS = (".StandardAuthorizer", ".AclAuthorizer")
 
 Described = dict[str, Any]
 
@@ -92,9 +92,10 @@ def _read_cluster(session: Session, declared_open: bool | None, unknown: list[st
     values = {key: entry.value for key, entry in settings.items() if entry.value}
     if authorizer:
         unknown.append("Super users pass every ACL, and Kafka does not tell who they are")
+    unknown += [PASSED_BY_IAM] * session.settings.logs_in_with_iam
     if is_open is None:
         unknown.append(f"The cluster is taken to be open. {WHY_OPENNESS_IS_UNKNOWN}")
-    if _AUTHORIZER in values and not values[_AUTHORIZER].endswith(_KAFKAS_OWN_AUTHORIZERS):
+    if _AUTHORIZER in values and not values[_AUTHORIZER].endswith(KAFKAS_OWN_AUTHORIZERS):
         unknown.append(f"The authorizer {values[_AUTHORIZER]} may grant more than the ACLs show")
     if hidden := [key for key in (_DELETION, _AUTO_CREATION) if key not in values]:
         unknown.append(f"The brokers do not show {listed(hidden)}. That takes describe_configs on the cluster")

@@ -17,13 +17,15 @@ from .._archive.native import NativeArchive
 from .._archive.pins import pinned
 from .._archive.removal import find_litter, sweep
 from .._client.settings import resolve_protected_topics
+from .._engine.pinned import Pinned
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._engine.storage import parse_storage
 from .._errors import InputError, StorageError, listed
 from .._options.params import Params
 from .._options.record_data import record_keys
-from .._options.selection import Selection, matching_glob
+from .._options.selection import Selection
+from .._plan.guards import refusals_by_name
 from .._plan.plan import Change, Drift, Plan, Refusal
 from .._runtime.backoff import Backoff
 from .._units import counted
@@ -90,6 +92,7 @@ class EraseResource(Resource[EraseState]):
         self._keys = record_keys(params["erase_keys"], "erase_keys", params["key_format"])
         self._selection = Selection.from_params(params)
         self._protected = resolve_protected_topics(session.connection_params, session.environ)
+        self._pinned = Pinned.parse(session.environ).untouchable
         self._storage = parse_storage(params, session.environ)
         self._archive = NativeArchive(self._storage.open())
 
@@ -133,8 +136,7 @@ class EraseResource(Resource[EraseState]):
                 )
                 for backup_id in state.being_restored.intersection(backup_ids)
             ]
-            if pattern := matching_glob(name, self._protected):
-                refused.append(Refusal("protected", name, f"{name} matches {pattern} in protected_topics"))
+            refused += refusals_by_name(name, self._protected, self._pinned)
             if records or state.found.files or name not in state.listed_already:
                 changes.append(Erase(name, self._keys, records, backup_ids, refused))
         return Plan(changes)

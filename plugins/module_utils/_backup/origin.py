@@ -6,8 +6,8 @@ import socket
 
 from .._acls.caller import caller_principal
 from .._archive.manifest import Origin
-from .._engine.awx import JOB_VARIABLE, USER_VARIABLE
 from .._engine.session import Session
+from .._runtime.variables import JOB_VARIABLE, USER_VARIABLE
 
 
 def origin_of(session: Session, reason: str | None) -> Origin:

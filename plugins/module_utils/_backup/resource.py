@@ -160,6 +160,7 @@ class BackupResource(Resource[BackupState]):
         return {
             "storage": state.location,
             "backup_id": state.backup_id,
+            "age_seconds": max(self.session.now_ms - state.finished.created_at, 0) // 1000 if state.finished else 0,
             "topics": [topic.name for topic in topics],
             "records": sum(topic.records for topic in topics) + unread,
             "bytes_written": self._bytes_written,

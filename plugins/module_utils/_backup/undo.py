@@ -62,6 +62,10 @@ class TaskUndo:
         warn_unless_restorable(self._session, plan.losses)
         return None if backup_id is None else self._pointer(backup_id)
 
+    @property
+    def taken_at(self) -> int:
+        return self._backup.taken_at
+
     def secure(self, fence: ExitStack) -> dict[str, Any]:
         return self._pointer(self._backup.secure(fence))
 

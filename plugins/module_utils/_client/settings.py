@@ -68,6 +68,10 @@ class Settings(NamedTuple):
     def security_protocol(self) -> str:
         return ("SASL_" if self.login else "") + ("SSL" if self.tls else "PLAINTEXT")
 
+    @property
+    def logs_in_with_iam(self) -> bool:
+        return bool(self.login and self.login.is_iam)
+
     def __repr__(self) -> str:
         return f"Settings({self.security_protocol} to {','.join(map(str, self.bootstrap_servers))})"
 

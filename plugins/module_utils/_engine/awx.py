@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-# The action plugin sets these from the job's variables.
-JOB_VARIABLE, USER_VARIABLE = "FAILSAFE_KAFKA_AWX_JOB_ID", "FAILSAFE_KAFKA_AWX_USER"
 _IN_A_JOB = ("AWX_PRIVATE_DATA_DIR", "AWX_HOST")
 
 

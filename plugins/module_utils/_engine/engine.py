@@ -55,6 +55,7 @@ class Engine:
                 resource.check(plan)
         if undo and (pointer := undo.check(plan)):
             self.result["undo"] = pointer
+            self.result["undo_age_seconds"] = max(session.now_ms - undo.taken_at, 0) // 1000
         if not check_mode:
             self._apply(resource, plan, reverts, undo if plan.losses else None)
             made = len(session.made)

@@ -10,6 +10,7 @@ from .._options.params import Params
 from .._plan.guards import DEFAULT_MAX_TOPICS, Policy
 from .._units import parse_count, parse_duration
 from .awx import vanishes_with_job
+from .pinned import Pinned
 
 
 def parse_policy(params: Params, environ: Mapping[str, str]) -> Policy:
@@ -23,6 +24,7 @@ def parse_policy(params: Params, environ: Mapping[str, str]) -> Policy:
         max_topics=DEFAULT_MAX_TOPICS if max_topics is None else parse_count(max_topics, "max_topics"),
         require_consumed=bool(params.get("require_consumed")),
         require_idle_ms=None if idle is None else parse_duration(idle, "require_idle"),
+        pinned_topics=Pinned.parse(environ).untouchable,
         backed_up=storage is not None,
         ephemeral_storage=storage
         if storage is not None and vanishes_with_job(text(storage, "backup_to"), environ)

@@ -12,6 +12,10 @@ from .._plan.plan import Plan
 class Undo(Protocol):
     location: str
 
+    @property
+    def taken_at(self) -> int:
+        """Of the backup that `check` has named."""
+
     def check(self, plan: Plan) -> dict[str, Any] | None:
         """Writes nothing. Returns the task's `undo` result, if there is or was something to lose."""
 

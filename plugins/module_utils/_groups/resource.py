@@ -6,9 +6,17 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from .._api.groups.listing import read_group_rights
-from .._api.groups.offsets import ALTER_SHARE_OFFSETS
+from .._api.groups.offsets import ALTER_SHARE_OFFSETS, OFFSET_COMMIT
 from .._api.groups.readers import commit_offsets, group_cause
-from .._api.groups.removal import delete_groups, delete_positions, delete_share_positions, remove_members
+from .._api.groups.removal import (
+    DELETE_GROUPS,
+    LEAVE_GROUP,
+    OFFSET_DELETE,
+    delete_groups,
+    delete_positions,
+    delete_share_positions,
+    remove_members,
+)
 from .._api.offsets import list_offsets, read_ranges
 from .._api.topics import read_topics, select_topics
 from .._engine.resource import Resource
@@ -36,6 +44,8 @@ from .offsets_file import Rows
 from .options import read_wanted
 from .plan import GroupState, Offsets, plan_groups, reach_of
 from .select import positions_of, with_members
+
+_APIS = {MoveGroup: OFFSET_COMMIT, DeleteGroup: DELETE_GROUPS, DeleteOffsets: OFFSET_DELETE, RemoveMembers: LEAVE_GROUP}
 
 
 class ConsumerGroups(Resource[GroupState]):
@@ -117,6 +127,7 @@ class ConsumerGroups(Resource[GroupState]):
 
     def validate(self, plan: Plan) -> None:
         changes = group_changes(plan)
+        self.session.cluster.require(*{_APIS[type(change)] for change in changes if change.group.type != SHARE})
         rights = read_group_rights(self.session.cluster, {change.subject for change in changes})
         held = held_up(changes, {change.subject: change.group for change in changes})
         fix = (

@@ -183,6 +183,8 @@ class Lease:
             elif outcome.code == codes.INVALID_SESSION_TIMEOUT and self.session_seconds < _LONGEST_SESSION_SECONDS:
                 self.session_seconds *= 2
             else:
+                # Before version 4, the first join is also the one that gives out the id.
+                self._member = outcome.value.member_id if outcome.value and not outcome.code else self._member
                 return outcome
 
     def _vouch_while_joining(self) -> None:

@@ -39,7 +39,8 @@ CONNECT = Application(
 STREAMS = Application(
     "Kafka Streams",
     r".+-(changelog|repartition|subscription-(registration|response)(-[0-9]+)?-topic)",
-    "an application's state, without which its results are wrong until it is reset",
+    "an application's state. Each instance also has a copy on its own disk, and goes on from that. To start over, "
+    "stop them all, run kafka-streams-application-reset, and empty each one's state.dir",
     None,
 )
 _APPLICATIONS = (SCHEMA_REGISTRY, MIRROR_MAKER, CONNECT, STREAMS)

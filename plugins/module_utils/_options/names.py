@@ -17,7 +17,11 @@ def text(value: object, option: str) -> str:
     if value is None or value == "":
         raise InputError(f'{option} is empty. An empty name never means "all": name what you mean')
     if not isinstance(value, str):
-        advice = "" if isinstance(value, (list, dict)) else " YAML may have changed it: put the name in quotes"
+        advice = (
+            ""
+            if isinstance(value, (list, dict))
+            else " YAML may have changed it: put the name in quotes, or in an AWX survey a comma after it"
+        )
         raise InputError(f"{option} must be text, but got the {type(value).__name__} {value!r}.{advice}".rstrip("."))
     return str(value)
 

@@ -33,7 +33,10 @@ class OptionSources:
     def required(self, option: str, needed_by: str) -> str:
         value = self.text(option)
         if value is None:
-            raise InputError(f"{needed_by} needs {option}. Set it, or KAFKA_{option.upper()}, or use client_properties")
+            file = "give the login in the file of" if self.raw("client_properties") else "use"
+            raise InputError(
+                f"{needed_by} needs {option}. Set it, or KAFKA_{option.upper()}, or {file} client_properties"
+            )
         return value
 
     def words(self, option: str) -> tuple[str, ...]:

@@ -27,6 +27,13 @@ def parse_list(value: object, option: str, *, at_spaces: bool = False) -> tuple[
     return tuple(dict.fromkeys(filter(None, items)))
 
 
+def split_list(value: object) -> list[object]:
+    """For a role's variable. Items keep their types, so that a module can refuse a name that YAML has changed."""
+    if isinstance(value, str):
+        return [*parse_list(value.removeprefix("\ufeff") or None, "a list")]
+    return list(value) if isinstance(value, (list, tuple)) else [] if value is None else [value]
+
+
 def parse_ids(value: object, option: str, most: int = LONG_MAX) -> frozenset[int] | None:
     """One number or a list of them. None means all of them; an empty list never does."""
     if value is None:

@@ -35,6 +35,7 @@ _BROKER_ENFORCES_DENY_DELETE = (LossKind.DELETE, LossKind.TRUNCATE)
 _OTHER_FIXES = {
     "cluster": "Check bootstrap_servers and cluster_id",
     "internal": "Nothing lifts this guard",
+    "pinned": "Only an administrator can lift this, in KAFKA_PINNED_OPTIONS",
     "max_topics": "Narrow the pattern, or raise max_topics",
     "unread": "Let the group catch up, or leave require_consumed off",
     "recent_writes": "Stop the producers and wait, or leave require_idle off",
@@ -48,6 +49,7 @@ class Policy(NamedTuple):
     require_consumed: bool = False
     require_idle_ms: int | None = None
     protected_topics: tuple[str, ...] = ()
+    pinned_topics: tuple[str, ...] = ()
     journal_topic: str = ""
     backed_up: bool = False
     ephemeral_storage: str | None = None
@@ -132,8 +134,7 @@ def _protection(loss: Loss, policy: Policy, evidence: Evidence) -> Iterator[Refu
         whose = "this collection's journal" if name == policy.journal_topic else "Kafka's own state"
         only = ", and may only go back to the settings that it was created with" if loss.effects else ""
         yield Refusal("internal", name, f"{name} holds {whose}{only}")
-    if pattern := matching_glob(name, policy.protected_topics):
-        yield Refusal("protected", name, f"{name} matches {pattern} in protected_topics")
+    yield from refusals_by_name(name, policy.protected_topics, policy.pinned_topics)
     for acl in evidence.protections:
         if acl.covers("topic", name):
             lift = "Lift it with the protect role and protect_state: absent"
@@ -142,6 +143,13 @@ def _protection(loss: Loss, policy: Policy, evidence: Evidence) -> Iterator[Refu
         yield Refusal(
             "unverified", name, f"cannot tell whether an ACL protects {name}: {evidence.acl_unreadable_reason}"
         )
+
+
+def refusals_by_name(name: str, protected: Sequence[str], pinned: Sequence[str]) -> Iterator[Refusal]:
+    if pattern := matching_glob(name, pinned):
+        yield Refusal("pinned", name, f"{name} matches {pattern}, which is pinned as protected")
+    elif pattern := matching_glob(name, protected):
+        yield Refusal("protected", name, f"{name} matches {pattern} in protected_topics")
 
 
 def _deny_is_accounted_for(loss: Loss, evidence: Evidence) -> bool:

@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Mapping
+import re
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
+from urllib.parse import quote, unquote
 
 from .._errors import InputError, listed
 from .plan import Change, Drift, Plan, Refusal
 
 FORMAT = 1
+_QUOTED = "text:"
+# Ansible would run such text as a template, if the plan came from a vars file.
+_TEMPLATE = re.compile(r"\{[{%#]|^#jinja2:")
 _MOST_CHARACTERS = 32 << 20
 _FIX = "Pass an earlier run's plan result whole and unedited, or leave the option out"
 
@@ -23,7 +29,45 @@ def save(plan: Plan, module: str, cluster_id: str | None) -> dict[str, Any]:
         "cluster_id": cluster_id,
         "changes": [change.entry() for change in plan.changes],
     }
-    return {**saved, "digest": _digest(saved)}
+    return dict(quoted({**saved, "digest": _digest(saved)}, _TEMPLATE.search))
+
+
+def quoted(value: Any, is_at_risk: Callable[[str], object]) -> Any:
+    """With each text that would not come back as it is marked and percent-encoded, such as `text:g%7B%7B`."""
+    return _each_text(
+        value, lambda text: _QUOTED + quote(text, safe=" ") if is_at_risk(text) or text.startswith(_QUOTED) else text
+    )
+
+
+def unquoted(value: Any) -> Any:
+    return _each_text(value, lambda text: unquote(text.removeprefix(_QUOTED)) if text.startswith(_QUOTED) else text)
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, Mapping):
+        return {_each_text(key, change): _each_text(item, change) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_each_text(item, change) for item in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def _configs_as_text(value: Any, in_config: bool = False) -> Any:
+    """Release 0.1.0 published config values unquoted, and between AWX jobs YAML makes numbers and booleans of them."""
+    if isinstance(value, Mapping):
+        return {key: _configs_as_text(item, in_config or key == "config") for key, item in value.items()}
+    if isinstance(value, list):
+        return [_configs_as_text(item, in_config) for item in value]
+    return json.dumps(value) if in_config and isinstance(value, (int, float)) else value
+
+
+def as_made(saved: Mapping[str, Any]) -> Mapping[str, Any] | None:
+    """The plan as it was before it travelled. None if no reading of it fits its digest."""
+    with suppress(KeyError, TypeError, RecursionError):
+        for reading in (dict, unquoted, _configs_as_text):
+            plan: Mapping[str, Any] = reading(saved)
+            if plan["digest"] == _digest(plan):
+                return plan
+    return None
 
 
 def _digest(saved: Mapping[str, Any]) -> str:
@@ -51,7 +95,8 @@ class ApprovedPlan(NamedTuple):
             raise InputError(
                 f"approved_plan has format {saved['format']}, from a later release. Upgrade the collection"
             )
-        if saved["digest"] != _digest(saved) or not _is_list_of_mappings(saved["changes"]):
+        saved = as_made(saved)
+        if saved is None or not _is_list_of_mappings(saved["changes"]):
             raise InputError(f"approved_plan is damaged or was edited: its digest does not fit its content. {_FIX}")
         if saved["module"] != module:
             raise InputError(f"approved_plan was made by {saved['module']}, not by {module}. {_FIX}")

@@ -27,6 +27,7 @@ from .._plan.plan import Change, Plan
 from .._protocol.codes import missing_right
 from .._topics import configs
 from .._topics.configs import ConfigState, Configure
+from . import binding
 from .plan import HOW_TO_DECLARE_OPENNESS, ProtectionOptions, plan_lifting, plan_protection
 
 _ASSUMPTION = (
@@ -156,6 +157,10 @@ class ProtectionResource(Resource[ProtectionState]):
     def report(self, state: ProtectionState, plan: Plan) -> Mapping[str, object]:
         acls = acls_after(state.acls, plan.changes)
         holes = _holes(acls, state) if self._wanted.present else []
+        if self._wanted.present:
+            settings = read_broker_settings(self.session.cluster, binding.BROKER_KEYS) or {}
+            self.session.warnings += binding.doubts({key: entry.value or "" for key, entry in settings.items()})
+            holes = [*holes, *[binding.PASSED_BY_IAM] * self.session.settings.logs_in_with_iam]
         for hole in holes:
             self.session.warn(hole)
         denied = all(pattern.rule("deny", "delete") in acls for pattern in self._wanted.patterns)

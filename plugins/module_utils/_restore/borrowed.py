@@ -69,9 +69,7 @@ def refused_configs(
         values = wanted[first.name]
         # The rules for changing a topic can only be asked of one that exists.
         existing = first.name if first.topic else stand_in
-        by_policy = (
-            refused_edits(cluster, {existing: values}, [codes.POLICY_VIOLATION]).get(existing, {}) if existing else {}
-        )
+        by_policy = refused_edits(cluster, {existing: values}).get(existing, {}) if existing else {}
         refusals = [codes.INVALID_CONFIG] + [codes.POLICY_VIOLATION] * (existing is None)
         found = by_policy | _refused_at_creation(cluster, options, first, values, refusals)
         refused |= {target.name: found for target in (first, *others) if found}

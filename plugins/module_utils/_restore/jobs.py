@@ -79,6 +79,7 @@ class Job:
     """Where the finished log shows records doubled or missing."""
     verified: Sequence[int] = ()
     """The partitions that a shard has compared with the backup."""
+    drill: bool = False
     source_id: str | None = None
     same_offsets: Mapping[str, Sequence[int]] = field(default_factory=dict)
     """By the id of an earlier topic: up to which offset each partition holds the same record at the same offset."""
@@ -142,6 +143,7 @@ class Job:
         }
         optional = {
             "offsets": request.offsets if request.offsets != NEW else None,
+            "drill": self.drill,
             "source_id": self.source_id,
             "same_offsets": self.same_offsets,
             "offset_map": self.offset_map,
@@ -176,6 +178,7 @@ class Job:
             stage=body["stage"],
             flaws=body["flaws"],
             verified=body.get("verified", ()),
+            drill=body.get("drill", False),
             source_id=body.get("source_id"),
             same_offsets=body.get("same_offsets", {}),
             offset_map=body.get("offset_map"),

@@ -20,6 +20,7 @@ from .._topics.creation import AddPartitions
 from .._topics.deletion import apply_deletions
 from . import creations, limits
 from .changes import Restore
+from .drill import is_drill
 from .jobs import FINISHED, WRITING, Job, read_jobs, write_jobs
 from .options import APPEND, RestoreOptions
 from .select import matching_job
@@ -160,6 +161,7 @@ def begin_jobs(
             created=change.topic in created or change.target.created_earlier,
             acls=bool(change.acls),
             stage=WRITING,
+            drill=is_drill(session),
             source_id=change.target.chosen.topic.topic_id,
             log_starts={key.partition: each.start for key, each in change.target.placements.items()},
             clean_ends={

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._api.acls import read_cluster_rights
+from .._api.acls import CREATE_ACLS, read_cluster_rights
 from .._api.configs import alter_configs
 from .._api.groups.listing import read_group_rights
+from .._api.groups.offsets import OFFSET_COMMIT
 from .._api.log import FETCH, PRODUCE
 from .._api.offsets import DELETE_RECORDS
 from .._api.producer_ids import INIT_PRODUCER_ID
@@ -37,6 +38,8 @@ def validate_restores(session: Session, changes: Sequence[Restore], *, racing: b
             "and this cluster does not offer "
             f"{DELETE_RECORDS.name}. With offsets: new it can be restored"
         )
+    session.cluster.require(*[OFFSET_COMMIT] * any(change.groups for change in changes))
+    session.cluster.require(*[CREATE_ACLS] * any(change.acls for change in changes))
     session.claims.require_rights()
     raise_all(_missing_rights(session, changes), ClusterError)
     if deletions := [change.delete for change in changes if change.delete]:

@@ -46,7 +46,9 @@ def resolve_aws(given: OptionSources, hosts: Sequence[str], timeout: float) -> B
         return Token(token, expiry_ms / 1000 - time.time())
 
     who = f"the AWS profile {profile}" if profile else f"the AWS role {role}" if role else "the default AWS identity"
-    return Bearer(fetch, who, _ADVICE, timeout, {})
+    login = Bearer(fetch, who, _ADVICE, timeout, {})
+    login.is_iam = True
+    return login
 
 
 def _region(given: OptionSources, hosts: Sequence[str]) -> str:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import re
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from .._errors import InputError
 from .._options.sources import OptionSources
+from . import kafka_opts
 from .client_keys import HARMLESS_KEYS, HARMLESS_VALUES, JAAS_OPTIONS, JAVA_KEYS, LIBRDKAFKA_KEYS, PATHS
 from .jaas import parse_jaas
 from .properties import Property, java_entries, librdkafka_entries, read_properties
@@ -15,6 +17,7 @@ from .providers import Providers
 
 _JAAS = "sasl.jaas.config"
 _SECRET_KEY = r"(?i)(password|secret|\.key|\.key\.pem|user\.info|\.token|jaas\.config|AccessKey)$"
+_LOGINS = ("sasl_password", "sasl_kerberos_keytab", "oauth_token_url", "aws_region", "aws_profile")
 _EXTENSION = r"(?:extension_|oauth\.sasl\.extension\.)(.+)"
 # An option replaces the file's whole identity: the file's key would not fit another certificate.
 _REPLACED_WITH = {
@@ -37,6 +40,11 @@ class _ClientFile:
     ) -> None:
         self._given, self._path, self._warn = given, path, warn
         self._entries = _entries(path)
+        self._system = (
+            {}
+            if self._entries.keys() & LIBRDKAFKA_KEYS.keys() - JAVA_KEYS.keys()
+            else kafka_opts.system_properties(environ)
+        )
         self._providers = Providers({key: entry.value for key, entry in self._entries.items()}, environ, self._locate)
         self._overridden = set(given.origins)
         self._overridden |= {option for option, other in _REPLACED_WITH.items() if other in given.origins}
@@ -51,6 +59,7 @@ class _ClientFile:
         # As in Kafka, the keys of a layer that the protocol lacks are not looked at.
         if protocol.endswith("SSL"):
             self._take(lambda key: key.startswith(("ssl.", "enable.ssl.")))
+            self._take_system_trust_store()
         if protocol.startswith("SASL"):
             self._take(lambda key: key.startswith(("sasl.", "https.ca.")) and key != _JAAS)
             self._take_jaas()
@@ -78,10 +87,21 @@ class _ClientFile:
                 raise InputError(f"{label} cannot be honoured. {_advice(key)}")
 
     def _take_jaas(self) -> None:
-        if _JAAS not in self._entries or not self._entries[_JAAS].value:
-            return
-        label = self._label(_JAAS)
-        jaas = parse_jaas(self._value(_JAAS), label)
+        if kafka_opts.KERBEROS_FILE in self._system:
+            os.environ.setdefault("KRB5_CONFIG", self._system[kafka_opts.KERBEROS_FILE])
+        if _JAAS in self._entries and self._entries[_JAAS].value:
+            self._take_login(self._value(_JAAS), self._label(_JAAS))
+        elif kafka_opts.JAAS_FILE in self._system and not any(map(self._given.raw, _LOGINS)):
+            self._take_login(*kafka_opts.client_login(self._system[kafka_opts.JAAS_FILE], self._system))
+
+    def _take_system_trust_store(self) -> None:
+        if not self._given.raw(JAVA_KEYS["ssl.truststore.location"]):
+            for name, key in kafka_opts.TRUST_STORE_KEYS.items():
+                self._set(JAVA_KEYS[key], self._system.get(name, ""), f"{name} in {kafka_opts.VARIABLE}")
+                self._given.secrets += [self._system[name]] if name in self._system and "Password" in name else []
+
+    def _take_login(self, text: str, label: str) -> None:
+        jaas = parse_jaas(text, label)
         self._given.secrets += [value for name, value in jaas.options.items() if re.search(_SECRET_KEY, name)]
         module = jaas.module.rpartition(".")[2]
         if module not in JAAS_OPTIONS:

@@ -26,6 +26,7 @@ class Login(ABC):
     who: str
     advice: str
     """What to check when the broker says no."""
+    is_iam = False
     tokens: Sequence[str] = ()
     """Secrets that were obtained while running."""
 

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 
-PROGRESS_VARIABLE = "FAILSAFE_KAFKA_PROGRESS_FILE"
+from .._runtime.variables import PROGRESS_VARIABLE
 
 
 def progress_writer(environ: Mapping[str, str]) -> Callable[[str], None]:

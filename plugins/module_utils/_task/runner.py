@@ -12,6 +12,7 @@ from ansible.module_utils.basic import AnsibleModule, _load_params
 
 from .._backup.undo import undo_maker
 from .._engine.engine import Engine
+from .._engine.pinned import Pinned
 from .._engine.policy import parse_policy
 from .._engine.resource import Resource
 from .._engine.session import Session
@@ -44,7 +45,7 @@ def run_change(
     engine = Engine(session, name)
 
     def work() -> None:
-        params = with_implied(session, module.params)
+        params = with_implied(session, Pinned.parse(session.environ).applied_to(module.params))
         policy = parse_policy(params, session.environ)
         if params["approved_plan"] is not None:
             session.approved = ApprovedPlan.parse(params["approved_plan"], name)

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+import os
 import select
 import signal
 import threading
 
 from .._runtime.cancellation import Cancellation
+from .._runtime.variables import OWN_GROUP_VARIABLE
 
 _STDOUT = 1
 
 
 def watch_for_cancel() -> Cancellation:
     """Ctrl-C and the action plugin send a signal; a task `timeout:` or a lost SSH session only closes our output."""
+    if os.environ.get(OWN_GROUP_VARIABLE):
+        os.setpgid(0, 0)
     cancellation = Cancellation()
     for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, lambda number, frame: cancellation.request())

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from .._api.acls import read_cluster_rights
 from .._api.offsets import LATEST, read_offsets
 from .._api.topics import select_topics
-from .._api.transactions import abort_hanging, read_open_transactions, unended_transactions
+from .._api.transactions import WRITE_TXN_MARKERS, abort_hanging, read_open_transactions, unended_transactions
 from .._engine.resource import Resource
 from .._engine.session import Session
 from .._errors import ClusterError, InputError, listed, raise_all
@@ -78,6 +78,7 @@ class HangingTransactions(Resource[HangingState]):
         return Plan(changes, warnings)
 
     def validate(self, plan: Plan) -> None:
+        self.session.cluster.require(WRITE_TXN_MARKERS)
         rights = read_cluster_rights(self.session.cluster)
         # Without Describe the list is empty whatever else the caller has, and ClusterAction does not imply it.
         if rights and not rights & {"alter", "cluster_action"}:

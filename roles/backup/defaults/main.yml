@@ -11,3 +11,4 @@ backup_verify: false
 backup_shard: ""
 backup_allow: []
 backup_require_plan: false
+backup_full: false

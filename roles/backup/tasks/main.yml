@@ -1,31 +1,37 @@
 ---
-- name: Require an approved plan
-  ansible.builtin.assert:
-    that: backup_plan is defined
-    fail_msg: backup_require_plan is true, and backup_plan is not set. Run this role with --check to publish a plan.
-    quiet: true
-  when: backup_require_plan | bool and not ansible_check_mode
+- name: Read the role's variables
+  ansible.builtin.set_fact:
+    _backup: "{{ lookup('failsafe.kafka._role_input', 'backup') }}"
 
 - name: Agree on one backup between the hosts
-  when: backup_shared_by_play
+  when: _backup_shared_by_play
   # Under `serial` this runs once a batch, and later batches take the first one's id.
   run_once: true  # noqa: run-once[task]
   block:
-    # With nothing new this gives the last backup's id. Unlike a share, it also foresees what the keep rules remove.
-    - name: Rehearse the whole backup
+    # With nothing new this gives the last backup's id. Unlike a shard, it also foresees what the keep rules remove.
+    - name: Check the whole backup
       failsafe.kafka.kafka_backup:
-        storage: "{{ backup_storage }}"
-        storage_options: "{{ backup_storage_options | default(omit) }}"
-        topics: "{{ backup_topic_list or omit }}"
-        pattern: "{{ backup_pattern_list or omit }}"
-        exclude: "{{ backup_exclude_list or omit }}"
-        backup_id: "{{ omit if backup_id == '' else backup_id }}"
-        keep_last: "{{ omit if backup_keep_last == '' else backup_keep_last }}"
-        keep_within: "{{ omit if backup_keep_within == '' else backup_keep_within }}"
-        allow: "{{ backup_allow_list }}"
-        approved_plan: "{{ backup_plan | default(omit) }}"
+        storage: "{{ _backup.storage | default(omit) }}"
+        topics: "{{ _backup.topics | default(omit) }}"
+        pattern: "{{ _backup.pattern | default(omit) }}"
+        exclude: "{{ _backup.exclude | default(omit) }}"
+        backup_id: "{{ _backup.id | default(omit) }}"
+        full: "{{ _backup.full | default(omit) }}"
+        keep_last: "{{ _backup.keep_last | default(omit) }}"
+        keep_within: "{{ _backup.keep_within | default(omit) }}"
+        keep_hourly: "{{ _backup.keep_hourly | default(omit) }}"
+        keep_daily: "{{ _backup.keep_daily | default(omit) }}"
+        keep_weekly: "{{ _backup.keep_weekly | default(omit) }}"
+        keep_monthly: "{{ _backup.keep_monthly | default(omit) }}"
+        keep_undo: "{{ _backup.keep_undo | default(omit) }}"
+        allow: "{{ _backup.allow | default(omit) }}"
+        approved_plan: "{{ _backup.plan | default(omit) }}"
+        storage_options: "{{ backup_storage_options | default(omit, true) }}"
+        encryption_key: "{{ backup_encryption_key | default(omit) }}"
       check_mode: true
       changed_when: ansible_check_mode and backup_rehearsal is changed
+      # The shards save the other topics, and then fail for the missing ones themselves.
+      failed_when: backup_rehearsal is failed and backup_rehearsal.missing_topics is undefined
       register: backup_rehearsal
 
     - name: Name the backup that the hosts share
@@ -36,32 +42,42 @@
 
 - name: Back up the topics
   failsafe.kafka.kafka_backup:
-    storage: "{{ backup_storage }}"
-    storage_options: "{{ backup_storage_options | default(omit) }}"
-    topics: "{{ backup_topic_list or omit }}"
-    pattern: "{{ backup_pattern_list or omit }}"
-    exclude: "{{ backup_exclude_list or omit }}"
-    backup_id: "{{ (backup_default_id or omit) if backup_id == '' else backup_id }}"
-    keep_last: "{{ omit if backup_keep_last == '' else backup_keep_last }}"
-    keep_within: "{{ omit if backup_keep_within == '' else backup_keep_within }}"
-    compression: "{{ backup_compression }}"
-    max_rate: "{{ omit if backup_max_rate == '' else backup_max_rate }}"
-    verify: "{{ backup_verify | bool }}"
-    shard: "{{ backup_shard or backup_place }}"
-    allow: "{{ backup_allow_list }}"
-    approved_plan: "{{ backup_plan | default(omit) }}"
-  vars:
-    backup_place: "{{ ansible_play_hosts_all.index(inventory_hostname) + 1 }}/{{ ansible_play_hosts_all | length }}"
-    backup_default_id: >-
-      {{ 'awx-' ~ awx_workflow_job_id if backup_shard and awx_workflow_job_id is defined
-         else backup_shared_id if backup_shared_by_play else '' }}
+    storage: "{{ _backup.storage | default(omit) }}"
+    topics: "{{ _backup.topics | default(omit) }}"
+    pattern: "{{ _backup.pattern | default(omit) }}"
+    exclude: "{{ _backup.exclude | default(omit) }}"
+    keep_last: "{{ _backup.keep_last | default(omit) }}"
+    keep_within: "{{ _backup.keep_within | default(omit) }}"
+    keep_hourly: "{{ _backup.keep_hourly | default(omit) }}"
+    keep_daily: "{{ _backup.keep_daily | default(omit) }}"
+    keep_weekly: "{{ _backup.keep_weekly | default(omit) }}"
+    keep_monthly: "{{ _backup.keep_monthly | default(omit) }}"
+    keep_undo: "{{ _backup.keep_undo | default(omit) }}"
+    follow: "{{ _backup.follow | default(omit) }}"
+    interval: "{{ _backup.interval | default(omit) }}"
+    full: "{{ _backup.full | default(omit) }}"
+    compression: "{{ _backup.compression | default(omit) }}"
+    max_rate: "{{ _backup.max_rate | default(omit) }}"
+    verify: "{{ _backup.verify | default(omit) }}"
+    allow: "{{ _backup.allow | default(omit) }}"
+    approved_plan: "{{ _backup.plan | default(omit) }}"
+    backup_id: "{{ _backup.id | default(_backup_default_id) }}"
+    shard: "{{ _backup.shard | default(_backup_place) }}"
+    storage_options: "{{ backup_storage_options | default(omit, true) }}"
+    encryption_key: "{{ backup_encryption_key | default(omit) }}"
   register: backup_result
+  failed_when: backup_result is failed and backup_result.refusals is undefined
 
-- name: Require every host's share
+- name: Stop at a refusal
+  ansible.builtin.import_tasks: ../../../playbooks/tasks/stop_if_refused.yml
+  vars:
+    _outcome: "{{ backup_result }}"
+
+- name: Require every host's shard
   ansible.builtin.assert:
     that: backup_finishers | length > 0
     fail_msg: >-
-      Backup {{ backup_result.backup_id }} does not exist, since not every share reached the storage. Check that all
+      Backup {{ backup_result.backup_id }} does not exist, since not every shard reached the storage. Check that all
       hosts finished, and that they share one storage. Run the play again; what was uploaded is reused.
     quiet: true
   vars:
@@ -70,35 +86,41 @@
          | rejectattr('backup_result.missing_shares') | map(attribute='inventory_hostname') }}
   when:
     - not ansible_check_mode
-    - backup_shared_by_play
+    - _backup_shared_by_play
     - inventory_hostname == ansible_play_hosts[-1]
 
 # Hosts that start together each count without the new backup, so the one that completes it counts again.
 - name: Apply the keep rules to the finished backup
   failsafe.kafka.kafka_backup:
     state: absent
-    storage: "{{ backup_storage }}"
-    storage_options: "{{ backup_storage_options | default(omit) }}"
-    topics: "{{ backup_topic_list or omit }}"
-    pattern: "{{ backup_pattern_list or omit }}"
-    exclude: "{{ backup_exclude_list or omit }}"
-    keep_last: "{{ omit if backup_keep_last == '' else backup_keep_last }}"
-    keep_within: "{{ omit if backup_keep_within == '' else backup_keep_within }}"
-    allow: "{{ backup_allow_list }}"
-    approved_plan: "{{ backup_plan | default(omit) }}"
+    storage: "{{ _backup.storage | default(omit) }}"
+    topics: "{{ _backup.topics | default(omit) }}"
+    pattern: "{{ _backup.pattern | default(omit) }}"
+    exclude: "{{ _backup.exclude | default(omit) }}"
+    keep_last: "{{ _backup.keep_last | default(omit) }}"
+    keep_within: "{{ _backup.keep_within | default(omit) }}"
+    keep_hourly: "{{ _backup.keep_hourly | default(omit) }}"
+    keep_daily: "{{ _backup.keep_daily | default(omit) }}"
+    keep_weekly: "{{ _backup.keep_weekly | default(omit) }}"
+    keep_monthly: "{{ _backup.keep_monthly | default(omit) }}"
+    keep_undo: "{{ _backup.keep_undo | default(omit) }}"
+    allow: "{{ _backup.allow | default(omit) }}"
+    approved_plan: "{{ _backup.plan | default(omit) }}"
+    storage_options: "{{ backup_storage_options | default(omit, true) }}"
+    encryption_key: "{{ backup_encryption_key | default(omit) }}"
   throttle: 1
   when:
-    - backup_keep_last != '' or backup_keep_within != ''
-    - backup_shared_by_play or backup_shard is truthy
+    - _backup | list | select('match', 'keep_(?!undo)') | list | length > 0
+    - _backup_shared_by_play or _backup.shard is defined
     - not backup_result.missing_shares
 
-# A real run publishes none: it would bind a later backup node of the same workflow to what is already saved.
 - name: Publish the plan
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      backup_plan: "{{ (backup_rehearsal if backup_shared_by_play else backup_result).plan }}"
-  when: ansible_check_mode and backup_plan is undefined
+      backup_plan: >-
+        {{ (backup_rehearsal if _backup_shared_by_play and ansible_check_mode else backup_result)
+           | failsafe.kafka._for_roles('published_plan', _backup) }}
 
 - name: Publish the backup's id
   ansible.builtin.set_stats:
@@ -108,3 +130,7 @@
         storage: "{{ backup_result.storage }}"
         backup_id: "{{ backup_result.backup_id }}"
   when: not ansible_check_mode and not backup_result.missing_shares and backup_result.backup_id is not none
+
+- name: Show the outcome
+  ansible.builtin.debug:
+    msg: "{{ backup_result | failsafe.kafka._for_roles('summary', 'backup', _backup) }}"

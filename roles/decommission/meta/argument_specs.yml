@@ -15,7 +15,7 @@ argument_specs:
         required: true
       decommission_backup_to:
         description: A folder or URL for the backup that is taken first.
-        type: str
+        type: raw
         required: true
       decommission_storage_options:
         description: The object storage's settings and credentials.
@@ -26,19 +26,19 @@ argument_specs:
         default: 7d
       decommission_require_consumed:
         description: Refuse a topic with records that one of its groups has not read.
-        type: bool
+        type: raw
         default: true
       decommission_remove_acls:
         description: Remove the literal ACLs of the topics. Prefixed and wildcard ACLs always stay.
-        type: bool
+        type: raw
         default: true
       decommission_watch_seconds:
         description: How long to wait after the deletion before looking whether a client has created a topic again.
-        type: int
+        type: raw
         default: 10
       decommission_execute:
         description: Apply the plan.
-        type: bool
+        type: raw
         default: false
       decommission_allow:
         description: Guards to lift.
@@ -53,5 +53,14 @@ argument_specs:
         type: raw
       decommission_require_plan:
         description: Refuse to execute without O(decommission_plan).
-        type: bool
+        type: raw
         default: false
+      decommission_encryption_key:
+        description: The key of an encrypted storage. By default it is E(KAFKA_ENCRYPTION_KEY).
+        type: raw
+      decommission_reason:
+        description: Why this is done, such as a ticket. The undo backup records it.
+        type: raw
+      decommission_fence:
+        description: V(true) goes ahead under live writers, and shuts them out. V(false) never shuts writers out.
+        type: raw

@@ -1,14 +1,11 @@
 ---
 # Never false: that would overrule a check_mode set on the play.
-_decommission_check_mode: "{{ omit if decommission_execute | bool else true }}"
+_decommission_check_mode: "{{ omit if _decommission.execute else true }}"
 
-_decommission_topics: "{{ decommission_topics | failsafe.kafka.survey_list }}"
-_decommission_allow: "{{ decommission_allow | failsafe.kafka.survey_list }}"
-
-_decommission_approved: "{{ decommission_plan | from_json if decommission_plan is string else decommission_plan }}"
+# Nobody is locked out of a topic that no longer exists.
+_decommission_allow_lockout: "{{ _decommission.allow | default([]) + ['lockout'] }}"
 # A plan that was made when the topics had no ACLs approves the removal of none.
 _decommission_acls: >-
-  {{ _decommission_found.acls | default([]) if decommission_plan is undefined or _decommission_approved.acls else [] }}
-
-_decommission_only_planned: "{{ decommission_result.deleted if not decommission_result.writes else [] }}"
-_decommission_gone: "{{ _decommission_left.missing + _decommission_only_planned }}"
+  {{ _decommission_found.acls | default([]) if _decommission.plan is undefined or _decommission.plan.acls else [] }}
+_decommission_gone: >-
+  {{ _decommission_left.missing + decommission_result | failsafe.kafka._for_roles('only_planned', 'deleted') }}

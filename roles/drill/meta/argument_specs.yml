@@ -5,19 +5,20 @@ argument_specs:
     description:
       - Restores topics under scratch names, compares every record with the backup, reports the time taken, and
         deletes the topics that it created. It places no group and adds no ACL.
-      - Sets C(drill_report) and publishes it with set_stats. A rehearsal publishes C(drill_plan).
+      - Sets C(drill_report) and publishes it with set_stats. A dry run publishes C(drill_plan).
       - A list may be text, separated by commas or lines. Empty text means that the variable is not given.
     options:
       drill_storage:
         description: A folder, or an C(s3://), C(gs://) or C(az://) URL.
-        type: str
+        type: raw
         required: true
       drill_storage_options:
         description: The object storage's settings and credentials.
         type: raw
       drill_backup_id:
-        description: The backup. By default each topic's latest.
+        description: The backup, or V(latest) for each topic's newest.
         type: raw
+        default: latest
       drill_topics:
         description: Names of topics in the backup.
         type: raw
@@ -28,8 +29,9 @@ argument_specs:
         description: Globs of topics to leave out.
         type: raw
       drill_prefix:
-        description: What makes a scratch name of a topic's name. V(failsafe-drill-) by default.
+        description: What makes a scratch name of a topic's name.
         type: raw
+        default: failsafe-drill-
       drill_replication_factor:
         description: For the scratch topics. The backup's by default.
         type: raw
@@ -46,13 +48,16 @@ argument_specs:
         description: Passed to M(failsafe.kafka.kafka_restore) as O(failsafe.kafka.kafka_restore#module:max_topics).
         type: raw
       drill_execute:
-        description: Run the drill. Without it the role only rehearses.
-        type: bool
+        description: Run the drill. Without it the role only shows its plan.
+        type: raw
         default: false
       drill_plan:
-        description: An earlier rehearsal's plan, which is then all that the role may restore.
+        description: An earlier dry run's plan, which is then all that the role may restore.
         type: raw
       drill_require_plan:
         description: Refuse to execute without O(drill_plan).
-        type: bool
+        type: raw
         default: false
+      drill_encryption_key:
+        description: The key of an encrypted storage. By default it is E(KAFKA_ENCRYPTION_KEY).
+        type: raw

@@ -7,3 +7,4 @@ protect_close_cluster_delete: false
 protect_open_cluster: ""
 protect_allow: []
 protect_require_plan: false
+protect_infrastructure: false

@@ -17,16 +17,15 @@ argument_specs:
         default: []
       protect_state:
         description: V(absent) lifts the protection.
-        type: str
-        choices: [present, absent]
+        type: raw
         default: present
       protect_configs:
         description: Also pin each topic's retention and deny AlterConfigs, since a retention cut deletes too.
-        type: bool
+        type: raw
         default: false
       protect_close_cluster_delete:
         description: Also deny Delete on the cluster, which would pass a topic's Deny.
-        type: bool
+        type: raw
         default: false
       protect_open_cluster:
         description: The brokers' C(allow.everyone.if.no.acl.found), true or false, where the role cannot infer it.
@@ -41,5 +40,9 @@ argument_specs:
         type: raw
       protect_require_plan:
         description: Fail without O(protect_plan), except in check mode.
-        type: bool
+        type: raw
+        default: false
+      protect_infrastructure:
+        description: Also protect the topics of Schema Registry, Connect, MirrorMaker and Streams that exist now.
+        type: raw
         default: false

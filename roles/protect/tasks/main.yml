@@ -1,28 +1,47 @@
 ---
-- name: Require an approved plan
-  ansible.builtin.fail:
-    msg: protect_require_plan is set, but protect_plan is not. Run with --check, and pass on the plan that it publishes.
-  when: protect_require_plan | bool and protect_plan is undefined and not ansible_check_mode
+- name: Read the role's variables
+  ansible.builtin.set_fact:
+    _protect: "{{ lookup('failsafe.kafka._role_input', 'protect') }}"
+
+- name: Find the topics that Schema Registry, Connect, MirrorMaker and Streams rest on
+  failsafe.kafka.kafka_topic_info:
+    pattern: ["*", "_*"]
+    include: []
+  register: _protect_found
+  when: _protect.infrastructure
 
 - name: Set the protection
   failsafe.kafka.kafka_protection:
-    topics: "{{ protect_topics | failsafe.kafka.survey_list }}"
-    prefixes: "{{ protect_prefixes | failsafe.kafka.survey_list }}"
-    state: "{{ protect_state }}"
-    configs: "{{ protect_configs }}"
-    close_cluster_delete: "{{ protect_close_cluster_delete }}"
-    open_cluster: "{{ omit if protect_open_cluster == '' else protect_open_cluster }}"
-    allow: "{{ protect_allow | failsafe.kafka.survey_list }}"
-    approved_plan: "{{ protect_plan | default(omit) }}"
+    topics: "{{ _protect.topics | default([]) + _protect_infrastructure | map(attribute='topic') | list }}"
+    prefixes: "{{ _protect.prefixes | default([]) }}"
+    state: "{{ _protect.state | default(omit) }}"
+    configs: "{{ _protect.configs | default(omit) }}"
+    close_cluster_delete: "{{ _protect.close_cluster_delete | default(omit) }}"
+    open_cluster: "{{ _protect.open_cluster | default(omit) }}"
+    allow: "{{ _protect.allow | default(omit) }}"
+    approved_plan: "{{ _protect.plan | default(omit) }}"
+  vars:
+    # Streams truncates these itself, and would be denied that.
+    _protect_infrastructure: >-
+      {{ _protect_found.infrastructure | default([]) | rejectattr('topic', 'search', '-repartition$') | list }}
   diff: true
   register: protect_result
+  failed_when: protect_result is failed and protect_result.refusals is undefined
+
+- name: Stop at a refusal
+  ansible.builtin.import_tasks: ../../../playbooks/tasks/stop_if_refused.yml
+  vars:
+    _outcome: "{{ protect_result }}"
 
 - name: Publish the plan
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      protect_plan: "{{ protect_result.plan }}"
+      protect_plan: "{{ protect_result | failsafe.kafka._for_roles('published_plan', _protect) }}"
 
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ [protect_result.msg] + protect_result.holes }}"
+    msg: "{{ [protect_result.msg] + protect_result.holes + [_protect_way_back] }}"
+  vars:
+    _protect_way_back: >-
+      To undo this, run it again with protect_state={{ 'absent' if _protect.state == 'present' else 'present' }}

@@ -3,9 +3,9 @@ argument_specs:
   main:
     short_description: Restore Kafka topics from a backup
     description:
-      - Rehearses a restore with M(failsafe.kafka.kafka_restore), and carries it out with O(restore_execute).
-      - In a play with several hosts, each writes a share of the partitions, and all must reach the same storage.
-      - Sets C(restore_result) on each host. A rehearsal publishes C(restore_plan) with set_stats.
+      - Plans a restore with M(failsafe.kafka.kafka_restore), and carries it out with O(restore_execute).
+      - In a play with several hosts, each writes a shard of the partitions, and all must reach the same storage.
+      - Sets C(restore_result) on each host. A dry run publishes C(restore_plan) with set_stats.
       - A list may be text, separated by commas or lines. Empty text means that the variable is not given.
     options:
       restore_storage:
@@ -60,10 +60,10 @@ argument_specs:
         description: A boolean, or the groups to place. By default a topic that keeps its name gets its groups back.
         type: raw
       restore_on_conflict:
-        description: What to do with a topic that holds records. V(fail) (the default), V(append) or V(replace).
+        description: For a topic that holds records, V(fail) (the default), V(merge), V(append) or V(replace).
         type: raw
       restore_backup_to:
-        description: Where to back up what V(replace) deletes.
+        description: Where to back up what V(replace) or V(merge) deletes.
         type: raw
       restore_verify:
         description: V(quick) (the default), or V(full) to read back and compare every record.
@@ -73,12 +73,12 @@ argument_specs:
         type: raw
       restore_shard:
         description:
-          - This host's share, such as V(2/4). By default it is the host's place among the play's hosts.
+          - This host's shard, such as V(2/4). By default it is the host's place among the play's hosts.
           - Set it on each inventory host when they run in different jobs, as AWX job slices do.
         type: raw
       restore_abandon:
         description: Give up the unfinished restores of these topics instead, and put their retention back.
-        type: bool
+        type: raw
         default: false
       restore_allow:
         description: Guards to lift.
@@ -87,13 +87,26 @@ argument_specs:
         description: The most topics that a pattern may cost their records. 25 by default.
         type: raw
       restore_execute:
-        description: Write. Without it the role only rehearses.
-        type: bool
+        description: Write. Without it the role only shows its plan.
+        type: raw
         default: false
       restore_plan:
-        description: An earlier rehearsal's plan, which is then all that the role may do.
+        description: An earlier dry run's plan, which is then all that the role may do.
         type: raw
       restore_require_plan:
         description: Refuse to execute without O(restore_plan).
-        type: bool
+        type: raw
         default: false
+      restore_encryption_key:
+        description: The key of an encrypted storage. By default it is E(KAFKA_ENCRYPTION_KEY).
+        type: raw
+      restore_reason:
+        description: Why this is done, such as a ticket. The undo backup records it.
+        type: raw
+      restore_fence:
+        description: V(true) goes ahead under live writers, and shuts them out. V(false) never shuts writers out.
+        type: raw
+      restore_offsets:
+        description: >-
+          V(original) puts every record at the offset that it had. V(new) is the default, except for a merge.
+        type: raw

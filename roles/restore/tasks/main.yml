@@ -1,75 +1,72 @@
 ---
+- name: Read the role's variables
+  ansible.builtin.set_fact:
+    _restore: "{{ lookup('failsafe.kafka._role_input', 'restore') }}"
+
 - name: Require a choice of topics
-  ansible.builtin.assert:
-    that: restore_topics not in _restore_blank or restore_pattern not in _restore_blank
-      or restore_config_file not in _restore_blank
-    fail_msg: Set restore_topics or restore_pattern. A blank never means "all"; the pattern * does.
-    quiet: true
+  ansible.builtin.fail:
+    msg: Set restore_topics or restore_pattern. A blank never means "all"; the pattern ** does.
+  when: _restore | list | intersect(['topics', 'pattern', 'config_file']) | length == 0
 
-- name: Require an approved plan
-  ansible.builtin.assert:
-    that: restore_plan is defined
-    fail_msg: >-
-      restore_require_plan is set, and restore_plan is not. Run without restore_execute first, and pass on the
-      restore_plan that it publishes.
-    quiet: true
-  when: restore_require_plan | bool and restore_execute | bool
-
-- name: Restore the topics, or rehearse it
+- name: Restore the topics
   failsafe.kafka.kafka_restore:
-    storage: "{{ omit if restore_storage in _restore_blank else restore_storage }}"
+    storage: "{{ _restore.storage | default(omit) }}"
+    backup_id: "{{ _restore.backup_id | default(omit) }}"
+    config_file: "{{ _restore.config_file | default(omit) }}"
+    topics: "{{ _restore.topics | default(omit) }}"
+    pattern: "{{ _restore.pattern | default(omit) }}"
+    exclude: "{{ _restore.exclude | default(omit) }}"
+    rename: "{{ _restore.rename | default(omit) }}"
+    rename_prefix: "{{ _restore.rename_prefix | default(omit) }}"
+    partition_ids: "{{ _restore.partition_ids | default(omit) }}"
+    from_time: "{{ _restore.from_time | default(omit) }}"
+    until_time: "{{ _restore.until_time | default(omit) }}"
+    create_topics: "{{ _restore.create_topics | default(omit) }}"
+    replication_factor: "{{ _restore.replication_factor | default(omit) }}"
+    config: "{{ _restore.config | default(omit) }}"
+    acls: "{{ _restore.acls | default(omit) }}"
+    on_conflict: "{{ _restore.on_conflict | default(omit) }}"
+    offsets: "{{ _restore.offsets | default(omit) }}"
+    backup_to: "{{ _restore.backup_to | default(omit) }}"
+    fence: "{{ _restore.fence | default(omit) }}"
+    reason: "{{ _restore.reason | default(omit) }}"
+    verify: "{{ _restore.verify | default(omit) }}"
+    max_rate: "{{ _restore.max_rate | default(omit) }}"
+    abandon: "{{ _restore.abandon | default(omit) }}"
+    allow: "{{ _restore.allow | default(omit) }}"
+    max_topics: "{{ _restore.max_topics | default(omit) }}"
+    approved_plan: "{{ _restore.plan | default(omit) }}"
+    consumer_groups: "{{ omit if _restore.consumer_groups is undefined else _restore_groups }}"
+    shard: "{{ _restore.shard | default(_restore_place) }}"
     storage_options: "{{ restore_storage_options | default(omit, true) }}"
-    backup_id: "{{ omit if restore_backup_id in _restore_blank else restore_backup_id }}"
-    config_file: "{{ restore_config_file | default(omit, true) }}"
-    topics: "{{ omit if restore_topics in _restore_blank else restore_topics | failsafe.kafka.survey_list }}"
-    pattern: "{{ omit if restore_pattern in _restore_blank else restore_pattern | failsafe.kafka.survey_list }}"
-    exclude: "{{ omit if restore_exclude in _restore_blank else restore_exclude | failsafe.kafka.survey_list }}"
-    rename: "{{ restore_rename | default(omit, true) }}"
-    rename_prefix: "{{ omit if restore_rename_prefix in _restore_blank else restore_rename_prefix }}"
-    partition_ids: "{{ omit if restore_partition_ids in _restore_blank else _restore_partition_ids }}"
-    from_time: "{{ omit if restore_from_time in _restore_blank else restore_from_time }}"
-    until_time: "{{ omit if restore_until_time in _restore_blank else restore_until_time }}"
-    create_topics: "{{ omit if restore_create_topics in _restore_blank else restore_create_topics }}"
-    replication_factor: "{{ omit if restore_replication_factor in _restore_blank else restore_replication_factor }}"
-    config: "{{ restore_config | default(omit, true) }}"
-    acls: "{{ omit if restore_acls in _restore_blank else restore_acls }}"
-    consumer_groups: "{{ omit if restore_consumer_groups in _restore_blank else _restore_groups }}"
-    on_conflict: "{{ restore_on_conflict | default(omit, true) }}"
-    backup_to: "{{ restore_backup_to | default(omit, true) }}"
-    verify: "{{ restore_verify | default(omit, true) }}"
-    max_rate: "{{ omit if restore_max_rate in _restore_blank else restore_max_rate }}"
-    shard: "{{ restore_shard | default(_restore_place, true) }}"
-    abandon: "{{ restore_abandon | bool }}"
-    allow: "{{ restore_allow | failsafe.kafka.survey_list }}"
-    max_topics: "{{ omit if restore_max_topics in _restore_blank else restore_max_topics }}"
-    approved_plan: "{{ restore_plan | default(omit) }}"
-  # Never false: that would overrule a check_mode set on the play.
-  check_mode: "{{ omit if restore_execute | bool else true }}"
+    encryption_key: "{{ restore_encryption_key | default(omit) }}"
+  check_mode: "{{ _restore_check_mode }}"
   diff: true
   register: restore_result
+  failed_when: restore_result is failed and restore_result.refusals is undefined
+
+- name: Stop at a refusal
+  ansible.builtin.import_tasks: ../../../playbooks/tasks/stop_if_refused.yml
+  vars:
+    _outcome: "{{ restore_result }}"
+
+- name: Require every host's shard
+  ansible.builtin.fail:
+    msg: >-
+      The restore is unfinished, since not every shard is back. No group is placed yet, and retention stays off.
+      Run the play again; it goes on where each shard stopped.
+  when:
+    - _restore_whole | failsafe.kafka._for_roles('was_applied', _restore)
+    - not _restore.abandon and _restore.shard is undefined
+    - inventory_hostname == ansible_play_hosts[-1]
+    - _restore_results | selectattr('complete') | list | length == 0
 
 - name: Publish the plan
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      # A share that is already back has an empty plan; the others' is the whole restore's.
-      restore_plan: >-
-        {{ _restore_results | map(attribute='plan') | selectattr('changes') | first | default(restore_result.plan) }}
-  when: _restore_rehearsed
+      restore_plan: "{{ _restore_whole | failsafe.kafka._for_roles('published_plan', _restore) }}"
 
-- name: Say how to go on
+- name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ restore_result.msg }}. Nothing was written; set restore_execute=true to do it."
-  when: restore_result is changed and not restore_execute | bool
-
-- name: Require every host's share
-  ansible.builtin.assert:
-    that: _restore_results | selectattr('complete') | length > 0
-    fail_msg: >-
-      The restore is unfinished, since not every share is back. No group is placed yet, and retention stays off.
-      Run the play again; it goes on where each share stopped.
-    quiet: true
-  when:
-    - not _restore_rehearsed and not restore_abandon | bool
-    - restore_shard in _restore_blank
-    - inventory_hostname == ansible_play_hosts[-1]
+    msg: "{{ restore_result | failsafe.kafka._for_roles('summary', 'restore', _restore) }}"

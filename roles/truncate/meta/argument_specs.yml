@@ -27,11 +27,11 @@ argument_specs:
         default: []
       truncate_force:
         description: Truncate compacted topics too. It lifts the C(compacted) guard, and no other.
-        type: bool
+        type: raw
         default: false
       truncate_execute:
         description: Apply the plan.
-        type: bool
+        type: raw
         default: false
       truncate_before_time:
         description: Remove only the records before this time, or older than this duration.
@@ -54,11 +54,11 @@ argument_specs:
         type: raw
       truncate_require_consumed:
         description: Refuse to remove records that a group has not read.
-        type: bool
+        type: raw
         default: false
       truncate_move_groups:
         description: Move the offsets of idle groups that lie before the new start up to it.
-        type: bool
+        type: raw
         default: true
       truncate_fixtures:
         description: >-
@@ -78,5 +78,11 @@ argument_specs:
         type: raw
       truncate_require_plan:
         description: Refuse to execute without O(truncate_plan).
-        type: bool
+        type: raw
         default: false
+      truncate_encryption_key:
+        description: The key of an encrypted storage. By default it is E(KAFKA_ENCRYPTION_KEY).
+        type: raw
+      truncate_reason:
+        description: Why this is done, such as a ticket. The undo backup records it.
+        type: raw

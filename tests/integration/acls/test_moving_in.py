@@ -6,12 +6,14 @@ from tests.support.acls import Acl
 
 
 @pytest.mark.exclusive
-def test_an_export_applies_with_no_change(open_kafka, client_of, playbook, tmp_path):
+def test_an_export_applies_with_no_change(open_kafka, client_of, playbook, run_module, tmp_path):
     client = client_of(open_kafka)
     config = {"cleanup.policy": "compact,delete", "min.cleanable.dirty.ratio": "0.10", "preallocate": "true"}
     topic = client.create_topic(partitions=3, config=config)
     client.create_topic("1.10")
     client.add_acls(Acl("User:{{ 6 * 7 }}", "read", topic), Acl("User:no", "read", f"{topic}: #", "group"))
+    quota = {"user": "007", "quotas": {"producer_byte_rate": 1000, "request_percentage": 0.5}}
+    run_module.ok("kafka_quota", quota, cluster=open_kafka)
     try:
         given = {"export_path": tmp_path / "kafka.yml", "export_pattern": f"{client.prefix}*, 1.10"}
         playbook.ok("failsafe.kafka.export", extra_vars=given, cluster=open_kafka)
@@ -19,6 +21,7 @@ def test_an_export_applies_with_no_change(open_kafka, client_of, playbook, tmp_p
             {"ansible.builtin.include_vars": given["export_path"]},
             {"failsafe.kafka.kafka_topic": {"topics": "{{ kafka_topics }}", "purge_config": True}},
             {"failsafe.kafka.kafka_acl": {"acls": "{{ kafka_acls }}", "exclusive": "resource"}},
+            {"failsafe.kafka.kafka_quota": {"entries": "{{ kafka_quotas }}", "prune": "*"}},
         ]
         assert not playbook.ok(tasks, cluster=open_kafka).changed
 
@@ -31,6 +34,7 @@ def test_an_export_applies_with_no_change(open_kafka, client_of, playbook, tmp_p
         assert client.partitions(topic) == [0, 1, 2]
     finally:
         client.delete_topic("1.10")
+        run_module.ok("kafka_quota", {**quota, "state": "absent"}, cluster=open_kafka)
 
 
 def test_the_old_names_and_options_work(client, playbook):
@@ -70,3 +74,41 @@ def test_the_old_names_and_options_work(client, playbook):
     assert f"+allow: write for {principal} on topic {topic}" in run.output
     assert (client.partitions(topic), client.overrides(topic)) == ([0, 1], {"retention.ms": "574930"})
     assert client.acls(topic) == {Acl(principal, "read", topic), Acl(principal, "write", topic)}
+
+
+def test_prune_removes_a_service_that_is_no_longer_declared(client, converges, run_module):
+    topic, kept, gone, other = client.create_topic(), *(client.name(label) for label in ("svc-a", "svc-b", "ops"))
+    protection = Acl("User:*", "delete", topic, permission="deny")
+    client.add_acls(protection, *(Acl(f"User:{name}", "read", topic) for name in (kept, gone, other)))
+    declared = [{"principal": f"User:{kept}", "operations": "read", "resource_name": topic}]
+    converges("kafka_acl", {"acls": declared, "prune": f"User:{client.prefix}*svc-*"})
+    assert client.acls(topic) == {protection, *(Acl(f"User:{name}", "read", topic) for name in (kept, other))}
+    run_module.fail("kafka_acl", {"acls": [], "prune": "User:*"}, match="prune with no ACL listed", check=True)
+
+    entries = [{"user": name, "quotas": {"producer_byte_rate": 1000}} for name in (kept, gone, other)]
+    run_module.ok("kafka_quota", {"entries": entries})
+    converges("kafka_quota", {"entries": entries[:1], "prune": f"{client.prefix}*svc-*"})
+    users = [entry["user"] for entry in run_module.ok("kafka_quota_info")["entries"]]
+    assert [name for name in (kept, gone, other) if name in users] == [kept, other]
+    run_module.ok("kafka_quota", {"entries": entries, "state": "absent"})
+
+
+@pytest.mark.parametrize("principal", ["User:svc-*", "User:ann,User:bo"])
+def test_a_principal_that_matches_nobody_is_a_warning(client, run_module, principal):
+    acl = {"principal": principal, "operations": "write", "permission": "deny", "resource_name": client.name()}
+    assert "matches nobody" in " ".join(run_module.ok("kafka_acl", acl, check=True)["warnings"])
+
+
+def test_a_jaas_file_in_kafka_opts_logs_in(kafka, user, run_offline, tmp_path):
+    login, jaas, properties = user(), tmp_path / "jaas.conf", tmp_path / "client.properties"
+    properties.write_text("security.protocol=SASL_PLAINTEXT\nsasl.mechanism=PLAIN\n")
+    module = "org.apache.kafka.common.security.plain.PlainLoginModule required"
+    server = f'/* KafkaClient {{ old }}; */\r\nKafkaServer {{ {module} username="a" password="}}//"; }};\r\n'
+    args = {"bootstrap_servers": kafka.servers("SASL"), "client_properties": properties}
+    env = {"KAFKA_OPTS": f"-Xmx1g -Djava.security.auth.login.config={jaas} -Dwho={login.name}"}
+    jaas.write_text(
+        f'{server}KafkaClient {{\r\n  {module} // ours\r\n username="${{who}}"\r\n password="{login.password}";\r\n}};'
+    )
+    assert run_offline.ok("kafka_cluster_info", args, env=env)["requests"]["SaslAuthenticate"] >= 1
+    jaas.write_text(server)
+    run_offline.fail("kafka_cluster_info", args, env=env, match="There is no KafkaClient section in the JAAS file")

@@ -72,7 +72,7 @@ def test_three_hosts_of_which_one_is_killed(client, saved, playbook, folder, tmp
     family = psutil.Process(running.pid).children(recursive=True)
     (slow_host,) = (each for each in family if "kafka_restore" in " ".join(each.cmdline()) and not each.children())
     slow_host.kill()
-    assert "not every share is back" in running.wait().output
+    assert "not every shard is back" in running.wait().output
     assert client.committed(group, topic) == {}
 
     inventory.write_text(inventory.read_text().replace(" restore_max_rate=1kB", ""))
@@ -104,7 +104,7 @@ def test_a_drill_verifies_reports_and_removes_only_what_it_made(client, saved, p
     bystander = client.create_topic(f"failsafe-drill-{client.name()}")
     client.produce(topic, 50)
     backup_id = saved(topic)["backup_id"]
-    given = {"drill_storage": folder, "drill_pattern": "*", "drill_execute": "true"}
+    given = {"drill_storage": folder, "drill_pattern": "**", "drill_execute": "true"}
     run = playbook.ok("failsafe.kafka.drill", extra_vars=given)
     report = run.stats["drill_report"]
     assert (report["records"], report["backup_ids"], report["resumed"]) == (50, [backup_id], False)
@@ -125,3 +125,31 @@ def test_a_drill_fails_on_a_taken_name_and_on_damage(client, saved, playbook, fo
     flip_a_byte(segment_files(folder)[0])
     playbook.fail("failsafe.kafka.drill", "fails its checksum", extra_vars={**given, "drill_prefix": "other-"})
     assert not client.exists(f"other-{topic}")
+
+
+def test_a_drill_deletes_only_what_a_drill_made_and_wrote(client, saved, playbook, run_module, folder):
+    topic = client.create_topic()
+    client.produce(topic, 5)
+    restore, given = saved(topic), {"drill_storage": folder, "drill_topics": topic, "drill_execute": True}
+    for prefix, role in (("restored-", ""), ("drilled-", "drill")):
+        args = {**restore, "backup_id": "latest", "rename_prefix": prefix}
+        run_module.ok("kafka_restore", args, env={"FAILSAFE_KAFKA_ROLE": role})
+        client.produce(prefix + topic, 500 if role else [])
+        playbook.fail(
+            "failsafe.kafka.drill", "does not show that a drill made", extra_vars={**given, "drill_prefix": prefix}
+        )
+        assert client.count(prefix + topic) == (505 if role else 5)
+
+
+def test_a_plan_stays_text_in_a_vars_file(client, saved, playbook, run_module, tmp_path):
+    topic, group = client.create_topic(), client.name("g{{ 7*7 }}")
+    client.produce(topic, 5)
+    client.commit(group, topic, {0: 2})
+    args = saved(topic)
+    client.delete_topic(topic)
+    (tmp_path / "plan.json").write_text(json.dumps({"plan": run_module.ok("kafka_restore", args, check=True)["plan"]}))
+    playbook.ok(
+        [{"failsafe.kafka.kafka_restore": {**args, "approved_plan": "{{ plan }}"}}],
+        args=["-e", f"@{tmp_path}/plan.json"],
+    )
+    assert client.committed(group, topic) == {0: 2}

@@ -8,6 +8,7 @@ from types import SimpleNamespace
 import pytest
 import yaml
 
+from tests.support import shapes
 from tests.support.environment import ROOT
 from tests.support.hooks import SignalAtWrite
 from tests.support.restores import contents
@@ -109,11 +110,10 @@ def test_a_kill_between_the_steps_of_a_revert_is_finished_by_the_next_run(on, ru
     topic = here.filled(config)
     deleted = here.attempt("delete", "kafka_topic", {"name": topic, "state": "absent", "backup_to": here.storage})
     restore = {"topics": topic, **deleted["undo"]}
-    for nth in range(1, 10):
-        hook = SignalAtWrite(nth, "after", api="IncrementalAlterConfigs", number=signal.SIGKILL)
-        assert run_offline("kafka_restore", restore, cluster=here.proxy, hook=hook).get("killed")
-        if client.exists(topic) and client.overrides(topic).get("cleanup.policy") == "compact":
-            break
+    # The borrowing, the revert that is refused, and the step by way of compact.
+    hook = SignalAtWrite(3, "after", api="IncrementalAlterConfigs", number=signal.SIGKILL)
+    assert run_offline("kafka_restore", restore, cluster=here.proxy, hook=hook)["killed"]
+    assert client.overrides(topic)["cleanup.policy"] == "compact"
     run_offline.ok("kafka_restore", restore, cluster=here.proxy)
     assert (client.overrides(topic), client.count(topic)) == (config, 10)
 
@@ -122,7 +122,8 @@ def test_an_undo_that_the_rules_would_refuse_is_a_warning_in_check_mode(on, run_
     topic = on({}).filled({"segment.bytes": "2097152"})
     here = on(SERVICES["Confluent Cloud"])
     deletion = {"name": topic, "state": "absent", "backup_to": here.storage}
-    (warning,) = run_offline.ok("kafka_topic", deletion, cluster=here.proxy, check=True)["warnings"]
+    unfenced, warning = run_offline.ok("kafka_topic", deletion, cluster=here.proxy, check=True)["warnings"]
+    assert "Writers cannot be shut out" in unfenced
     assert "could not be restored on this cluster" in warning
     assert "'segment.bytes' must be at least 52428800" in warning
 
@@ -168,3 +169,39 @@ def test_check_mode_knows_every_api_that_the_real_run_needs(on, run_offline, job
         imitate(here.proxy, {"versions": {api: None}})
         if not run_offline(module, args, cluster=here.proxy, check=True)["failed"]:
             run_offline.ok(module, args, cluster=here.proxy)
+
+
+@on_each_service
+def test_a_truncated_transactional_topic_gets_its_offsets_back_or_is_refused(on, name, run_offline):
+    here = on({})
+    topic = shapes.transactional(here.client, config={"remote.storage.enable": "false"} if name == "Aiven" else None)
+    before, allow = shapes.state_of(here.client, topic), SERVICES[name].get("allow", [])
+    here = on(SERVICES[name])
+    deletion = {"name": topic, "state": "absent", "backup_to": here.storage, "allow": allow}
+    undo = {"undo": run_offline.ok("kafka_topic", deletion, cluster=here.proxy)["undo"]}
+    if "truncate" in SERVICES[name].get("refused", ()):
+        run_offline.fail("kafka_restore", undo, cluster=here.proxy, check=True, match="With offsets: new it can be")
+        run_offline.converges("kafka_restore", {**undo, "offsets": "new"}, cluster=here.proxy)
+        assert contents(here.client.read(topic)) == contents(before[0])
+    else:
+        run_offline.converges("kafka_restore", undo, cluster=here.proxy)
+        shapes.assert_same(here.client, topic, before)
+
+
+@pytest.mark.parametrize("needed", [False, True])
+def test_a_replace_that_could_not_borrow_what_it_needs_deletes_nothing(on, run_offline, needed):
+    here = on({})
+    topic = here.client.create_topic(config={"message.timestamp.type": "LogAppendTime" if needed else "CreateTime"})
+    here.client.produce(topic, 5)
+    args = {"storage": here.storage, "topics": topic, "backup_id": "first"}
+    run_offline.ok("kafka_backup", args, cluster=here.proxy)
+    here = on({"alter_keys": ["max.message.bytes"]})
+    if needed:
+        for check in (True, False):
+            refused = run_offline.fail(
+                "kafka_restore", {**args, "on_conflict": "replace"}, cluster=here.proxy, check=check
+            )
+            assert ("would stamp every record anew" in refused["msg"], refused["writes"]) == (True, 0)
+    else:
+        run_offline.converges("kafka_restore", {**args, "on_conflict": "replace"}, cluster=here.proxy)
+    assert here.client.count(topic) == 5

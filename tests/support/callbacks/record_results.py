@@ -19,9 +19,14 @@ class CallbackModule(CallbackBase):
             print(json.dumps(entry, default=str), file=file)
 
     def _record(self, outcome, **status):
-        result = {"changed": False, "failed": False, "skipped": False, **outcome.result, **status}
-        result["warnings"] = [warning.event.msg for warning in outcome.warnings]
-        self._write({"name": outcome.task.name or outcome.task.action, "action": outcome.task.action, "result": result})
+        # These have had public names since ansible-core 2.19.
+        newer = hasattr(outcome, "result")
+        task, values = (outcome.task, outcome.result) if newer else (outcome._task, outcome._result)
+        result = {"changed": False, "failed": False, "skipped": False, **values, **status}
+        result["warnings"] = (
+            [warning.event.msg for warning in outcome.warnings] if newer else values.get("warnings", [])
+        )
+        self._write({"name": task.name or task.action, "action": task.action, "result": result})
 
     def v2_runner_on_ok(self, result):
         self._record(result)

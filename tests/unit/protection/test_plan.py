@@ -14,6 +14,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._model.authorizer i
     Authorizer,
     Pattern,
 )
+from ansible_collections.failsafe.kafka.plugins.module_utils._protection import binding
 from ansible_collections.failsafe.kafka.plugins.module_utils._protection.plan import (
     ProtectionOptions,
     plan_lifting,
@@ -85,3 +86,11 @@ def test_the_audit_names_exactly_those_who_may_delete(is_open):
                 for holder in holders
             )
             assert named == Authorizer(acls, is_open=is_open).allows(actor, "delete", AclTarget("topic", topic)), acls
+
+
+def test_says_where_acls_may_not_bind():
+    own = {binding.AUTHORIZER: "org.apache.kafka.metadata.authorizer.StandardAuthorizer", binding.LISTENER: "INTERNAL"}
+    assert list(binding.doubts(own)) == list(binding.doubts({})) == []
+    (other,) = binding.doubts({**own, binding.AUTHORIZER: "io.aiven.kafka.auth.AivenAclAuthorizerV2"})
+    (strimzi,) = binding.doubts({**own, binding.LISTENER: "REPLICATION-9091"})
+    assert ("may refuse to store ACLs" in other, "User Operator" in strimzi) == (True, True)

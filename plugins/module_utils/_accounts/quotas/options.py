@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from ..._api.quotas import DEFAULT, Entity, QuotaEdits
 from ..._errors import InputError
 from ..._options.entries import entries_of, refuse_repeats
-from ..._options.names import text
+from ..._options.names import text, texts
+from ..._options.selection import matching_glob
 from ..._units import parse_count, parse_size
 
 BYTE_RATES = ("producer_byte_rate", "consumer_byte_rate")
@@ -29,6 +30,19 @@ def wanted_quotas(params: Mapping[str, Any]) -> list[QuotaEntry]:
     wanted = [_wanted(fields) for fields in entries_of(params, "entries")]
     refuse_repeats((each.entity for each in wanted), "The entity")
     return wanted
+
+
+def prune_scope(params: Mapping[str, Any], wanted: list[QuotaEntry]) -> tuple[str, ...]:
+    globs = texts(params["prune"], "prune")
+    if globs and not wanted:
+        raise InputError("prune with no entries listed would remove all that it matches. Use state: absent for that")
+    return globs
+
+
+def is_in_scope(entity: Entity, globs: tuple[str, ...]) -> bool:
+    """By its user, or else its client id or address. A default holds for everyone, so no wildcard reaches it."""
+    name = str(entity.user or entity.client_id or entity.ip)
+    return name in globs if name == DEFAULT else matching_glob(name, globs) is not None
 
 
 def entity_of(fields: Mapping[str, Any]) -> Entity:

@@ -14,7 +14,7 @@ from ..._plan.plan import Change, Plan
 from ..._protocol import codes
 from ..._protocol.codes import ItemResult
 from ..._units import show_size
-from .options import BYTE_RATES, entity_of, wanted_quotas
+from .options import BYTE_RATES, QuotaEntry, entity_of, is_in_scope, prune_scope, wanted_quotas
 
 State = Mapping[Entity, Quotas]
 
@@ -56,13 +56,17 @@ class QuotaResource(Resource[State]):
     def __init__(self, session: Session, params: Params) -> None:
         super().__init__(session)
         self._wanted = wanted_quotas(params)
+        self._prune = prune_scope(params, self._wanted)
 
     def read(self) -> State:
         return read_quotas(self.session.cluster)
 
     def plan(self, state: State) -> Plan:
-        changes = []
-        for entity, quotas, purge in self._wanted:
+        changes, listed = [], {each.entity for each in self._wanted}
+        unlisted = sorted(
+            (entity for entity in state if entity not in listed and is_in_scope(entity, self._prune)), key=str
+        )
+        for entity, quotas, purge in (*self._wanted, *(QuotaEntry(entity, {}, purge=True) for entity in unlisted)):
             old = state.get(entity, {})
             wanted = {**dict.fromkeys(old if purge else ()), **quotas}
             if edits := {key: value for key, value in wanted.items() if old.get(key) != value}:

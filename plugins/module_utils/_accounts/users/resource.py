@@ -9,6 +9,7 @@ from typing import Any
 
 from ..._api.acls import read_cluster_rights
 from ..._api.scram import (
+    ALTER_SCRAM,
     MECHANISMS,
     Credential,
     Salted,
@@ -55,6 +56,7 @@ class UserResource(Resource[UserState]):
         return plan_users(self._wanted, self._prune, state)
 
     def validate(self, plan: Plan) -> None:
+        self.session.cluster.require(ALTER_SCRAM)
         rights = read_cluster_rights(self.session.cluster)
         if rights is not None and "alter" not in rights:
             changes = {change.credential: change for change in plan.of(UserChange)}

@@ -66,6 +66,7 @@ class UndoBackup:
         self._draft = Draft(())
         self._carried: tuple[TopicBackup, ...] = ()
         self._caught_up_under_fence: Collection[str] = ()
+        self.taken_at = session.now_ms
         self._id = ""
         self._read_at = 0.0
 
@@ -143,6 +144,7 @@ class UndoBackup:
         for backup in reversed(history.backups):
             ours = backup.backup_id.startswith(undo_prefix(self._fingerprint)) and backup.cluster_id == self._cluster.id
             if ours and self._scope and self._scope.choose(topic.name for topic in backup.topics):
+                self.taken_at = backup.created_at
                 return backup.backup_id
         return None
 
