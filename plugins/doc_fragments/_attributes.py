@@ -7,6 +7,10 @@ from __future__ import annotations
 class ModuleDocFragment:
     DOCUMENTATION = r"""
 options: {}
+notes:
+  - Every result has C(requests), the number of requests sent by API, and C(writes), how many of them could change
+    something.
+  - A task that fails part-way lists its changes as C(made), C(partly_made) and C(not_made). Run it again to finish.
 attributes:
   check_mode:
     description: Makes the same plan, passes the same guards and asks the broker's opinion, but writes nothing.

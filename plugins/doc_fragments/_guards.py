@@ -27,6 +27,11 @@ options:
         task returns RV(ignore:undo). If the backup fails, nothing is lost.
       - An empty or null value is an error. Use C(omit) to go without a backup.
     type: raw
+  reason:
+    description:
+      - Why this is done, such as a ticket's number. The undo backup of O(backup_to) records it.
+    type: raw
+    version_added: 0.2.0
 """
 
     ALLOW = r"""
@@ -41,6 +46,7 @@ options:
       - compacted
       - data_loss
       - expired
+      - fillers
       - in_use
       - last_copy
       - local_storage

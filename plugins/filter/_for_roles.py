@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: _for_roles
 short_description: What this collection's roles work out from their modules' results
 version_added: 0.2.0
-author: The failsafe.kafka maintainers
+author: The failsafe.kafka maintainers (!UNKNOWN)
 description:
   - For this collection's own roles only. It may change in any release.
 positional: function

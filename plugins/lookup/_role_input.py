@@ -7,7 +7,7 @@ DOCUMENTATION = r"""
 name: _role_input
 short_description: The variables of one of this collection's roles, in one form
 version_added: 0.2.0
-author: The failsafe.kafka maintainers
+author: The failsafe.kafka maintainers (!UNKNOWN)
 description:
   - For this collection's own roles only. It may change in any release.
   - It drops what is blank, splits lists, reads booleans, adds a survey's answers, and checks the approved plan.

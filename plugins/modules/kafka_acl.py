@@ -71,8 +71,14 @@ options:
     type: str
     choices: [none, resource, principal]
     default: none
+  prune:
+    description:
+      - Globs of principals, such as V(User:svc-*). Their ACLs that this task does not list are removed.
+      - The denials that protect topics always stay.
+    type: raw
+    version_added: 0.2.0
   mark_others_as_absent:
-    description: For playbooks from ansible-kafka-admin. V(true) is an error; use O(exclusive).
+    description: For playbooks from ansible-kafka-admin. V(true) is an error; use O(prune).
     type: bool
 extends_documentation_fragment:
   - failsafe.kafka._connection

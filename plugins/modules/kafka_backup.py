@@ -13,7 +13,7 @@ description:
   - Each backup is complete in itself and writes only what the storage lacks. With nothing new, the task reports no
     change and returns the last backup's id.
   - A killed backup is never listed, and the next run reuses what it had uploaded.
-  - Also removes backups, by id or by age and number.
+  - It also removes backups, by id or by keep rules, and erases keys from them.
 author: The failsafe.kafka maintainers (!UNKNOWN)
 extends_documentation_fragment:
   - failsafe.kafka._connection
@@ -32,7 +32,7 @@ options:
   state:
     description:
       - V(present) takes a backup.
-      - V(absent) removes the backup O(backup_id), which needs no cluster. With O(keep_last) or O(keep_within) and the
+      - V(absent) removes the backup O(backup_id), which needs no cluster. With keep rules such as O(keep_last) and the
         job's topics instead, it applies those rules without taking a backup.
       - Removing the last backup of a topic id needs V(last_copy) in O(allow).
     type: str
@@ -47,8 +47,66 @@ options:
   keep_within:
     description:
       - Like O(keep_last), but keep the backups that are younger than this duration, such as V(30d).
-      - With both, a backup stays if either keeps it.
+      - With several keep rules, a backup stays if any of them keeps it.
     type: raw
+  keep_hourly:
+    description:
+      - Keep the newest backup of each of the last this many hours that have one. V(unlimited) keeps one of every hour.
+      - Hours, days, weeks and months are those of UTC, and a week starts on Monday.
+    type: raw
+    version_added: 0.2.0
+  keep_daily:
+    description:
+      - Like O(keep_hourly), for days.
+    type: raw
+    version_added: 0.2.0
+  keep_weekly:
+    description:
+      - Like O(keep_hourly), for weeks.
+    type: raw
+    version_added: 0.2.0
+  keep_monthly:
+    description:
+      - Like O(keep_hourly), for months.
+    type: raw
+    version_added: 0.2.0
+  keep_undo:
+    description:
+      - No keep rule removes an undo backup that is younger than this duration, which is 30 days by default.
+    type: raw
+    version_added: 0.2.0
+  follow:
+    description:
+      - Keep running for this duration, such as V(1h), and take a backup at each O(interval).
+      - New topics and partitions that match are picked up. What it holds of a topic that is deleted or truncated
+        meanwhile is kept as an undo backup.
+    type: raw
+    version_added: 0.2.0
+  interval:
+    description:
+      - How often O(follow) takes a backup. It is 10 seconds by default.
+    type: raw
+    version_added: 0.2.0
+  full:
+    description:
+      - Read every record from Kafka again, and share no segment with earlier backups.
+    type: bool
+    default: false
+    version_added: 0.2.0
+  erase_keys:
+    description:
+      - Take no backup. Instead, remove the records with these keys of the chosen topics from every backup and undo in
+        the storage. Later backups leave those old records out too.
+      - It needs V(data_loss) in O(allow), and no cluster.
+    type: raw
+    version_added: 0.2.0
+  key_format:
+    description:
+      - How the keys in O(erase_keys) are written.
+    type: str
+    choices: [text, base64, json]
+    default: text
+    version_added: 0.2.0
   compression:
     description:
       - V(auto) stores compressed batches as they are, and uncompressed ones under zstd. It is the fastest.
@@ -59,9 +117,9 @@ options:
     default: auto
   shard:
     description:
-      - This host's share of the partitions, such as V(2/4). Every host must give the same topics, and the same
+      - This host's shard of the partitions, such as V(2/4). Every host must give the same topics, and the same
         O(backup_id) or O(approved_plan).
-      - The backup appears when the last share is in.
+      - The backup appears when the last shard is in.
     type: raw
   max_rate:
     description: The most to read from Kafka each second, such as V(50MB). With O(shard), it holds for each host.
@@ -97,12 +155,28 @@ EXAMPLES = r"""
     keep_within: 30d
     max_rate: 100MB
 
-- name: Store the second of four shares
+- name: Store the second of four shards
   failsafe.kafka.kafka_backup:
     storage: s3://kafka-backups/prod
     topics: clickstream
     backup_id: before-upgrade
     shard: 2/4
+
+- name: Take a backup every ten seconds for an hour, and thin out the old ones
+  failsafe.kafka.kafka_backup:
+    storage: s3://kafka-backups/prod
+    pattern: "*"
+    follow: 1h
+    keep_within: 1h
+    keep_hourly: 24
+    keep_daily: 30
+
+- name: Erase a customer from every backup
+  failsafe.kafka.kafka_backup:
+    storage: s3://kafka-backups/prod
+    topics: customers
+    erase_keys: [customer-4711]
+    allow: [data_loss]
 
 - name: Remove one backup
   failsafe.kafka.kafka_backup:
@@ -131,7 +205,7 @@ topics:
   elements: str
 records:
   description:
-    - The records in the backup, shared ones included; in this host's share until every share is in.
+    - The records in the backup, shared ones included; in this host's shard until every shard is in.
     - In check mode new records are counted by their offsets, which overstates compacted and transactional topics.
   returned: when O(state=present)
   type: int
@@ -140,7 +214,7 @@ bytes_written:
   returned: when O(state=present)
   type: int
 complete:
-  description: Whether the backup has every share and no gap.
+  description: Whether the backup has every shard and no gap.
   returned: when O(state=present)
   type: bool
 gaps:
@@ -156,10 +230,49 @@ open_transactions:
   elements: dict
   sample: [{topic: orders, partition: 1, stopped_at: 40, offsets_beyond: 12}]
 missing_shares:
-  description: The numbers of the shares that are not in yet.
+  description: The numbers of the shards that are not in yet.
   returned: when O(state=present)
   type: list
   elements: int
+age_seconds:
+  description:
+    - How long ago the backup was finished.
+  returned: when O(state=present)
+  type: int
+  version_added: 0.2.0
+missing_topics:
+  description:
+    - The names in O(topics) that the cluster lacks. The others are saved, and then the task fails.
+  returned: when O(state=present)
+  type: list
+  elements: str
+  version_added: 0.2.0
+passed_over:
+  description:
+    - The topics that a pattern passed over because their names start with C(_).
+  returned: when O(state=present)
+  type: list
+  elements: str
+  version_added: 0.2.0
+backups_taken:
+  description:
+    - How many backups this run took. With O(follow) there can be many.
+  returned: when O(state=present)
+  type: int
+  version_added: 0.2.0
+records_erased:
+  description:
+    - How many stored records were erased.
+  returned: with O(erase_keys)
+  type: int
+  version_added: 0.2.0
+rewritten:
+  description:
+    - The ids of the backups that held them.
+  returned: with O(erase_keys)
+  type: list
+  elements: str
+  version_added: 0.2.0
 removed:
   description: The ids of the backups that were removed.
   returned: success

@@ -25,6 +25,12 @@ options:
       - Show only this backup, and add its configs, ACLs, group positions and offsets.
       - V(latest) shows what a restore would choose for each topic, and is refused where that would be.
     type: raw
+  purpose:
+    description:
+      - Show only the regular backups, or only the undo backups that C(backup_to) took.
+    type: str
+    choices: [backup, undo]
+    version_added: 0.2.0
   limit:
     description: Show only the newest this many backups.
     type: raw
@@ -87,6 +93,25 @@ backups:
       description: The tool that wrote it.
       type: str
       sample: failsafe
+    principal:
+      description: For an undo, the Kafka principal of the task that took it. It is null where the login does not tell.
+      type: str
+    host:
+      description: For an undo, the machine that ran the task.
+      type: str
+    awx_job_id:
+      description: For an undo, the AWX job that took it, if any.
+      type: str
+    awx_user:
+      description: For an undo, who launched that job.
+      type: str
+    reason:
+      description: For an undo, the task's C(reason).
+      type: str
+    lost:
+      description: For an undo, each C(topic) with its C(loss) and the number of C(records) that went.
+      type: list
+      elements: dict
     complete:
       description: False if it has a gap.
       type: bool
@@ -110,7 +135,8 @@ backups:
         - Each has C(name), C(topic_id), C(partitions), C(records), C(bytes), C(earliest_time), C(latest_time) and
           C(missing_offsets).
         - C(earliest_time) goes by each batch's first record, so out-of-order timestamps can lie before it.
-        - With O(backup_id), also C(replication_factor), C(config), C(acls), C(groups) and C(offsets).
+        - With O(backup_id), also C(replication_factor), C(config), C(inherited_config), C(acls), C(groups) and
+          C(offsets).
       type: list
       elements: dict
 unreadable:

@@ -79,9 +79,24 @@ topics:
       elements: dict
     backup:
       description:
-        - The newest backup of this topic id, with C(backup_id), C(taken), C(age), C(age_seconds) and C(complete).
+        - The newest backup of this topic id, with C(backup_id), C(taken), C(records) and C(complete).
+        - C(checked) is when a backup run last found it up to date. C(age) and C(age_seconds) count from then.
         - Null if there is none, or without O(storage).
       type: dict
+losses:
+  description:
+    - The topics that have lost what a backup holds, each with C(topic), C(kind), C(backup_id) and C(records).
+    - C(kind) is V(vanished), V(recreated) or V(shrunk).
+  returned: success
+  type: list
+  elements: dict
+  version_added: 0.2.0
+prometheus:
+  description:
+    - The audit's figures in Prometheus's text format.
+  returned: success
+  type: str
+  version_added: 0.2.0
 unfinished:
   description: The journal's entries for work that is running or was killed, each with C(work), C(topic) and C(since).
   returned: success
@@ -93,7 +108,7 @@ unknown:
   type: list
   elements: str
 holes:
-  description: A line for each untrusted principal of a topic, each stale backup, and each unfinished work on a topic.
+  description: A line for each untrusted principal of a topic, stale backup, loss, and unfinished work on a topic.
   returned: success
   type: list
   elements: str

@@ -37,6 +37,12 @@ options:
     type: str
     choices: [present, absent]
     default: present
+  prune:
+    description:
+      - Globs of names. The entities that match, and that this task does not list, lose their quotas.
+      - An entity is matched by its user, or else by its client id or address. Only V(<default>) matches a default.
+    type: raw
+    version_added: 0.2.0
   entries:
     description: Many entities at once. The task's own options are the defaults of each entry.
     type: list

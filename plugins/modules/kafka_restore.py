@@ -11,22 +11,38 @@ version_added: 0.1.0
 author: The failsafe.kafka maintainers (!UNKNOWN)
 description:
   - Brings back partitions, config overrides, records, group positions and ACLs. Records keep their partition, order,
-    key, value, headers and timestamp, and get new offsets.
+    key, value, headers and timestamp. With O(offsets=original) they keep their offsets too.
+  - To reverse a task that had C(backup_to), pass its C(undo) result as O(undo).
   - A run that was killed is finished by running it again, from any machine, with each record written once.
     A finished restore is no change for as long as its topic exists.
-  - Check mode is the rehearsal. It reads every segment, checks the target and the caller's rights, and writes nothing.
+  - Check mode reads every segment, checks the target and the caller's rights, and writes nothing.
   - Without O(topics) and O(pattern), every topic of the backup is restored. They choose among the backup's names.
   - Reads the archives of OSO Kafka Backup too.
 options:
+  undo:
+    description:
+      - The C(undo) result of a task that had C(backup_to).
+      - It stands for that backup's O(storage), O(backup_id) and O(topics), with O(offsets=original) and
+        O(on_conflict=merge). Options that the task gives itself win.
+    type: raw
+    version_added: 0.2.0
+  offsets:
+    description:
+      - With V(new), the default, records are numbered on from the topic's end. If that moves an offset, the task warns
+        and returns RV(offset_map).
+      - With V(original), every record returns at its own offset, and each partition starts and ends where it did.
+    type: str
+    choices: [new, original]
+    version_added: 0.2.0
   storage:
     description:
       - Where the backups are kept. A folder, V(s3://bucket/prefix), V(gs://bucket/prefix) or V(az://container/prefix).
-      - Required without O(config_file).
+      - Required without O(undo) or O(config_file).
     type: raw
   backup_id:
     description:
       - The backup, or V(latest) for each topic's newest. The plan and the journal pin what V(latest) meant at first.
-      - Required without O(config_file).
+      - Required without O(undo) or O(config_file).
     type: raw
   rename:
     description:
@@ -70,8 +86,10 @@ options:
       - What to do with a topic that holds records. An empty one is always grown, configured and filled.
       - V(fail), the default, changes nothing. V(append) keeps them and writes the backup's behind them.
       - V(replace) checks the whole backup, and then deletes the topic, which must pass the guards.
+      - V(merge) backs the live topic up, to O(backup_to) or else O(storage). It then builds the topic again, with the
+        backup's records first and the live ones after them, each once.
     type: str
-    choices: [fail, append, replace]
+    choices: [fail, append, replace, merge]
   verify:
     description:
       - V(quick) checks every segment's checksum, and that the log holds each sequence number once.
@@ -81,10 +99,10 @@ options:
     default: quick
   shard:
     description:
-      - This host's share of the partitions, such as V(2/4). The last share to end places the groups and adds the ACLs.
+      - This host's shard of the partitions, such as V(2/4). The last shard to end places the groups and adds the ACLs.
     type: raw
   max_rate:
-    description: The most to send each second, as a size such as V(50MB). With O(shard) it holds for each share.
+    description: The most to send each second, as a size such as V(50MB). With O(shard) it holds for each shard.
     type: raw
   config_file:
     description:
@@ -114,9 +132,7 @@ EXAMPLES = r"""
 - name: Undo a deletion
   failsafe.kafka.kafka_restore:
     bootstrap_servers: localhost:9092
-    storage: "{{ deleted.undo.storage }}"
-    backup_id: "{{ deleted.undo.backup_id }}"
-    topics: orders
+    undo: "{{ deleted.undo }}"
 
 - name: Restore a topic as it was before the bad deploy, beside the live one
   failsafe.kafka.kafka_restore:
@@ -135,7 +151,7 @@ EXAMPLES = r"""
     storage: s3://kafka-backups/prod
     backup_id: nightly-2026-01-30
     topics: orders
-    on_conflict: append
+    on_conflict: merge
 """
 
 RETURN = r"""
@@ -156,11 +172,13 @@ verify_seconds:
   returned: success
   type: float
 complete:
-  description: False while other shares are still to come.
+  description: False while other shards are still to come.
   returned: success
   type: bool
 topics:
-  description: The C(name), C(source), C(backup_id), C(records) and C(created) of each topic, finished ones too.
+  description:
+    - The C(name), C(source), C(backup_id), C(records) and C(created) of each topic, finished ones too.
+    - C(backup_taken) and C(backup_age_seconds) say how old its backup is.
   returned: success
   type: list
   elements: dict
@@ -170,6 +188,15 @@ created:
   returned: success, and failure once writing has begun
   type: list
   elements: str
+offset_map:
+  description:
+    - Where the offsets moved to, for P(failsafe.kafka.translate_offset#filter). A topic whose offsets stay has an
+      empty mapping.
+    - By topic and partition, it holds rows of an old offset, a new offset and a length.
+  returned: success
+  type: dict
+  sample: {orders: {"0": [[5000, 0, 1200]]}}
+  version_added: 0.2.0
 abandoned:
   description: The topics whose restore was given up.
   returned: with O(abandon)
@@ -180,7 +207,7 @@ plan:
   returned: once a plan is made
   type: dict
 undo:
-  description: The C(storage) and C(backup_id) of what O(on_conflict=replace) deleted.
+  description: The C(storage) and C(backup_id) of the topic that was replaced or merged.
   returned: with O(backup_to), when there is or was something to lose
   type: dict
 refusals:

@@ -16,7 +16,7 @@ from tests.support.shared import VERSION
 
 from .rig import Rig, WarmZygote
 
-PARTS = ("stateful", "kill-points", "brokers", "transfers", "over-time")
+PARTS = ("stateful", "kill-points", "brokers", "transfers", "undos", "over-time", "follow")
 
 
 def parse_arguments():
@@ -24,7 +24,8 @@ def parse_arguments():
     parser.add_argument("parts", nargs="*", metavar="part", help=f"{', '.join(PARTS)}; all by default")
     parser.add_argument("--seed", type=int, default=random.randrange(1_000_000), help="random by default")
     parser.add_argument("--tasks", type=int, help="tasks of the stateful part (1000) and of over-time (2000)")
-    parser.add_argument("--kills", type=int, default=200, help="the least kills of the transfers part (200)")
+    parser.add_argument("--kills", type=int, default=200, help="the least kills of transfers, and of undos (200)")
+    parser.add_argument("--minutes", type=float, default=20, help="how long the follow part lasts (20)")
     parser.add_argument("--jobs", type=int, default=12, help="cases at once (12)")
     parser.add_argument("--only", metavar="CASE", default="", help="run only the cases whose names start so")
     arguments = parser.parse_args()
@@ -39,6 +40,8 @@ def main():
         "stateful": [arguments.tasks or 1000],
         "over-time": [arguments.tasks or 2000],
         "transfers": [arguments.kills],
+        "undos": [arguments.kills],
+        "follow": [arguments.minutes],
     }
     logging.getLogger("librdkafka").setLevel(logging.CRITICAL)
     print(f"Kafka {VERSION}, seed {arguments.seed}", flush=True)

@@ -38,10 +38,11 @@ class Mishaps:
     lost_share: float
     ledger: str
     seed: float
-    also: Callable[[], None]
+    also: Callable[[], None] | None = None
 
     def __call__(self):
-        self.also()
+        if self.also:
+            self.also()
         connection = importlib.import_module(CONNECTION).Connection
         original, counter, chance = connection.call, itertools.count(1), random.Random(self.seed)
         ledger = os.open(self.ledger, os.O_WRONLY | os.O_APPEND | os.O_CREAT)

@@ -4,7 +4,7 @@ import contextlib
 
 import pytest
 
-from tests.faults import brokers, kill_points, over_time, stateful, transfers
+from tests.faults import brokers, kill_points, over_time, stateful, transfers, undos
 from tests.faults.rig import Rig, WarmZygote
 from tests.faults.severable import Severable
 from tests.support.shared import VERSION
@@ -50,6 +50,11 @@ def test_a_sample_of_the_kill_points(rig):
 def test_random_kills_over_backups_and_restores(rig):
     transfers.run(rig, 8, most_kills_a_task=2)
     assert passed(rig)["kills"] >= 8
+
+
+def test_random_kills_over_undos(rig):
+    undos.run(rig, 6, most_kills_a_task=2)
+    assert passed(rig)["kills"] >= 6
 
 
 def test_quotas(rig):

@@ -50,15 +50,15 @@ def _round_trip(most_kills, case):
     ]
     client.commit(group, source, {record.partition: record.offset for record in next_records})
     backup |= {"backup_id": "nightly"} if chance.random() < 0.5 else {}
-    with _moving_leaders(case, source):
-        saved = _despite_kills(case, most_kills, "backup", backup, "Fetch", 20)
+    with moving_leaders(case, source):
+        saved = despite_kills(case, most_kills, "backup", backup, "Fetch", 20)
     assert saved["complete"] and not saved["gaps"], saved
 
     target = client.name()
     restore = {"storage": case.storage, "backup_id": chance.choice([saved["backup_id"], "latest"])}
     restore |= {"topics": source, "rename": {source: target}, "consumer_groups": True}
-    with _moving_leaders(case, target):
-        _despite_kills(case, most_kills, "restore", restore, "Produce", 16)
+    with moving_leaders(case, target):
+        despite_kills(case, most_kills, "restore", restore, "Produce", 16)
     restored = client.read(target, isolation="read_uncommitted")
     same(contents(restored), contents(records), "the restored records")
     same(client.overrides(target), config, "the overrides")
@@ -86,7 +86,7 @@ def _write(case, topic):
         case.client.produce(topic, records, codec=codec, transaction=transaction, config={"batch.size": 4000})
 
 
-def _despite_kills(case, most_kills, job, args, api, most_steps):
+def despite_kills(case, most_kills, job, args, api, most_steps):
     """Run the task until it ends by itself."""
     chance, ledger = case.random, case.folder / f"{job}.lost"
     for attempt in range(most_kills + 1):
@@ -111,7 +111,7 @@ def _despite_kills(case, most_kills, job, args, api, most_steps):
 
 
 @contextlib.contextmanager
-def _moving_leaders(case, topic):
+def moving_leaders(case, topic):
     """Keep handing each partition to its next replica, from the moment when the topic exists."""
     done = threading.Event()
 

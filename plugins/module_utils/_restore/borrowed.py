@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from .._api.configs import refused_edits
+from .._api.configs import ALTER_CONFIGS, refused_edits
 from .._api.topics import BROKER_DEFAULT, NewTopic, create_topics, list_topics, probe_name
 from .._client.cluster import Cluster
 from .._engine.session import Session
@@ -38,9 +38,8 @@ def _wanted(options: RestoreOptions, target: RestoreTarget, now_ms: int) -> dict
         wanted[limits.CODEC] = "producer"
 
     def is_backups_own(key: str) -> bool:
-        return key not in options.config and (
-            not target.kept or saved.config.get(key) == target.config.get(key) is not None
-        )
+        as_saved = key in saved.config and saved.config[key] == target.config.get(key)
+        return key not in options.config and (not target.kept or as_saved)
 
     # The topic had these records in spite of its limits, which were lowered later or let acks=1 pass.
     oversized = max((scan.oversized for scan in target.scans.values()), default=0)
@@ -58,6 +57,8 @@ def refused_configs(
 ) -> dict[str, Refusals]:
     """By target, those of the wanted values that it could not be given, each with the reason. Writes nothing."""
     asking = [target for target in targets if wanted.get(target.name)]
+    if not cluster.supports(ALTER_CONFIGS):
+        return refused_edits(cluster, {target.name: wanted[target.name] for target in asking})
     refused = refused_edits(cluster, {target.name: wanted[target.name] for target in asking if target.kept})
     alike: dict[object, list[RestoreTarget]] = {}
     for target in (target for target in asking if not target.kept):

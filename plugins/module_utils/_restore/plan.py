@@ -145,9 +145,9 @@ def _restore(
     kept, live = target.kept, state.live_groups.get(name, ())
     groups = {*(entry.group for entry in target.groups), *(target.merge.positions if target.merge else ())}
     return Restore(
-        name,
-        topic.id if topic else None,
-        target,
+        topic=name,
+        topic_id=topic.id if topic else None,
+        target=target,
         remaining=sum(target.remaining(key) for key in target.scans if options.shard.owns(*key)),
         groups=tuple(sorted(groups.difference(live))),
         now_ms=state.now_ms,

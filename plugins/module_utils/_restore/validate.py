@@ -10,7 +10,7 @@ from .._api.configs import alter_configs
 from .._api.groups.listing import read_group_rights
 from .._api.groups.offsets import OFFSET_COMMIT
 from .._api.log import FETCH, PRODUCE
-from .._api.offsets import DELETE_RECORDS
+from .._api.offsets import DELETE_RECORDS, LIST_OFFSETS
 from .._api.producer_ids import INIT_PRODUCER_ID
 from .._api.topics import add_partitions, create_topics, probe_name
 from .._client.cluster import METADATA, Cluster
@@ -29,7 +29,7 @@ from .findings import too_few_replicas
 
 def validate_restores(session: Session, changes: Sequence[Restore], *, racing: bool) -> None:
     """`racing` says that other shards may be shaping the same topics now."""
-    session.cluster.require(PRODUCE, FETCH, INIT_PRODUCER_ID)
+    session.cluster.require(PRODUCE, FETCH, INIT_PRODUCER_ID, LIST_OFFSETS)
     if not session.cluster.supports(DELETE_RECORDS) and (
         cut := [change.topic for change in changes if _leads_in(change)]
     ):

@@ -66,7 +66,7 @@ def run_query(query: Callable[[Session, Params], Mapping[str, object]], options:
 
 
 def _start(options: Spec, rules: Mapping[str, Any]) -> tuple[AnsibleModule, Session]:
-    nulls = null_as_empty(options, _load_params())
+    nulls = null_as_empty(options, _load_params() or {})
     module = AnsibleModule(
         argument_spec=for_ansible({**CONNECTION_OPTIONS, **options}), supports_check_mode=True, **rules
     )

@@ -67,10 +67,10 @@ class HangingTransactions(Resource[HangingState]):
                 due.setdefault(item.partition.topic, []).append(item)
         changes = [
             AbortHanging(
-                name,
-                state.topics[name].id,
-                hanging,
-                {item.partition.partition: state.ends[item.partition] for item in hanging},
+                topic=name,
+                topic_id=state.topics[name].id,
+                hanging=hanging,
+                ends={item.partition.partition: state.ends[item.partition] for item in hanging},
                 by_pattern=name not in self._selection.names,
             )
             for name, hanging in due.items()

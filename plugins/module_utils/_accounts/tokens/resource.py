@@ -52,7 +52,8 @@ class TokenResource(Resource[TokenState]):
         """Kafka validates no token request, so this goes by its rules."""
         creations = plan.of(CreateToken)
         apis = {CreateToken: tokens.CREATE_TOKEN, RenewToken: tokens.RENEW_TOKEN, ExpireToken: tokens.EXPIRE_TOKEN}
-        self.session.cluster.require(*(api for kind, api in apis.items() if plan.of(kind)))
+        planned = set(map(type, plan.changes))
+        self.session.cluster.require(*(api for kind, api in apis.items() if kind in planned))
         for path in [*(each.wanted.hmac_file for each in creations), *(each.path for each in plan.of(WriteHmac))]:
             if path:
                 require_writable(path)

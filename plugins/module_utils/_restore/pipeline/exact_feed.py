@@ -182,4 +182,4 @@ def _fits(feed: ExactFeed, last: Position, end: int) -> bool:
     placement, source = feed.placement, feed.source
     if last != feed.position and placement.sequence_at(last.offset - 1, source) != last.written - 1:
         return False
-    return all(placement.sequence_at(offset, source) == last.written for offset in {last.offset, end})
+    return all(placement.sequence_at(offset, source) == last.written for offset in (last.offset, end))
