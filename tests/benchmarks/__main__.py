@@ -31,6 +31,9 @@ def _arguments(argv):
     add("--folder", type=Path, default=CACHE / "benchmark", help="for the broker's logs and the backups")
     add("--without-oso", action="store_true", help="do not build or run OSO's engine")
     add("--kafka-admin", type=Path, metavar="PATH", help="a copy of ansible-kafka-admin; its .venv is used if there")
+    add(
+        "--release", type=Path, metavar="PATH", help="a checkout of the last release, for the rows that compare with it"
+    )
     add("--keep-kafka", action="store_true", help="leave the broker running and warm, until a run without this")
     add("--record", action="store_true", help="keep the results, and rewrite the tables and the chart in docs/")
     options = parser.parse_args(argv)
@@ -48,7 +51,7 @@ def _arguments(argv):
 def main(argv=None):
     options = _arguments(argv)
     names = [row for name in options.rows or GROUPS for row in GROUPS.get(name, [name])]
-    needs_oso = not options.without_oso and not set(names) <= set(GROUPS["admin"])
+    needs_oso = not options.without_oso and not set(names) <= {*GROUPS["admin"], *GROUPS["costs"], *GROUPS["release"]}
     measured = {}
     with Bench(
         options.folder.absolute(),
@@ -57,6 +60,7 @@ def main(argv=None):
         built_oso() if needs_oso else None,
         options.kafka_admin and options.kafka_admin.absolute(),
         options.keep_kafka,
+        options.release and options.release.absolute(),
     ) as bench:
         for name in names:
             print(name, flush=True)

@@ -12,8 +12,8 @@ from confluent_kafka.admin import ConfigResource
 
 from tests.support.waiting import eventually
 
-from .playbooks import environment
-from .sheet import CLI, KAFKA_ADMIN, OURS, in_turn
+from .playbooks import Playbooks, environment
+from .sheet import CLI, KAFKA_ADMIN, OURS, RELEASE, in_turn
 from .stopwatch import Timing, timed
 from .topics import PATIENCE, expect, finished
 
@@ -36,8 +36,8 @@ def _declared(names):
 
 
 class Ours:
-    def __init__(self, bench):
-        self._playbooks, self._connection = bench.playbooks, bench.admin_kafka.cluster.connection
+    def __init__(self, bench, playbooks=None):
+        self._playbooks, self._connection = playbooks or bench.playbooks, bench.admin_kafka.cluster.connection
 
     def one_topic(self, name, times):
         task = {"failsafe.kafka.kafka_topic": {**self._connection, **_declared([name])[0]}}
@@ -160,6 +160,20 @@ def one_topic(bench, sheet):
         for job, times in {"one task": 1, "five tasks": 5}.items():
             for tool in in_turn(tools, number):
                 sheet.add(job, tool, tools[tool].one_topic(name, times), less=0 if tool == CLI else empty)
+    bench.admin_kafka.delete(_PREFIX)
+
+
+def one_topic_in_release(bench, sheet):
+    if not bench.release:
+        return
+    tools, (name,) = {OURS: Ours(bench), RELEASE: Ours(bench, Playbooks(bench.scratch, bench.release))}, _names(1)
+    bench.admin_kafka.create([name], 1, OVERRIDES)
+    for tool in tools.values():
+        tool.one_topic(name, 1)
+    for number in bench.rounds(7):
+        empty = bench.playbooks.empty_seconds()
+        for label in in_turn(tools, number):
+            sheet.add("five tasks", label, tools[label].one_topic(name, 5), less=empty)
     bench.admin_kafka.delete(_PREFIX)
 
 

@@ -39,6 +39,7 @@ class Bench:
     oso: Path | None = None
     kafka_admin: Path | None = None
     keep_kafka: bool = False
+    release: Path | None = None
 
     def __enter__(self):
         self.folder.mkdir(parents=True, exist_ok=True)

@@ -20,8 +20,8 @@ def _line(x1, y1, x2, y2, colour):
 
 
 def chart(races):
-    """`races` holds the title, job, ratio and target of each bar."""
-    ends = [1, 2, *(end for _title, _job, ratio, target in races for end in (ratio.lowest, ratio.highest, target or 1))]
+    """`races` holds the title, job and ratio of each bar."""
+    ends = [1, 2, *(end for _title, _job, ratio in races for end in (ratio.lowest, ratio.highest))]
     low, high = math.floor(math.log2(min(ends)) - 0.3), math.ceil(math.log2(max(ends)))
     bottom = _TOP + _LINE * len(races)
 
@@ -30,12 +30,12 @@ def chart(races):
 
     parts = [
         _text(12, 24, "Speed, in times OSO Kafka Backup's", style=' font-size="16" font-weight="bold"'),
-        _text(12, 44, "Left of 1 we are slower. The thin line spans the rounds; a diamond is the target."),
+        _text(12, 44, "Left of 1 we are slower. The thin line spans the rounds."),
     ]
     for tick in (2.0**power for power in range(low, high + 1)):
         parts += (_line(x(tick), _TOP, x(tick), bottom, _INK if tick == 1 else _GRID),)
         parts += (_text(x(tick), _TOP - 6, f"{tick:g}", "middle"),)
-    for number, (title, job, ratio, target) in enumerate(races):
+    for number, (title, job, ratio) in enumerate(races):
         y = _TOP + _LINE * number + _LINE // 2
         start, end = sorted((x(1), x(ratio.median)))
         colour = _SLOWER if ratio.median < 1 else _FASTER
@@ -47,8 +47,6 @@ def chart(races):
             _line(x(ratio.lowest), y, x(ratio.highest), y, _INK),
             _text(_WIDTH - 12, y + 4, figure(ratio.median), "end", f' font-weight="bold" fill="{colour}"'),
         )
-        if target:
-            parts.append(f'<path d="M{x(target):.0f} {y - 5}l5 5-5 5-5-5z" fill="#fff" stroke="{_INK}"/>')
     return "\n".join(
         [
             f'<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 {_WIDTH} {bottom + 12}" width="{_WIDTH}" '

@@ -1,4 +1,4 @@
-"""Ratios between two tools of one run, and the targets that they are held against."""
+"""Ratios between two tools of one run."""
 
 from __future__ import annotations
 
@@ -22,18 +22,17 @@ TITLES = {
     "partitions": "2,000 partitions",
     "tenfold-data": "Ten times the data",
 }
-# The least speed, in times OSO's.
-TARGETS = {
-    ("lz4-500k", "backup"): 5,
-    ("lz4-500k", "restore"): 3.5,
-    ("lz4-16k", "backup"): 5,
-    ("lz4-16k", "restore"): 1.5,
-    ("plain-16k", "backup"): 1.6,
-    ("plain-16k", "restore"): 1.2,
-    ("singles", "backup"): 0.8,
-    ("singles", "restore"): 0.7,
+VARIANTS = {
+    "original": "`offsets: original`",
+    "original-compacted": "`offsets: original`, compacted",
+    "original-transactional": "`offsets: original`, transactional",
+    "encrypted": "`encryption_key`",
 }
-MOST_MIB = 256
+AGAINST_RELEASE = {
+    "release-medium": "lz4, 16 KB batches",
+    "release-small-topics": "1,000 small topics",
+    "release-one-topic": "One unchanged topic",
+}
 # Less an empty playbook, a very short task may come out at nothing.
 _LEAST_SECONDS = 0.001
 
@@ -65,10 +64,10 @@ def speed(runs, tool=OURS, peer=OSO, time="net"):
 
 
 def races(rows, names):
-    """The title, job, speed and target of each race against OSO."""
+    """The title, job and speed of each race against OSO."""
     for name in names:
         for job, runs in rows.get(name, {}).get("runs", {}).items():
             if name in TITLES and (ratio := speed(runs)):
-                yield TITLES[name], job, ratio, TARGETS.get((name, job))
+                yield TITLES[name], job, ratio
             if job == "backup" and (ratio := speed(runs, OURS_ZSTD)):
-                yield TITLES[name], "backup as zstd", ratio, 1
+                yield TITLES[name], "backup as zstd", ratio

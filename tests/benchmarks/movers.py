@@ -84,25 +84,27 @@ def _address(bench, listener):
 class Ours:
     is_playbook = True
 
-    def __init__(self, bench, listener="PLAINTEXT", compression="auto"):
-        self._playbooks, self._compression = bench.playbooks, compression
+    def __init__(self, bench, listener="PLAINTEXT", *, backup=None, restore=None, playbooks=None):
+        """`backup` and `restore` are further options of those tasks."""
+        self._playbooks, self._backup, self._restore = playbooks or bench.playbooks, backup or {}, restore or {}
+        self.keeps_offsets = self._restore.get("offsets") == "original"
         self._connection = {"bootstrap_servers": _address(bench, listener)}
         if listener == TLS:
             self._connection.update(security_protocol="SSL", ca_path=bench.authority_file)
 
     def backup(self, names, place):
-        args = {"topics": names, "compression": self._compression}
+        args = {"topics": names, **self._backup}
         return self._playbooks.task("kafka_backup", {**self._connection, **place.options, **args})
 
     def restore(self, _names, place, backup_id="latest"):
-        args = {"backup_id": backup_id, "rename_prefix": RESTORED}
+        args = {"backup_id": backup_id, "rename_prefix": RESTORED, **self._restore}
         return self._playbooks.task("kafka_restore", {**self._connection, **place.options, **args})
 
 
 class Oso:
     """Set up for speed, at the cost of memory."""
 
-    is_playbook = False
+    is_playbook = keeps_offsets = False
 
     def __init__(self, bench, listener="PLAINTEXT", *, incremental=False):
         self._bench, self._incremental = bench, incremental

@@ -16,14 +16,14 @@ def environment(extra=None):
 
 
 class Playbooks:
-    def __init__(self, folder):
-        self._file = folder / "play.json"
+    def __init__(self, folder, checkout=ROOT):
+        self._file, self._checkout = folder / "play.json", checkout
 
     def run(self, tasks, *, changed, flags=(), env=None, variables=None):
         """`changed` is how many tasks must report a change."""
         play = {"hosts": "localhost", "gather_facts": False, "vars": variables or {}, "tasks": tasks}
         self._file.write_text(json.dumps([play], default=str))
-        settings = {"ANSIBLE_CONFIG": ROOT / "ansible.cfg", "ANSIBLE_NOCOLOR": 1, **(env or {})}
+        settings = {"ANSIBLE_CONFIG": self._checkout / "ansible.cfg", "ANSIBLE_NOCOLOR": 1, **(env or {})}
         timing = timed(["ansible-playbook", self._file, *flags], environment(settings))
         recap = re.search(r": ok=(\d+) +changed=(\d+)", timing.output)
         if tasks and (not recap or (int(recap[1]), int(recap[2])) != (len(tasks), changed)):

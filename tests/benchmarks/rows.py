@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
-from . import admin
+from . import admin, fence, history
 from .bench import DELAYED, TLS
 from .datasets import GIB, Dataset
 from .movers import Bucket
-from .transfers import Incremental, OsoArchive, RoundTrip
+from .transfers import Incremental, OsoArchive, RoundTrip, Variant
 
 _MEDIUM = Dataset("medium", log_bytes=GIB // 2)
+_COMPACTED = Dataset("compacted", log_bytes=GIB // 2, compacted=True)
+_TRANSACTIONAL = Dataset("transactional", log_bytes=GIB // 2, transactional=True)
+_SMALL_TOPICS = Dataset("small-topics", topics=1000, partitions=1, records=100_000)
+_ORIGINAL, _KEY = {"offsets": "original"}, {"encryption_key": "the key of the benchmark"}
 
 GROUPS = {
     "headline": {
@@ -21,11 +25,24 @@ GROUPS = {
         "tls": RoundTrip(_MEDIUM, listener=TLS, rounds=3),
         "s3": RoundTrip(_MEDIUM, place=Bucket),
         "delay": RoundTrip(_MEDIUM, listener=DELAYED),
-        "compacted": RoundTrip(Dataset("compacted", log_bytes=GIB // 2, compacted=True)),
-        "transactional": RoundTrip(Dataset("transactional", log_bytes=GIB // 2, transactional=True)),
-        "small-topics": RoundTrip(Dataset("small-topics", topics=1000, partitions=1, records=100_000)),
+        "compacted": RoundTrip(_COMPACTED),
+        "transactional": RoundTrip(_TRANSACTIONAL),
+        "small-topics": RoundTrip(_SMALL_TOPICS),
         "oso-archive": OsoArchive(_MEDIUM),
         "incremental": Incremental(Dataset("growing", log_bytes=GIB)),
+    },
+    "costs": {
+        "original": Variant(_MEDIUM, restore=_ORIGINAL),
+        "original-compacted": Variant(_COMPACTED, restore=_ORIGINAL),
+        "original-transactional": Variant(_TRANSACTIONAL, restore=_ORIGINAL),
+        "encrypted": Variant(_MEDIUM, backup=_KEY, restore=_KEY),
+        "fence": fence.Fence(_MEDIUM),
+        "many-backups": history.many_backups,
+    },
+    "release": {
+        "release-medium": Variant(_MEDIUM, of_release=True),
+        "release-small-topics": Variant(_SMALL_TOPICS, of_release=True),
+        "release-one-topic": admin.one_topic_in_release,
     },
     "memory": {
         "partitions": RoundTrip(

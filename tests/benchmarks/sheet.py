@@ -15,6 +15,7 @@ from tests.localkafka.settings import NEWEST
 
 RECORDED = Path(__file__).with_name("results.json")
 OURS, OURS_ZSTD, OSO, CLI, KAFKA_ADMIN = "ours", "ours, zstd", "OSO", "Kafka's CLI", "ansible-kafka-admin"
+VARIANT, RELEASE = "ours, with the option", "the last release"
 
 
 class Sheet:

@@ -5,9 +5,9 @@ from __future__ import annotations
 from statistics import median
 
 from .admin import DO_NOTHING, OURS_TENFOLD, PING
-from .comparisons import MOST_MIB, TARGETS, TITLES, Ratio, figure, speed
+from .comparisons import AGAINST_RELEASE, TITLES, VARIANTS, Ratio, figure, speed
 from .rows import GROUPS
-from .sheet import CLI, KAFKA_ADMIN, OSO, OURS, OURS_ZSTD
+from .sheet import CLI, KAFKA_ADMIN, OSO, OURS, OURS_ZSTD, RELEASE, VARIANT
 
 _ADMIN_JOBS = {
     ("one-topic", "one task"): "One unchanged topic",
@@ -32,10 +32,6 @@ def _fact(runs, tool, name):
     return f"{runs[tool][name]:,.0f}" if tool in runs else None
 
 
-def _verdict(target, met):
-    return f"{target}: {'met' if met else '**missed**'}"
-
-
 def _speed(ratio):
     return ratio and (f"{ratio}, **slower**" if ratio.median < 1 else ratio)
 
@@ -46,24 +42,22 @@ def _jobs(rows, *groups):
         yield from ((name, job, runs) for job, runs in rows[name]["runs"].items())
 
 
-def _races(rows, group, with_targets):
+def _races(rows, group):
     lines = []
     for name, job, runs in _jobs(rows, group):
         ratio, whole = speed(runs), speed(runs, time="seconds")
         line = [TITLES[name], job, _seconds(runs, OURS), _seconds(runs, OSO), _speed(ratio)]
-        if with_targets:
-            line.append(ratio and _verdict(TARGETS[name, job], ratio.median >= TARGETS[name, job]))
         lines.append([*line, _seconds(runs, OURS, "seconds"), whole and figure(whole.median)])
-    heads = ["Source", "Job", "Ours, s", "OSO, s", "Times OSO's speed", *(["Target"] if with_targets else [])]
+    heads = ["Source", "Job", "Ours, s", "OSO, s", "Times OSO's speed"]
     return _table([*heads, "Whole playbook, s", "Times OSO's speed, whole"], lines)
 
 
 def headline(rows):
-    return _races(rows, "headline", with_targets=True)
+    return _races(rows, "headline")
 
 
 def conditions(rows):
-    return _races(rows, "conditions", with_targets=False)
+    return _races(rows, "conditions")
 
 
 def sizes(rows):
@@ -72,22 +66,11 @@ def sizes(rows):
         for tool in (OURS, OURS_ZSTD) if job == "backup" else ():
             if tool in runs:
                 size = runs[tool]["stored_mib"] / runs[OSO]["stored_mib"] if OSO in runs else None
-                ratio, as_zstd = speed(runs, tool), tool == OURS_ZSTD
                 stored = [_fact(runs, tool, "stored_mib"), _fact(runs, OSO, "stored_mib"), size and figure(size)]
-                verdict = ratio and _verdict("1.1 the size, and faster", size <= 1.1 and ratio.median > 1)
-                compression = "`zstd`" if as_zstd else "`auto`"
-                lines.append(
-                    [
-                        TITLES[name],
-                        compression,
-                        *stored,
-                        _seconds(runs, tool),
-                        _speed(ratio),
-                        verdict if as_zstd else None,
-                    ]
-                )
+                compression = "`zstd`" if tool == OURS_ZSTD else "`auto`"
+                lines.append([TITLES[name], compression, *stored, _seconds(runs, tool), _speed(speed(runs, tool))])
     heads = ["Source", "`compression`", "Ours, MiB", "OSO, MiB", "Times OSO's size", "Ours, s", "Times OSO's speed"]
-    return _table([*heads, "Target"], lines)
+    return _table(heads, lines)
 
 
 def memory(rows):
@@ -99,10 +82,9 @@ def memory(rows):
             for tools in ((OURS, OURS_ZSTD), (OSO,))
             for job in ("backup", "restore")
         ]
-        verdict = _verdict(MOST_MIB, max(filter(None, peaks[:2])) < MOST_MIB)
         shown = [peak and f"{peak:,}" for peak in peaks]
-        lines.append([TITLES[name], f"{row['log_mib']:,}", f"{row['records']:,}", *shown[:2], verdict, *shown[2:]])
-    heads = ["Source", "Log, MiB", "Records", "Our backup, MiB", "Our restore, MiB", "Target"]
+        lines.append([TITLES[name], f"{row['log_mib']:,}", f"{row['records']:,}", *shown])
+    heads = ["Source", "Log, MiB", "Records", "Our backup, MiB", "Our restore, MiB"]
     return _table([*heads, "OSO's backup, MiB", "OSO's restore, MiB"], lines)
 
 
@@ -112,12 +94,9 @@ def incremental(rows):
         full, more, start_up = (runs[job][tool]["net"] for job in ("full", "incremental", "start-up"))
         beyond = [seconds - least for seconds, least in zip(more, start_up, strict=True)]
         share = Ratio.of(beyond, [full[0] - median(start_up)] * len(beyond))
-        verdict = _verdict("under 0.1", share.median < 0.1) if tool == OURS else None
         times = [_seconds(runs[job], tool) for job in ("full", "incremental", "start-up")]
-        lines.append([tool.replace(OURS, "Ours"), *times, share, verdict])
-    return _table(
-        ["Tool", "Full, s", "1% more, s", "Start-up, s", "Share of the full, beyond start-up", "Target"], lines
-    )
+        lines.append([tool.replace(OURS, "Ours"), *times, share])
+    return _table(["Tool", "Full, s", "1% more, s", "Start-up, s", "Share of the full, beyond start-up"], lines)
 
 
 def _admin_jobs(rows):
@@ -137,20 +116,60 @@ def admin(rows):
 
 def admin_costs(rows):
     pairs = [
-        (title, runs, OURS, floor, name, most)
+        (title, runs, OURS, floor, name)
         for title, runs in _admin_jobs(rows)
-        for floor, name, most in ((PING, "`ansible.builtin.ping`", 2), (DO_NOTHING, "A module that does nothing", 1.5))
+        for floor, name in ((PING, "`ansible.builtin.ping`"), (DO_NOTHING, "A module that does nothing"))
         if floor in runs
     ]
     for job, runs in rows.get("tenfold-topics", {}).get("runs", {}).items():
-        pairs.append((f"{job.capitalize()} 10,000 topics", runs, OURS_TENFOLD, OURS, "1,000 topics", 12))
+        pairs.append((f"{job.capitalize()} 10,000 topics", runs, OURS_TENFOLD, OURS, "1,000 topics"))
     lines = []
-    for title, runs, tool, other, name, most in pairs:
+    for title, runs, tool, other, name in pairs:
         cost = Ratio.of(runs[tool]["net"], runs[other]["net"])
-        lines.append(
-            [title, _seconds(runs, tool), name, _seconds(runs, other), cost, _verdict(most, cost.median <= most)]
-        )
-    return _table(["Job", "Ours, s", "Against", "Its time, s", "Times as long", "Target"], lines)
+        lines.append([title, _seconds(runs, tool), name, _seconds(runs, other), cost])
+    return _table(["Job", "Ours, s", "Against", "Its time, s", "Times as long"], lines)
 
 
-TABLES = {table.__name__: table for table in (headline, sizes, conditions, incremental, memory, admin, admin_costs)}
+def _times_as_long(rows, titles, tool, other, jobs_of):
+    for name in (name for name in titles if name in rows):
+        for job, runs in jobs_of(name, rows[name]["runs"]):
+            cost = Ratio.of(runs[tool]["net"], runs[other]["net"])
+            yield [titles[name], job, _seconds(runs, tool), _seconds(runs, other), cost, _fact(runs, tool, "peak_mib")]
+
+
+def options(rows):
+    def jobs_of(name, runs):
+        return runs.items() if name == "encrypted" else [("restore", runs["restore"])]
+
+    lines = _times_as_long(rows, VARIANTS, VARIANT, OURS, jobs_of)
+    return _table(["Option", "Job", "With it, s", "Without, s", "Times as long", "Peak, MiB"], lines)
+
+
+def release(rows):
+    lines = _times_as_long(rows, AGAINST_RELEASE, OURS, RELEASE, lambda _name, runs: runs.items())
+    return _table(["Source", "Job", "Today, s", "0.1.0, s", "Times as long", "Peak, MiB"], lines)
+
+
+def fence(rows):
+    jobs = rows.get("fence", {}).get("runs", {})
+    lines = [[size, _seconds(runs, OURS), figure(max(runs[OURS]["net"]))] for size, runs in jobs.items()]
+    return _table(["Topic", "Shut out, s", "Longest, s"], lines)
+
+
+def many_backups(rows):
+    lines, before = [], None
+    for count, runs in rows.get("many-backups", {}).get("runs", {}).items():
+        now = (median(runs[OURS]["cpu"]), runs[OURS]["stored_mib"])
+        growth = [figure(this / that) for this, that in zip(now, before, strict=True)] if before else [None, None]
+        lines.append([f"{int(count):,}", figure(now[0]), growth[0], figure(now[1]), growth[1]])
+        before = now
+    return _table(["Backups", "CPU, s", "Times the row above", "Stored, MiB", "Times the row above"], lines)
+
+
+TABLES = {
+    table.__name__: table
+    for table in (
+        *(headline, sizes, conditions, incremental, memory, admin, admin_costs),
+        *(options, release, fence, many_backups),
+    )
+}

@@ -42,4 +42,4 @@ def test_a_loss_is_shown_as_one():
         sheet.add("restore", OURS, Timing(ours, 0, 0), less=1)
         sheet.add("restore", OSO, Timing(theirs, 0, 0))
     line = tables.headline({sheet.name: sheet.as_json()}).splitlines()[-1]
-    assert "| 4.00 | 2.00 | 0.50 (0.25 to 0.50), **slower** | 0.7: **missed** | 5.00 | 0.33 |" in line
+    assert "| 4.00 | 2.00 | 0.50 (0.25 to 0.50), **slower** | 5.00 | 0.33 |" in line

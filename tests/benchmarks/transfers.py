@@ -10,7 +10,8 @@ from .bench import DELAYED
 from .datasets import Dataset, Seeder, described, seeded
 from .delay import delay_line
 from .movers import RESTORED, Folder, Oso, Ours, OursOnOsoArchive
-from .sheet import OSO, OURS, OURS_ZSTD, in_turn
+from .playbooks import Playbooks
+from .sheet import OSO, OURS, OURS_ZSTD, RELEASE, VARIANT, in_turn
 from .topics import expect
 
 ROUND_TRIP_SECONDS = 0.02
@@ -32,7 +33,7 @@ class RoundTrip:
         source = _source(bench, sheet, self.dataset)
         tools = {OURS: Ours(bench, self.listener)}
         if self.with_zstd:
-            tools[OURS_ZSTD] = Ours(bench, self.listener, "zstd")
+            tools[OURS_ZSTD] = Ours(bench, self.listener, backup={"compression": "zstd"})
         if self.with_oso and bench.oso:
             tools[OSO] = Oso(bench, self.listener)
         with _delayed(bench.data_kafka.cluster) if self.listener == DELAYED else nullcontext():
@@ -45,6 +46,31 @@ class RoundTrip:
                     if label != OURS_ZSTD or number == 0:
                         turns.restore(label, tools[label], place)
                     place.remove()
+
+
+@dataclass(frozen=True)
+class Variant:
+    """Our backup and restore with further options, or in the last release, beside the same with the defaults."""
+
+    dataset: Dataset
+    backup: dict | None = None
+    restore: dict | None = None
+    of_release: bool = False
+
+    def __call__(self, bench, sheet):
+        if self.of_release and not bench.release:
+            return
+        source = _source(bench, sheet, self.dataset)
+        playbooks = Playbooks(bench.scratch, bench.release) if self.of_release else None
+        other = Ours(bench, backup=self.backup, restore=self.restore, playbooks=playbooks)
+        tools = {OURS: Ours(bench), RELEASE if self.of_release else VARIANT: other}
+        for number in bench.rounds(3):
+            turns = _Turns(bench, sheet, source, number)
+            for label in in_turn(tools, number):
+                place = Folder(bench)
+                turns.backup("backup", label, tools[label], place)
+                turns.restore(label, tools[label], place)
+                place.remove()
 
 
 @dataclass(frozen=True)
@@ -131,7 +157,9 @@ class _Turns:
         os.sync()
         self._sheet.add("restore", label, tool.restore(self._names, place), less=self.less(tool))
         restored = [RESTORED + name for name in self._names]
-        expect(f"Records restored by {label}", self._topics.count(restored), self._source.records)
+        # Offsets count the records, unless the restore has left the source's holes in them.
+        offsets = self._topics.count(self._names) if tool.keeps_offsets else self._source.records
+        expect(f"Offsets restored by {label}", self._topics.count(restored), offsets)
         if self._first:
             digest = self._topics.digest(restored, self._source.dataset.checked_tail)
             expect(f"Count and digest of what {label} restored", digest, self._source.digest)

@@ -8,7 +8,7 @@ import pytest
 from tests.compatibility.tasks import PINS, SCENARIOS, key_paths, placeholders, replaced
 
 # These plans name producer ids or times, which no other run has.
-PLANS_OF_THEIR_MOMENT = ()
+PLANS_OF_THEIR_MOMENT = ("fence", "abort")
 RELEASED = json.loads(PINS.read_text())
 
 

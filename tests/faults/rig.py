@@ -22,6 +22,8 @@ from tests.support.client import PROMPT, Client
 from tests.support.environment import COLLECTIONS, ROOT, clean_environment
 from tests.support.modules import ModuleRunner, Zygote
 
+_STORY_LINES = 16
+
 
 class WarmZygote(Zygote):
     """The near end of warm_zygote.py."""
@@ -68,9 +70,15 @@ class Rig:
         try:
             with self.case(name) as case:
                 story = case.story
-                work(case)
+                try:
+                    work(case)
+                except AssertionError:
+                    story.append(case.journal_text())
+                    raise
         except Exception:
-            failure = "\n".join([f"FAILED {name} (seed {self.seed})", *story[-6:], traceback.format_exc(limit=-5)])
+            failure = "\n".join(
+                [f"FAILED {name} (seed {self.seed})", *story[-_STORY_LINES:], traceback.format_exc(limit=-5)]
+            )
             self.failures.append(failure)
             return failure
         return f"ok {name}"
@@ -124,6 +132,10 @@ class Case:
         assert not again["changed"], f"another run changed: {again['diff']}"
         assert not again["writes"], f"another run wrote: {again['requests']}"
         return again
+
+    def journal_text(self):
+        records = self.client.read(self.journal) if self.client.exists(self.journal) else ()
+        return "\n".join(f"journal: {each.timestamp} {each.key} {each.value}"[:400] for each in records[-60:])
 
     def restored(self, pointer, topic):
         return contents(self.restored_records(pointer, topic))

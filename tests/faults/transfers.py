@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import copy
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -113,7 +114,8 @@ def despite_kills(case, most_kills, job, args, api, most_steps):
 @contextlib.contextmanager
 def moving_leaders(case, topic):
     """Keep handing each partition to its next replica, from the moment when the topic exists."""
-    done = threading.Event()
+    done, aside = threading.Event(), copy.copy(case)
+    aside.story = []
 
     def leaders():
         entry = case.client.admin.list_topics(timeout=60).topics.get(topic)
@@ -130,8 +132,8 @@ def moving_leaders(case, topic):
                     }
                     for number, leader in before.items()
                 ]
-                case.run("kafka_reassignment", {"assignments": moves})
-                case.run("kafka_leader_election", {"topics": topic})
+                aside.run("kafka_reassignment", {"assignments": moves})
+                aside.run("kafka_leader_election", {"topics": topic})
                 case.count("leader changes", len(leaders().items() - before.items()))
                 done.wait(2)
 
