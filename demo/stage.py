@@ -45,6 +45,9 @@ class Stage:
         heading += "\n" + "=" * len(heading)
         print(f"\n\n\033[1m{heading}\033[0m" if sys.stdout.isatty() else f"\n\n{heading}", flush=True)
 
+    def show(self, playbook: str) -> None:
+        print(f"\n$ cat {playbook}\n{(ROOT / playbook).read_text()}", end="", flush=True)
+
     def play(self, playbook: str, *flags: str, refused: bool = False, **variables: object) -> None:
         words = ["ansible-playbook", playbook, "--diff", *flags]
         for name, value in variables.items():

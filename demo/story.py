@@ -13,24 +13,24 @@ GROUP = "billing"
 
 
 class Orders(NamedTuple):
-    """All that the topic is to its users. Offsets are not: a restore closes the gaps that transactions leave."""
+    """All that the topic is to its users."""
 
     partitions: list
     records: list
     configs: dict
     acls: set
-    unread: list
+    positions: dict
+    watermarks: dict
 
     @classmethod
     def read(cls, client: Client) -> Orders:
-        records = client.read("orders")
-        positions = client.committed(GROUP, "orders")
         return cls(
             client.partitions("orders"),
-            [record.content for record in records],
+            client.read("orders"),
             client.overrides("orders"),
             client.acls("orders"),
-            [record.content for record in records if record.offset >= positions.get(record.partition, 0)],
+            client.committed(GROUP, "orders"),
+            client.watermarks("orders"),
         )
 
 
@@ -45,10 +45,10 @@ def create(stage: Stage, client: Client) -> None:
     stage.step("Create and fill topics")
     stage.play("demo/create.yml")
     take_orders(client, range(2, 102), transaction="abort")
-    take_orders(client, range(2, 9001), transaction="commit", codec="zstd")
+    take_orders(client, range(2, 10001), transaction="commit", codec="zstd")
     client.commit(GROUP, "orders", {0: 1000, 1: 2000, 2: 3000})
     print(f"An application has aborted one transaction of orders and committed another. The group {GROUP} is part-way.")
-    stage.confirm("orders has 9,000 committed records", len(client.read("orders")) == 9000)
+    stage.confirm("orders has 10,000 committed records", len(client.read("orders")) == 10000)
 
 
 def protect(stage: Stage, client: Client) -> None:
@@ -73,36 +73,31 @@ def truncate(stage: Stage, client: Client) -> None:
 def back_up(stage: Stage, client: Client) -> None:
     stage.step("Take the nightly backup")
     stage.play("failsafe.kafka.backup", backup_storage=stage.backups, backup_topics="orders")
-    take_orders(client, range(9001, 10001), codec="lz4")
-    print("The application has written 1,000 more orders, which that backup lacks.")
+    stage.step("Prove that it restores")
+    stage.play("failsafe.kafka.drill", drill_storage=stage.backups, drill_topics="orders", drill_execute="true")
 
 
-def delete_and_restore(stage: Stage, client: Client) -> None:
+def delete_and_undo(stage: Stage, client: Client) -> None:
     before = Orders.read(client)
-    stage.step("Delete orders, with backup_to as the undo")
-    stage.play("demo/delete.yml", backups=stage.backups)
-    print("That count includes the aborted records and the transactions' markers, which no reader is given.")
-    gone = not (client.exists("orders") or client.acls("orders") or client.committed(GROUP, "orders"))
-    stage.confirm("the topic, its ACLs and the group's positions are gone", gone)
-
-    stage.step("Restore it")
-    backup = {"restore_storage": stage.backups, "restore_backup_id": "latest", "restore_topics": "orders"}
-    stage.play("failsafe.kafka.restore", **backup, restore_execute="true")
+    topic_id = client.describe("orders").topic_id
+    stage.step("Delete orders, and undo that in one line")
+    stage.show("demo/delete_and_undo.yml")
+    stage.play("demo/delete_and_undo.yml", backups=stage.backups)
+    stage.confirm("orders was deleted and is a new topic", str(client.describe("orders").topic_id) != str(topic_id))
 
     stage.step("Compare it with what was deleted")
     after = Orders.read(client)
     stage.confirm(f"all {len(before.partitions)} partitions are back", after.partitions == before.partitions)
     stage.confirm(
-        f"all {len(before.records):,} records are back, with partition, order, key, value, headers and timestamp",
+        f"all {len(before.records):,} records are back, with partition, offset, key, value, headers and timestamp",
         after.records == before.records,
     )
     stage.confirm(f"the configs are back ({', '.join(sorted(before.configs))})", after.configs == before.configs)
     stage.confirm(f"its {len(before.acls)} ACLs are back", after.acls == before.acls)
-    stage.confirm(
-        f"the group {GROUP} has the same {len(before.unread):,} records left to read", after.unread == before.unread
-    )
+    stage.confirm("each partition starts and ends where it did", after.watermarks == before.watermarks)
+    stage.confirm(f"the group {GROUP} has the same offsets", after.positions == before.positions)
 
 
 def tell(stage: Stage, client: Client) -> None:
-    for chapter in (create, protect, truncate, back_up, delete_and_restore):
+    for chapter in (create, delete_and_undo, protect, truncate, back_up):
         chapter(stage, client)

@@ -30,8 +30,8 @@ from tests.support.proxy import Proxy
 from tests.support.users import User
 
 MARKERS = (
-    "core: also runs on the older Kafka versions",
-    "ansible: also runs on the oldest and newest ansible-core; every test that uses `playbook` has it",
+    "core: also runs on the older Kafka versions, and on other versions of ansible-core",
+    "ansible: runs on every ansible-core in the ansible-versions stage; every test that uses `playbook` has it",
     "long: runs only when selected with -m",
     "exclusive(*clusters): has these clusters (by default, those in its signature) to itself",
     "min_kafka(version): is skipped on older Kafka versions",

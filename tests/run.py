@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 from tests.localkafka.class_archive import make_class_archive
-from tests.localkafka.downloads import CACHE
+from tests.localkafka.downloads import CACHE, conda_package
 from tests.localkafka.settings import NEWEST
 from tests.support import shared
 from tests.support.checkout import uv
@@ -20,13 +20,22 @@ from tests.support.environment import ROOT, clean_environment
 
 # A file stays on one worker, so that a server which its tests share starts once.
 PYTEST = "pytest -q -n 2 --dist loadfile"
-# The oldest and the newest that the README claims.
-ANSIBLE_ON_PYTHON = {"3.11": "2.19", "3.14": "2.22"}
+PYTHON_OF_ANSIBLE = {
+    "2.15": "3.11",
+    "2.16": "3.12",
+    "2.17": "3.12",
+    "2.18": "3.12",
+    "2.20": "3.13",
+    "2.21": "3.13",
+    "2.22": "3.14",
+}
+# What AAP ships, beside the older Kafka; and the newest of both.
+KAFKA_OF_ANSIBLE_IN_CI = {"2.16": "3.9", "2.22": shared.VERSION}
 ONLY_ZOOKEEPER = (
     "tests/integration/zookeeper",
     "tests/integration/client/test_diagnosis.py::test_zookeeper_and_a_broker_older_than_2_8",
 )
-FOLDERS = ("unit", "integration", "install", "faults")
+FOLDERS = ("unit", "integration", "install", "compatibility", "faults")
 
 
 @dataclass
@@ -70,6 +79,9 @@ STATIC = {
     "ansible-lint": [Stage("ansible-lint", "ansible-lint --nocolor")],
     "mypy": [Stage("mypy --strict", "mypy")],
     "ruff": [Stage("ruff check", "ruff check"), Stage("ruff format", "ruff format --check")],
+    "docs": [
+        Stage("docs site and its links", f"{shlex.quote(uv())} run --frozen --group docs python -m tests.docs_site")
+    ],
     "layers": [Stage("import layers", "lint-imports --no-cache", {"PYTHONPATH": ROOT / ".dev"})],
 }
 
@@ -78,32 +90,50 @@ def core_on(version, options):
     return Stage(f"core tests on Kafka {version}", f"{PYTEST} -m core {options}", {"FAILSAFE_KAFKA_VERSION": version})
 
 
-def core_with(python, ansible, options):
-    """Each Python has its own environment, outside the checkout."""
-    environment = {"UV_PROJECT_ENVIRONMENT": CACHE / f"python-{python}", "VIRTUAL_ENV": None}
-    prefix = f"{shlex.quote(uv())} run --frozen --python {python} --with ansible-core=={ansible}.*"
-    tests = f"{PYTEST} -m 'core or ansible' {options}"
-    return Stage(f"ansible {ansible}, Python {python}", f"{prefix} {tests}", environment)
+def in_environment(name, python, uv_options, tests, env=None):
+    """Each has its own environment outside the checkout, on a Python from conda-forge."""
+    program = conda_package(f"conda-python-{python}", f"python {python}.*", f"Python {python}") / "bin" / "python"
+    environment = {"UV_PROJECT_ENVIRONMENT": CACHE / f"environment-{python}", "VIRTUAL_ENV": None, **(env or {})}
+    return Stage(name, f"{shlex.quote(uv())} run --frozen --python {program} {uv_options} {tests}", environment)
+
+
+def with_ansible(ansible, kafka, markers, options):
+    name, tests = f"ansible {ansible}, Kafka {kafka}", f"{PYTEST} -m '({markers}) and not long' {options}"
+    env = {"FAILSAFE_KAFKA_VERSION": kafka}
+    return in_environment(name, PYTHON_OF_ANSIBLE[ansible], f"--with ansible-core=={ansible}.*", tests, env)
+
+
+def with_lowest_requirements(options):
+    lines = [line for line in (ROOT / "requirements.txt").read_text().splitlines() if not line.startswith("#")]
+    lowest = " ".join(f"--with {line.partition(',')[0].replace('>=', '==')}" for line in lines)
+    tests = f"{PYTEST} tests/unit tests/integration/storage tests/integration/backup tests/integration/restore"
+    return in_environment("lowest requirements", "3.11", lowest, f"{tests} {options}")
 
 
 def pytest_stages(chosen, options):
-    stages = [core_on("3.9", options)] if "core" in chosen else []
+    stages = []
+    if "core" in chosen:
+        stages += [with_ansible(ansible, kafka, "core", options) for ansible, kafka in KAFKA_OF_ANSIBLE_IN_CI.items()]
     if "long" in chosen:
         stages.append(Stage("long tests", f"{PYTEST} -m long {options}"))
     if "zookeeper" in chosen:
         stages += [core_on(version, options) for version in ("3.6", "2.8")]
         stages.append(Stage("no topic ids, and Kafka 2.7", f"{PYTEST} -m long {' '.join(ONLY_ZOOKEEPER)} {options}"))
     if "ansible-versions" in chosen:
-        stages += [core_with(python, ansible, options) for python, ansible in ANSIBLE_ON_PYTHON.items()]
+        stages += [with_ansible(ansible, shared.VERSION, "core or ansible", options) for ansible in PYTHON_OF_ANSIBLE]
+    if "lowest-requirements" in chosen:
+        stages.append(with_lowest_requirements(options))
     folders = ["tests"] if "tests" in chosen else [f"tests/{name}" for name in FOLDERS if name in chosen]
     if folders:
-        stages.append(Stage(f"tests on Kafka {shared.VERSION}", f"{PYTEST} {' '.join(folders)} {options}"))
+        # The core stage has run those on this Kafka.
+        rest = "-m 'not core and not long'" if "core" in chosen else ""
+        stages.append(Stage(f"tests on Kafka {shared.VERSION}", f"{PYTEST} {rest} {' '.join(folders)} {options}"))
     return stages
 
 
 def parse_arguments():
     default = [*STATIC, "core", "tests"]
-    known = [*default, "lint", *FOLDERS, "long", "zookeeper", "ansible-versions"]
+    known = [*default, "lint", *FOLDERS, "long", "zookeeper", "ansible-versions", "lowest-requirements"]
     parser = argparse.ArgumentParser(
         prog="python -m tests.run", description=__doc__, epilog="Other options go to pytest."
     )

@@ -10,6 +10,7 @@ from functools import partial
 
 from tests.localkafka.cluster import Cluster
 from tests.support import shapes
+from tests.support.waiting import eventually
 
 from .hooks import Mishaps
 from .rig import contents, same
@@ -66,6 +67,8 @@ def _undo(stages, most_kills, case):
         with moving_leaders(case, topic):
             _despite_kills(case, most_kills, undo)
         stages.wait()
+    except threading.BrokenBarrierError:
+        return
     except BaseException:
         stages.abort()
         raise
@@ -121,5 +124,7 @@ def _despite_kills(case, most_kills, undo):
             failures += 1
             case.count("runs that failed, and were run again")
             assert failures < 3, result["msg"]
+            # A topic cannot be created with all its replicas until the broker is back.
+            eventually(lambda: len(case.client.admin.list_topics(timeout=60).brokers) == len(case.cluster.nodes))
         else:
             return

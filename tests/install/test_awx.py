@@ -12,6 +12,7 @@ from tests.install.shipped import PLAYBOOKS, survey
 from tests.support.environment import ROOT
 
 ROLES = sorted(path.name for path in (ROOT / "roles").iterdir())
+SAFEGUARDS = r"_(exclude|backup_to|before_time|keep_\w+|max_topics|idle)$"
 
 
 def read(path):
@@ -39,11 +40,14 @@ def test_a_survey_has_the_form_that_awx_requires(playbook):
 @pytest.mark.parametrize("role", ROLES)
 def test_a_survey_asks_what_its_role_takes(role):
     options = read(f"roles/{role}/meta/argument_specs.yml")["argument_specs"]["main"]["options"]
-    questions = {question["variable"]: question for question in survey(role)["spec"]}
+    questions = {question["variable"].removesuffix("_answer"): question for question in survey(role)["spec"]}
     assert questions.keys() - options.keys() == set()
     for name, option in options.items():
         if option.get("required"):
             assert questions[name]["required"]
+        # A blank answer would overwrite the template's variable of the same name.
+        if name in questions and not questions[name]["required"] and re.search(SAFEGUARDS, name):
+            assert questions[name]["variable"] == f"{name}_answer"
         if name in questions and "choices" in option:
             assert set(questions[name]["choices"]) <= set(option["choices"])
         if name.endswith("_execute"):
@@ -60,8 +64,10 @@ def test_the_credential_type_injects_each_field_as_a_variable_that_the_modules_r
     credential = read("awx/credential-type.yml")
     fields = [field["id"] for field in credential["inputs"]["fields"]]
     injected = credential["injectors"]["env"]
-    assert set(fields) <= CONNECTION_OPTIONS.keys()
+    own = {name for name in fields if not name.startswith("storage_")} - {"pinned_options", "encryption_key"}
+    assert own <= CONNECTION_OPTIONS.keys()
     assert injected.keys() == {f"KAFKA_{field.upper()}" for field in fields}
     assert all(f" {field} " in injected[f"KAFKA_{field.upper()}"] for field in fields)
     secrets = {field["id"] for field in credential["inputs"]["fields"] if field.get("secret")}
-    assert {field for field in fields if CONNECTION_OPTIONS[field].get("no_log")} <= secrets
+    assert {field for field in own if CONNECTION_OPTIONS[field].get("no_log")} <= secrets
+    assert {field for field in fields if field.endswith("_key")} <= secrets

@@ -85,7 +85,9 @@ def test_the_tarball_holds_only_what_users_need(tarball):
 
 @pytest.mark.ansible
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize(("source", "through_survey"), [("from_tarball", True), ("from_git", False)])
+@pytest.mark.parametrize(
+    ("source", "through_survey"), [pytest.param("from_tarball", True, marks=pytest.mark.core), ("from_git", False)]
+)
 def test_the_shipped_playbooks_run_by_their_full_names(request, source, through_survey, kafka, client, tmp_path):
     installed, played = request.getfixturevalue(source), set()
 
@@ -140,6 +142,14 @@ def test_ansible_builder_finds_the_requirements(from_tarball, tools):
     lines = (ROOT / "requirements.txt").read_text().splitlines()
     # ansible-builder leaves out what Ansible itself needs.
     assert found == [line for line in lines if line and not line.startswith(("#", "PyYAML"))]
+
+
+def test_ansible_builder_takes_the_execution_environment(tarball, tools, tmp_path):
+    shutil.copy(ROOT / "awx/execution-environment.yml", tmp_path)
+    shutil.copyfile(tarball, tmp_path / "failsafe-kafka.tar.gz")
+    command(tools / "ansible-builder", "create", "--output-filename", "Containerfile", cwd=tmp_path)
+    assert "awx-ee" in (tmp_path / "context/Containerfile").read_text()
+    assert (tmp_path / "context/_build/collections/failsafe-kafka.tar.gz").exists()
 
 
 @pytest.mark.long

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import json
 import os
-import re
 import subprocess
 import tempfile
 import textwrap
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
 
 import yaml
@@ -89,7 +89,7 @@ class PlaybookRunner:
         flags = [*(["--check"] if check else []), *(["--diff"] if diff else []), *map(str, args)]
         with (folder / "output").open("w") as output:
             process = subprocess.Popen(
-                [ansible_playbook(), str(target), "-e", f"@{folder / 'vars.yml'}", *flags],
+                ["ansible-playbook", str(target), "-e", f"@{folder / 'vars.yml'}", *flags],
                 cwd=ROOT,
                 env=clean_environment(environment),
                 stdin=subprocess.DEVNULL,
@@ -120,14 +120,8 @@ class PlaybookRunner:
             process.wait()
 
 
-def ansible_playbook():
-    """FAILSAFE_ANSIBLE_BIN names the folder of another ansible-core's programs."""
-    return str(Path(os.environ.get("FAILSAFE_ANSIBLE_BIN", ""), "ansible-playbook"))
-
-
 def core_version():
-    shown = subprocess.run([ansible_playbook(), "--version"], capture_output=True, text=True, stdin=subprocess.DEVNULL)
-    return tuple(map(int, re.search(r"core (\d+)\.(\d+)", shown.stdout).groups()))
+    return tuple(map(int, version("ansible-core").split(".")[:2]))
 
 
 def _write(source, connection, folder):

@@ -9,7 +9,7 @@ from .._client.cluster import Cluster
 from .._client.propagation import confirm, read_consistent
 from .._client.routing import Route, chunks, send_sharded, to_any_broker, values
 from .._errors import ClusterError
-from .._model.configs import Configs, ConfigValue, Edits, Synonym, holds, overrides
+from .._model.configs import FENCE, Configs, ConfigValue, Edits, Synonym, holds, is_fenced, overrides
 from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .._protocol.messages import Api
@@ -63,11 +63,24 @@ def describe_topic_configs(
     """As they stand, borrowed values included. Plans and backups use `read_original_configs` instead."""
     if not names:
         return {}
+
+    # A broker may show the fence of a deleted namesake, or half of it, for good: see leftover_fence.py.
+    def gist(results: Mapping[str, ItemResult[Configs]]) -> object:
+        return {
+            name: (outcome.code, overrides(outcome.value or {}).items() - FENCE.items())
+            for name, outcome in results.items()
+        }
+
+    def preference(results: Mapping[str, ItemResult[Configs]]) -> int:
+        views = [outcome.value or {} for outcome in results.values()]
+        return sum(len(views) if is_fenced(view) else -len(overrides(view).items() & FENCE.items()) for view in views)
+
     return read_consistent(
         cluster,
         "the topics' configs",
         lambda node: describe_configs_at(cluster, node, TOPIC, names, keys, synonyms=synonyms),
-        lambda results: {name: (outcome.code, overrides(outcome.value or {})) for name, outcome in results.items()},
+        gist,
+        preference,
     )
 
 

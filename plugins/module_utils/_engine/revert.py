@@ -8,7 +8,8 @@ from typing import Any
 
 from .._api.configs import alter_configs
 from .._journal.borrowed_config import BorrowedConfig
-from .._journal.borrowing import borrowed_on, revert_borrowed
+from .._journal.borrowing import borrowed, borrowed_on, revert_borrowed
+from .._journal.leftover_fence import LEFTOVER_FENCE
 from .._model.configs import Edits
 from .._plan.plan import TopicChange
 from .session import Session, needing, require_accepted
@@ -62,6 +63,7 @@ def revert_unfinished(session: Session) -> None:
     """Give back what is borrowed now. If a live run has borrowed it, perhaps since we read, that run goes first."""
     if not session.configured:
         return
+    _clear_leftover_fences(session)
     session.journal.refresh()
     borrowed_configs = borrowed_on(session.journal, session.configured)
     owing = [
@@ -73,3 +75,15 @@ def revert_unfinished(session: Session) -> None:
     if owing := [topic for topic in owing if not session.claims.holds(topic.identity)]:
         with session.claims.hold([topic.identity for topic in owing]):
             revert_borrowed(session.journal, owing, resumable_too=False)
+
+
+def _clear_leftover_fences(session: Session) -> None:
+    topics = [topic for topic, each in session.borrowed_configs.items() if each.purpose == LEFTOVER_FENCE]
+    entries = [session.borrowed_configs.pop(topic) for topic in topics]
+    inherited = {each.topic: {key: str(value) for key, value in each.effective.items()} for each in entries}
+    if topics:
+        with (
+            session.claims.hold([topic.identity for topic in topics]),
+            borrowed(session.journal, topics, inherited, "repair"),
+        ):
+            pass

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from .._api.configs import alter_configs, confirm_topic_configs, read_topic_configs
 from .._api.topics import list_topics, replaced_topics
 from .._errors import ClusterError, TopicGoneError, listed, raise_all
-from .._model.configs import Configs, Edits, overrides
+from .._model.configs import FENCE, Configs, Edits, is_fenced, overrides
 from .._model.topics import Topic
 from .._plan.config_classes import POLICY
 from .._plan.guards import Refused
@@ -19,6 +19,7 @@ from .._protocol.codes import ItemResult
 from .borrowed_config import BorrowedConfig
 from .entries import BORROW, EntryKey
 from .journal import Journal
+from .leftover_fence import leftover_fences
 
 __all__ = [
     "BORROW",
@@ -51,11 +52,14 @@ def read_original_configs(
     entry_keys = {EntryKey(BORROW, topic.identity) for topic in topics}
     for _attempt in journal.cluster.backoff():
         borrowed_keys = {key for entry in borrowed_on(journal, topics).values() for key in entry.borrowed}
-        wanted = None if keys is None else {*keys, *borrowed_keys}
+        wanted = None if keys is None else {*keys, *borrowed_keys, *(FENCE if FENCE.keys() & keys else ())}
         configs = read_topic_configs(journal.cluster, [topic.name for topic in topics], wanted)
         # If another run borrowed or reverted while we read, borrowed values could look real.
         if not topics or entry_keys.isdisjoint(journal.refresh()):
             entries = borrowed_on(journal, topics)
+            unexplained = [topic for topic in topics if topic.name not in entries and is_fenced(configs[topic.name])]
+            if unexplained and not journal.unreadable_reason:
+                entries |= leftover_fences(journal.cluster, unexplained)
             originals = {name: entry.reverted(configs[name]) for name, entry in entries.items()}
             # The task that resumes its work borrows all of it again.
             outstanding = {
@@ -88,7 +92,8 @@ def borrow(
     entries = {}
     for topic in topics:
         configs = originals.configs[topic.name]
-        kept = originals.borrowed_configs[topic.name].borrowed if topic.name in originals.borrowed_configs else {}
+        still = originals.borrowed_configs.get(topic.name)
+        kept = still.borrowed if still and still.resumable else {}
         if borrowed := {**kept, **values[topic.name]}:
             original = {key: overrides(configs).get(key) for key in borrowed}
             effective = {key: configs[key].value if key in configs else None for key in borrowed}

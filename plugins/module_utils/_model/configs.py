@@ -21,6 +21,8 @@ SOURCES = {
 }
 THROTTLE_KEYS = frozenset({"leader.replication.throttled.replicas", "follower.replication.throttled.replicas"})
 MARKER_BYTES = 78
+# A marker is never recompressed. Every data batch is, and with gzip even an empty record is larger than a marker.
+FENCE = {"max.message.bytes": str(MARKER_BYTES), "compression.type": "gzip"}
 _BATCH_LIMITS = {
     "max.message.bytes",
     "message.max.bytes",
@@ -91,6 +93,10 @@ def holds(configs: Configs, key: str, value: str | None) -> bool:
     if entry is None or entry.source != TOPIC_OVERRIDE:
         return value is None
     return value is not None and (entry.sensitive or entry.equals(value))
+
+
+def is_fenced(configs: Configs) -> bool:
+    return all(holds(configs, key, value) for key, value in FENCE.items())
 
 
 def config_text(value: object, key: str) -> str | None:

@@ -8,6 +8,7 @@ from .._api.configs import ALTER_CONFIGS, refused_edits
 from .._api.topics import BROKER_DEFAULT, NewTopic, create_topics, list_topics, probe_name
 from .._client.cluster import Cluster
 from .._engine.session import Session
+from .._model.configs import FENCE
 from .._protocol import codes
 from . import limits
 from .options import RestoreOptions
@@ -49,6 +50,9 @@ def _wanted(options: RestoreOptions, target: RestoreTarget, now_ms: int) -> dict
     factor = saved.replication_factor or 1
     if factor < limits.number(saved.config, limits.MIN_IN_SYNC, 1) and is_backups_own(limits.MIN_IN_SYNC):
         wanted[limits.MIN_IN_SYNC] = "1"
+    if wanted or saved.intent or target.replaced or target.merged:
+        # Reverting these clears a deleted namesake's fence from the metadata log: see leftover_fence.py.
+        wanted = {**{key: value for key in FENCE if (value := values.get(key))}, **wanted}
     return wanted
 
 

@@ -9,7 +9,7 @@ import yaml
 from tests.support.environment import ROOT, clean_environment
 from tests.support.waiting import eventually
 
-pytestmark = pytest.mark.ansible
+pytestmark = [pytest.mark.ansible, pytest.mark.core]
 USUAL = {"retention.ms": "-1"}
 LOWERED = {"retention.ms": "3600000"}
 

@@ -13,12 +13,10 @@ from ..._batches.batches import HEADER, LENGTH_END, MAGIC
 from ..._engine.session import Session
 from ..._errors import ClusterError, TaskError, listed
 from ..._journal.borrowing import borrowed, borrowed_on
-from ..._model.configs import MARKER_BYTES
+from ..._model.configs import FENCE, MARKER_BYTES
 from ..._model.topics import Topic
 from ..._protocol import codes
 
-# A marker is never recompressed. Every data batch is, and with gzip even an empty record is larger than a marker.
-FENCE = {"max.message.bytes": str(MARKER_BYTES), "compression.type": "gzip"}
 _MESSAGE_TOO_LARGE = 10
 _PROBE_BYTES = MARKER_BYTES + 1
 # Its CRC and its count are both wrong, so no broker appends it. A fenced one objects to its size first.

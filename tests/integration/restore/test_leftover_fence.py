@@ -1,0 +1,31 @@
+"""A broker that restarts may give a deleted topic's write fence to the next topic of that name."""
+
+import pytest
+
+from tests.localkafka.cluster import Cluster
+from tests.support.client import Client
+from tests.support.shared import VERSION
+
+FENCE = {"max.message.bytes": "78", "compression.type": "gzip"}
+
+
+@pytest.mark.min_kafka("3.9")
+def test_no_later_topic_of_the_name_stays_fenced(run_offline, tmp_path):
+    with Cluster(VERSION) as cluster, Client(cluster) as client:
+        names = undone_before, undone_after, created = [client.create_topic() for _ in range(3)]
+        for name in names:
+            client.produce(name, 3)
+        deletion = {"topics": names, "state": "absent", "backup_to": tmp_path}
+        undo = {"undo": run_offline.ok("kafka_topic", deletion, cluster=cluster)["undo"]}
+        run_offline.ok("kafka_restore", {**undo, "topics": undone_before}, cluster=cluster)
+        cluster.kill()
+        cluster.start()
+        run_offline.converges("kafka_restore", {**undo, "topics": undone_after}, cluster=cluster)
+        client.create_topic(created)
+        # Once Kafka has mended this, there is nothing to repair.
+        leaked = client.overrides(created) == FENCE
+        repair = {"name": created, "config": {"max.message.bytes": None}}
+        run_offline.converges("kafka_topic", repair, cluster=cluster, changed=leaked)
+        for name in names:
+            client.produce(name, ["x" * 1000])
+        assert [(client.overrides(name), client.count(name)) for name in names] == [({}, 4), ({}, 4), ({}, 1)]
