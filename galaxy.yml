@@ -1,7 +1,7 @@
 ---
 namespace: failsafe
 name: kafka
-version: 0.1.0
+version: 0.2.0
 readme: README.md
 authors:
   - The failsafe.kafka maintainers
@@ -15,7 +15,6 @@ build_ignore:
   - "*/__pycache__"
   - "*.tar.gz"
   - ansible.cfg
-  - benchmarks
   - demo
   - pyproject.toml
   - tests

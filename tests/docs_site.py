@@ -10,7 +10,7 @@ from pathlib import Path
 from tests.support.checkout import command, copy_project
 from tests.support.environment import ROOT
 
-GUIDES = ("docs", "README.md", "CONTRIBUTING.md", "CHANGELOG.md")
+GUIDES = ("docs", "README.md", "CONTRIBUTING.md", "CHANGELOG.rst")
 CONFIGURATION = """
 project = "failsafe.kafka"
 extensions = ["myst_parser", "sphinx_antsibull_ext"]

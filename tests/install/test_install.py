@@ -23,7 +23,7 @@ from tests.support.waiting import eventually
 ANSIBLE = f"ansible-core=={version('ansible-core')}"
 REQUIREMENTS = ("-r", ROOT / "requirements.txt")
 SHIPPED = {
-    *("MANIFEST.json", "FILES.json", "LICENSE", "README.md", "CHANGELOG.md", "CONTRIBUTING.md", "requirements.txt"),
+    *("MANIFEST.json", "FILES.json", "LICENSE", "README.md", "CHANGELOG.rst", "CONTRIBUTING.md", "requirements.txt"),
     *("awx", "changelogs", "docs", "meta", "playbooks", "plugins", "roles"),
 }
 

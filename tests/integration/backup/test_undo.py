@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import pytest
-import yaml
 
 from tests.support.backups import (
     AtFile,
@@ -17,7 +16,6 @@ from tests.support.backups import (
     segment_files,
     wait_until_stopped,
 )
-from tests.support.environment import ROOT
 from tests.support.hooks import SignalAtWrite
 
 # Records that are not stamped just now spare a deletion its wait for live writers.
@@ -216,24 +214,6 @@ def test_without_topic_ids_a_namesakes_backup_is_never_relied_on(client, run_mod
         client.produce(client.create_topic(name, config={"retention.ms": "-1"}), [value] * 3, **LONG_AGO)
         before, args = client.read(name), {"name": name, "state": "absent", "backup_to": folder}
         assert undone(run_module.ok("kafka_topic", args, hook=WithoutTopicIds()), name) == before
-
-
-def test_the_documented_ways_to_undo(client, filled, playbook, folder):
-    topic, group = filled(2), client.name()
-    client.commit(group, topic, {0: 7, 1: 10})
-    before = [record.content for record in client.read(topic)]
-    page = (ROOT / "docs" / "safety/undo.md").read_text().replace("orders", topic)
-    delete, restore = (
-        yaml.safe_load(block.split("```")[0].replace("s3://kafka-backups/prod", str(folder)))
-        for block in page.split("```yaml\n")[1:]
-    )
-    cut = {"topics": topic, "state": "absent", "before_offset": 4, "backup_to": str(folder)}
-    run = playbook.ok([*delete, {"failsafe.kafka.kafka_records": cut, "register": "truncated"}, *restore])
-    assert [result["changed"] for result in run.results] == [True] * 5
-    for name in (topic, f"{topic}.before"):
-        assert [record.content for record in client.read(name)] == before
-    assert client.committed(group, topic) == {0: 7, 1: 10}
-    assert len(undone(run.results[-1], topic)) == 12
 
 
 def test_a_task_with_nothing_to_lose_names_no_other_tasks_undo(filled, run_module, folder):

@@ -27,7 +27,7 @@ def journal_of(client):
     return write
 
 
-def test_a_loan_of_format_1_is_given_back(client, journal_of, run_module, converges):
+def test_a_borrowed_config_of_format_1_is_reverted(client, journal_of, run_module, converges):
     borrowed = {"cleanup.policy": "compact,delete", "retention.ms": "-1", "retention.bytes": "-1"}
     topic = client.create_topic(config=borrowed)
     topic_id = run_module.ok("kafka_topic_info", {"topics": topic})["topics"][0]["id"]

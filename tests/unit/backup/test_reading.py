@@ -187,9 +187,10 @@ def test_old_message_formats_are_refused_by_name():
         batches.committed(message_v1, (), 0, 10)
 
 
-def test_the_documented_reader_reads_the_sample(capsys):
+@pytest.mark.parametrize("sample", [SAMPLE, SAMPLE.with_name("archive-format-2")], ids=["format 1", "format 2"])
+def test_the_documented_reader_reads_the_sample(capsys, sample):
     page = (SAMPLE.parents[2] / "docs" / "internals/archive-format.md").read_text()
-    source = page.split("```python\n")[1].split("```")[0].replace("first.", "second.")
-    exec(source, {"root": SAMPLE, "json": json, "crc32c": crc32c, "zstandard": zstandard, "kafka": kafka})
-    expected = [json.loads(line) for line in (SAMPLE / "expected.jsonl").read_text().splitlines()]
+    source = page.split("```python\n")[1].split("```")[0]
+    exec(source, {"root": sample, "json": json, "crc32c": crc32c, "zstandard": zstandard, "kafka": kafka})
+    expected = [json.loads(line) for line in (sample / "expected.jsonl").read_text().splitlines()]
     assert capsys.readouterr().out.splitlines() == [f"{row[0]} {row[1]} {row[2]} {row[5]}" for row in expected]

@@ -1,0 +1,43 @@
+"""A role's variables, in the forms that playbooks, the command line and AWX give them."""
+
+from __future__ import annotations
+
+from datetime import date
+
+import pytest
+from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
+from ansible_collections.failsafe.kafka.plugins.plugin_utils._role_input import role_input
+
+DEFAULTS = {"topics": [], "exclude": [], "execute": False, "before_time": "", "require_plan": False}
+
+
+def read(**given):
+    return role_input("truncate", given, DEFAULTS, check_mode=False)
+
+
+@pytest.mark.parametrize("blank", ["", " \r\n", None, []])
+def test_a_blank_answer_leaves_the_templates_value(blank):
+    values = read(exclude="a", exclude_answer=blank, before_time="7d", before_time_answer=blank)
+    assert (values["exclude"], values["before_time"]) == (["a"], "7d")
+
+
+def test_an_answered_exclusion_adds_up():
+    assert read(exclude_answer="b\r\nc", exclude=["a"])["exclude"] == ["a", "b", "c"]
+
+
+def test_retyped_answers():
+    values = read(execute="True", before_time=date(2026, 1, 31))
+    assert (values["applies"], values["before_time"]) == (True, "2026-01-31")
+
+
+def test_a_plan_is_for_the_same_topics_in_any_order():
+    plan = {"scope": read(topics="a,b")["scope"]}
+    assert read(topics=["b", "a"], execute=True, plan=plan)["plan"] == plan
+    assert "plan" not in read(topics="c", plan=plan)
+    with pytest.raises(InputError, match="drift"):
+        read(topics="c", execute=True, plan=plan)
+
+
+def test_an_applied_plan_approves_nothing():
+    with pytest.raises(InputError, match="truncate_require_plan is set"):
+        read(topics="a", execute=True, require_plan=True, plan={"applied": True})
