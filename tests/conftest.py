@@ -9,6 +9,7 @@ import functools
 import inspect
 import itertools
 import os
+import signal
 from collections import Counter
 
 import pytest
@@ -43,6 +44,9 @@ def pytest_configure(config):
         config.addinivalue_line("markers", marker)
     for name in [name for name in os.environ if name.startswith(FOREIGN)]:
         del os.environ[name]
+    # A shell starts a background job with SIGINT ignored, and the programs that the tests interrupt would inherit that.
+    if signal.getsignal(signal.SIGINT) is signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
     # xdist's workers inherit the folder from the process that owns it.
     if not shared.KEEP and shared.FOLDER_VARIABLE not in os.environ:

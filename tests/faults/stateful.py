@@ -153,8 +153,8 @@ def _judge_configs(world, task, before, after, *, exact):
         if not task.chooses(name):
             same((now.overrides, now.positions), (topic.overrides, topic.positions), f"the bystander {name}")
             continue
-        if world.loans.pop(name, (None,))[0] == now.id:
-            world.case.count("loans given back")
+        if world.borrowed.pop(name, (None,))[0] == now.id:
+            world.case.count("borrowed configs reverted")
         if task.overrides and (exact or now.overrides != real):
             same(now.overrides, task.overrides(real), f"the overrides of {name}")
         compacts = [("compact" in setting(each, "cleanup.policy")) for each in (real, now.overrides)]

@@ -87,7 +87,7 @@ class World:
     def __init__(self, case):
         self.case, self.client, self.random = case, case.client, case.random
         self.stem, self.group = self.client.name("w."), self.client.name("group")
-        self.loans = {}
+        self.borrowed = {}
         """For each topic that a killed run has borrowed from: its id, and the overrides that it should get back."""
         self.backups, self.restores = [], set()
         self._open, self._logs, self._numbers = {}, {}, itertools.count()
@@ -151,8 +151,8 @@ class World:
         return self._logs[key]
 
     def real_overrides(self, name, topic):
-        lent_id, original = self.loans.get(name, (None, None))
-        return original if lent_id == topic.id else topic.overrides
+        borrowed_id, original = self.borrowed.get(name, (None, None))
+        return original if borrowed_id == topic.id else topic.overrides
 
     def settled_view(self):
         """A view after Kafka has dropped all that it is going to."""
@@ -255,8 +255,8 @@ class World:
         args = {"topics": name, "state": "absent", "all": True, "allow": ["compacted", "protected"]}
         self.case.run("kafka_records", args, hook=SignalAtWrite(1, api="DeleteRecords"))
         eventually(lambda: self.client.overrides(name)["cleanup.policy"] != "compact")
-        self.loans[name] = topic.id, topic.overrides
-        self.case.count("states: left-over loans")
+        self.borrowed[name] = topic.id, topic.overrides
+        self.case.count("states: left-over borrowed configs")
 
     def stir(self, names=()):
         """Let something happen, to one of `names` if there are any."""
@@ -273,5 +273,5 @@ class World:
         return chance.choices(list(events), list(events.values()))[0](name)
 
     def _reconfigure(self, name):
-        if name not in self.loans:
+        if name not in self.borrowed:
             self.client.set_config(name, {"retention.ms": self.random.choice([400, 500]) * DAY})

@@ -108,7 +108,8 @@ def config_text(value: object, key: str) -> str | None:
     if isinstance(value, float) and value.is_integer():
         return str(int(value))
     if isinstance(value, (str, int, float)):
-        return str(value).strip()
+        # Before ansible-core 2.19, a division in a template gives such text.
+        return str(value).strip().removesuffix(".0" if key.endswith((".ms", ".bytes")) else "")
     if isinstance(value, (list, tuple)) and all(isinstance(item, (str, int, float)) for item in value):
         return ",".join(str(config_text(item, key)) for item in value)
     raise InputError(

@@ -13,7 +13,7 @@ from tests.support.waiting import eventually
 LONG_AGO = 1_700_000_000_000
 ON_THREE_BROKERS = ("kafka_reassignment", "kafka_leader_election", "kafka_quorum_voter")
 # The shared clusters could not take these for real.
-ONLY_REHEARSED = ("kafka_feature", "kafka_quorum_voter")
+ONLY_IN_CHECK_MODE = ("kafka_feature", "kafka_quorum_voter")
 
 
 class Row(NamedTuple):
@@ -175,7 +175,7 @@ def prove(client_of, user, run_module, tmp_path):
             assert re.search("needs an ACL that allows|may not describe", result["msg"]), acl
             scene.client.add_acls(acl)
         try:
-            result = run_module.ok(row.module, args, cluster=caller, check=row.module in ONLY_REHEARSED)
+            result = run_module.ok(row.module, args, cluster=caller, check=row.module in ONLY_IN_CHECK_MODE)
         finally:
             if task in UNDOING:
                 run_module.ok(row.module, args | UNDOING[task], cluster=cluster)

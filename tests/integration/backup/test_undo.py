@@ -113,7 +113,7 @@ def test_a_damaged_earlier_backup_is_not_relied_on(client, filled, back_up, run_
     assert undone(run_module.ok("kafka_topic", args), topic) == before
 
 
-def test_the_rehearsal_finds_a_missing_read_right(filled, user, run_module, folder):
+def test_check_mode_finds_a_missing_read_right(filled, user, run_module, folder):
     topic = filled()
     caller = user().grant("delete describe_configs", topic)
     args = {"topics": topic, "state": "absent", "all": True, "backup_to": folder}

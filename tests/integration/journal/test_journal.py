@@ -46,7 +46,7 @@ def test_a_compacted_topic_needs_leave_and_ends_as_it_was(client, compacted, run
     assert str(client.describe(topic).topic_id) == topic_id
 
 
-def test_other_tasks_see_through_a_killed_runs_loan(client, compacted, run_module, converges, tmp_path):
+def test_other_tasks_see_through_a_killed_runs_borrowed_configs(client, compacted, run_module, converges, tmp_path):
     same, changed, tampered = topics = [compacted(), compacted(), compacted()]
     assert run_module.start("kafka_records", truncation(topics), hook=while_borrowed()).wait()["killed"]
     assert client.overrides(same) == BORROWED
@@ -87,7 +87,7 @@ def test_many_runs_at_once_leave_nothing_borrowed(client, compacted, run_module)
 
 def test_a_run_paused_past_its_lease_writes_no_more(client, compacted, run_module):
     topic = compacted()
-    about_to_borrow = SignalAtWrite(2, api="IncrementalAlterConfigs", number=signal.SIGSTOP)
+    about_to_borrow = SignalAtWrite(1, api="IncrementalAlterConfigs", number=signal.SIGSTOP)
     sleeper = run_module.start("kafka_records", truncation(topic), hook=about_to_borrow)
     await_stop(sleeper)
     run_module.ok("kafka_records", truncation(topic, before_offset=2))
@@ -100,7 +100,7 @@ def test_a_run_paused_past_its_lease_writes_no_more(client, compacted, run_modul
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_cancel_undoes_at_once(client, compacted, run_module, api, number):
     topic = compacted()
-    hook = SignalAtWrite(1 if api == "DeleteRecords" else 2, api=api, number=number)
+    hook = SignalAtWrite(1, api=api, number=number)
     run_module.fail("kafka_records", truncation(topic), hook=hook, match="cancelled")
     assert (client.overrides(topic), client.count(topic)) == (COMPACTED, 10)
     assert [change["action"] for change in run_module.ok("kafka_records", truncation(topic))["plan"]["changes"]] == [

@@ -88,7 +88,7 @@ def test_osos_defaults_create_nothing_and_append(client, run_module, converges, 
     assert "holds no group positions" in warnings
 
 
-def test_dry_run_rehearses_and_aborted_records_are_warned_of(client, run_module, restore_yaml):
+def test_dry_run_checks_and_aborted_records_are_warned_of(client, run_module, restore_yaml):
     name = client.name()
     result = run_module.ok("kafka_restore", restore_yaml("read-uncommitted", "payments", name, {"dry_run": True}))
     assert (result["writes"], result["records_restored"], client.exists(name)) == (0, 73, False)
@@ -116,7 +116,7 @@ def test_a_large_overlapping_archive_in_s3(client, s3, run_module, restore_yaml,
     assert s3.secret_key not in str(result)
 
 
-def test_the_rehearsal_finds_a_record_that_the_topic_would_refuse(client, run_module, tmp_path):
+def test_check_mode_finds_a_record_that_the_topic_would_refuse(client, run_module, tmp_path):
     write_archive(tmp_path, [[(0, 1, None, random.Random(6).randbytes(50_000), ())]])
     task = {"storage": str(tmp_path), "backup_id": "b", "rename": {"t": client.name()}}
     config = {**FOREVER, "max.message.bytes": 10_000}

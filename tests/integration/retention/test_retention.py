@@ -47,10 +47,10 @@ def test_tells_what_would_expire_and_needs_leave(client, run_module, converges):
     topic = aged(client, {"retention.ms": -1})
     refused = run_module.fail(MODULE, {"topics": topic, "time": "25d"}, match="would expire up to 2 records")
     assert refused["refusals"][0]["guard"] == "data_loss"
-    rehearsed = run_module.ok(MODULE, {"topics": topic, "time": "25d", "allow": ["data_loss"]}, check=True)
-    assert rehearsed["records_expiring"] == 2
-    assert rehearsed["bytes_expiring"] > 0
-    assert "whole segments" in rehearsed["warnings"][0]
+    checked = run_module.ok(MODULE, {"topics": topic, "time": "25d", "allow": ["data_loss"]}, check=True)
+    assert checked["records_expiring"] == 2
+    assert checked["bytes_expiring"] > 0
+    assert "whole segments" in checked["warnings"][0]
     assert converges(MODULE, {"topics": topic, "time": "50d"})["records_expiring"] == 0
 
 

@@ -93,8 +93,8 @@ def test_the_tasks_values_are_the_defaults_of_its_topics(client, converges):
 def test_one_bad_topic_among_a_thousand_changes_nothing(client, run_module, bad, message):
     topics = [f"{client.prefix}a.{number}" for number in range(1000)]
     args = {"topics": [*topics, {**bad, "name": bad["name"].format(client.prefix)}]}
-    rehearsed, applied = (run_module.fail(MODULE, args, check=check, match=message) for check in (True, False))
-    assert rehearsed["msg"] == applied["msg"]
+    checked, applied = (run_module.fail(MODULE, args, check=check, match=message) for check in (True, False))
+    assert checked["msg"] == applied["msg"]
     assert applied["writes"] == 0
     assert not [name for name in client.topics() if name.startswith(client.prefix)]
 

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from ansible_collections.failsafe.kafka.plugins.filter.survey_list import survey_list
+from ansible_collections.failsafe.kafka.plugins.filter.survey_list import FilterModule
 from ansible_collections.failsafe.kafka.plugins.module_utils._acls.options import parse_wanted
 from ansible_collections.failsafe.kafka.plugins.module_utils._acls.resource import AclState, plan_acls
 from ansible_collections.failsafe.kafka.plugins.module_utils._errors import InputError
@@ -56,4 +56,4 @@ def test_a_mistaken_binding_that_exists_can_be_kept_or_removed():
     [("\ufeffa, b\r\n\r\nc,", ["a", "b", "c"]), (" \n", []), (None, []), (["a,b"], ["a,b"]), (1.1, [1.1])],
 )
 def test_survey_lists(value, items):
-    assert survey_list(value) == items
+    assert FilterModule().filters()["survey_list"](value) == items
