@@ -25,7 +25,7 @@ options:
 EXAMPLES = r"""
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ truncate_result | failsafe.kafka._for_roles('summary', 'truncate', _truncate) }}"
+    msg: "{{ truncate_result | failsafe.kafka._for_roles('summary', 'truncate', _truncate_input) }}"
 """
 
 RETURN = r"""

@@ -20,7 +20,7 @@ options:
 EXAMPLES = r"""
 - name: Read the role's variables
   ansible.builtin.set_fact:
-    _truncate: "{{ lookup('failsafe.kafka._role_input', 'truncate') }}"
+    _truncate_input: "{{ lookup('failsafe.kafka._role_input', 'truncate') }}"
 """
 
 RETURN = r"""

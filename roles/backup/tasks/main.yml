@@ -1,7 +1,7 @@
 ---
 - name: Read the role's variables
   ansible.builtin.set_fact:
-    _backup: "{{ lookup('failsafe.kafka._role_input', 'backup') }}"
+    _backup_input: "{{ lookup('failsafe.kafka._role_input', 'backup') }}"
 
 - name: Agree on one backup between the hosts
   when: _backup_shared_by_play
@@ -11,21 +11,21 @@
     # With nothing new this gives the last backup's id. Unlike a shard, it also foresees what the keep rules remove.
     - name: Check the whole backup
       failsafe.kafka.kafka_backup:
-        storage: "{{ _backup.storage | default(omit) }}"
-        topics: "{{ _backup.topics | default(omit) }}"
-        pattern: "{{ _backup.pattern | default(omit) }}"
-        exclude: "{{ _backup.exclude | default(omit) }}"
-        backup_id: "{{ _backup.id | default(omit) }}"
-        full: "{{ _backup.full | default(omit) }}"
-        keep_last: "{{ _backup.keep_last | default(omit) }}"
-        keep_within: "{{ _backup.keep_within | default(omit) }}"
-        keep_hourly: "{{ _backup.keep_hourly | default(omit) }}"
-        keep_daily: "{{ _backup.keep_daily | default(omit) }}"
-        keep_weekly: "{{ _backup.keep_weekly | default(omit) }}"
-        keep_monthly: "{{ _backup.keep_monthly | default(omit) }}"
-        keep_undo: "{{ _backup.keep_undo | default(omit) }}"
-        allow: "{{ _backup.allow | default(omit) }}"
-        approved_plan: "{{ _backup.plan | default(omit) }}"
+        storage: "{{ _backup_input.storage | default(omit) }}"
+        topics: "{{ _backup_input.topics | default(omit) }}"
+        pattern: "{{ _backup_input.pattern | default(omit) }}"
+        exclude: "{{ _backup_input.exclude | default(omit) }}"
+        backup_id: "{{ _backup_input.id | default(omit) }}"
+        full: "{{ _backup_input.full | default(omit) }}"
+        keep_last: "{{ _backup_input.keep_last | default(omit) }}"
+        keep_within: "{{ _backup_input.keep_within | default(omit) }}"
+        keep_hourly: "{{ _backup_input.keep_hourly | default(omit) }}"
+        keep_daily: "{{ _backup_input.keep_daily | default(omit) }}"
+        keep_weekly: "{{ _backup_input.keep_weekly | default(omit) }}"
+        keep_monthly: "{{ _backup_input.keep_monthly | default(omit) }}"
+        keep_undo: "{{ _backup_input.keep_undo | default(omit) }}"
+        allow: "{{ _backup_input.allow | default(omit) }}"
+        approved_plan: "{{ _backup_input.plan | default(omit) }}"
         storage_options: "{{ backup_storage_options | default(omit, true) }}"
         encryption_key: "{{ backup_encryption_key | default(omit) }}"
       check_mode: true
@@ -42,27 +42,27 @@
 
 - name: Back up the topics
   failsafe.kafka.kafka_backup:
-    storage: "{{ _backup.storage | default(omit) }}"
-    topics: "{{ _backup.topics | default(omit) }}"
-    pattern: "{{ _backup.pattern | default(omit) }}"
-    exclude: "{{ _backup.exclude | default(omit) }}"
-    keep_last: "{{ _backup.keep_last | default(omit) }}"
-    keep_within: "{{ _backup.keep_within | default(omit) }}"
-    keep_hourly: "{{ _backup.keep_hourly | default(omit) }}"
-    keep_daily: "{{ _backup.keep_daily | default(omit) }}"
-    keep_weekly: "{{ _backup.keep_weekly | default(omit) }}"
-    keep_monthly: "{{ _backup.keep_monthly | default(omit) }}"
-    keep_undo: "{{ _backup.keep_undo | default(omit) }}"
-    follow: "{{ _backup.follow | default(omit) }}"
-    interval: "{{ _backup.interval | default(omit) }}"
-    full: "{{ _backup.full | default(omit) }}"
-    compression: "{{ _backup.compression | default(omit) }}"
-    max_rate: "{{ _backup.max_rate | default(omit) }}"
-    verify: "{{ _backup.verify | default(omit) }}"
-    allow: "{{ _backup.allow | default(omit) }}"
-    approved_plan: "{{ _backup.plan | default(omit) }}"
-    backup_id: "{{ _backup.id | default(_backup_default_id) }}"
-    shard: "{{ _backup.shard | default(_backup_place) }}"
+    storage: "{{ _backup_input.storage | default(omit) }}"
+    topics: "{{ _backup_input.topics | default(omit) }}"
+    pattern: "{{ _backup_input.pattern | default(omit) }}"
+    exclude: "{{ _backup_input.exclude | default(omit) }}"
+    keep_last: "{{ _backup_input.keep_last | default(omit) }}"
+    keep_within: "{{ _backup_input.keep_within | default(omit) }}"
+    keep_hourly: "{{ _backup_input.keep_hourly | default(omit) }}"
+    keep_daily: "{{ _backup_input.keep_daily | default(omit) }}"
+    keep_weekly: "{{ _backup_input.keep_weekly | default(omit) }}"
+    keep_monthly: "{{ _backup_input.keep_monthly | default(omit) }}"
+    keep_undo: "{{ _backup_input.keep_undo | default(omit) }}"
+    follow: "{{ _backup_input.follow | default(omit) }}"
+    interval: "{{ _backup_input.interval | default(omit) }}"
+    full: "{{ _backup_input.full | default(omit) }}"
+    compression: "{{ _backup_input.compression | default(omit) }}"
+    max_rate: "{{ _backup_input.max_rate | default(omit) }}"
+    verify: "{{ _backup_input.verify | default(omit) }}"
+    allow: "{{ _backup_input.allow | default(omit) }}"
+    approved_plan: "{{ _backup_input.plan | default(omit) }}"
+    backup_id: "{{ _backup_input.id | default(_backup_default_id) }}"
+    shard: "{{ _backup_input.shard | default(_backup_place) }}"
     storage_options: "{{ backup_storage_options | default(omit, true) }}"
     encryption_key: "{{ backup_encryption_key | default(omit) }}"
   register: backup_result
@@ -93,25 +93,25 @@
 - name: Apply the keep rules to the finished backup
   failsafe.kafka.kafka_backup:
     state: absent
-    storage: "{{ _backup.storage | default(omit) }}"
-    topics: "{{ _backup.topics | default(omit) }}"
-    pattern: "{{ _backup.pattern | default(omit) }}"
-    exclude: "{{ _backup.exclude | default(omit) }}"
-    keep_last: "{{ _backup.keep_last | default(omit) }}"
-    keep_within: "{{ _backup.keep_within | default(omit) }}"
-    keep_hourly: "{{ _backup.keep_hourly | default(omit) }}"
-    keep_daily: "{{ _backup.keep_daily | default(omit) }}"
-    keep_weekly: "{{ _backup.keep_weekly | default(omit) }}"
-    keep_monthly: "{{ _backup.keep_monthly | default(omit) }}"
-    keep_undo: "{{ _backup.keep_undo | default(omit) }}"
-    allow: "{{ _backup.allow | default(omit) }}"
-    approved_plan: "{{ _backup.plan | default(omit) }}"
+    storage: "{{ _backup_input.storage | default(omit) }}"
+    topics: "{{ _backup_input.topics | default(omit) }}"
+    pattern: "{{ _backup_input.pattern | default(omit) }}"
+    exclude: "{{ _backup_input.exclude | default(omit) }}"
+    keep_last: "{{ _backup_input.keep_last | default(omit) }}"
+    keep_within: "{{ _backup_input.keep_within | default(omit) }}"
+    keep_hourly: "{{ _backup_input.keep_hourly | default(omit) }}"
+    keep_daily: "{{ _backup_input.keep_daily | default(omit) }}"
+    keep_weekly: "{{ _backup_input.keep_weekly | default(omit) }}"
+    keep_monthly: "{{ _backup_input.keep_monthly | default(omit) }}"
+    keep_undo: "{{ _backup_input.keep_undo | default(omit) }}"
+    allow: "{{ _backup_input.allow | default(omit) }}"
+    approved_plan: "{{ _backup_input.plan | default(omit) }}"
     storage_options: "{{ backup_storage_options | default(omit, true) }}"
     encryption_key: "{{ backup_encryption_key | default(omit) }}"
   throttle: 1
   when:
-    - _backup | list | select('match', 'keep_(?!undo)') | list | length > 0
-    - _backup_shared_by_play or _backup.shard is defined
+    - _backup_input | list | select('match', 'keep_(?!undo)') | list | length > 0
+    - _backup_shared_by_play or _backup_input.shard is defined
     - not backup_result.missing_shares
 
 - name: Publish the plan
@@ -120,7 +120,7 @@
     data:
       backup_plan: >-
         {{ (backup_rehearsal if _backup_shared_by_play and ansible_check_mode else backup_result)
-           | failsafe.kafka._for_roles('published_plan', _backup) }}
+           | failsafe.kafka._for_roles('published_plan', _backup_input) }}
 
 - name: Publish the backup's id
   ansible.builtin.set_stats:
@@ -133,4 +133,4 @@
 
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ backup_result | failsafe.kafka._for_roles('summary', 'backup', _backup) }}"
+    msg: "{{ backup_result | failsafe.kafka._for_roles('summary', 'backup', _backup_input) }}"

@@ -1,39 +1,40 @@
 ---
 - name: Read the role's variables
   ansible.builtin.set_fact:
-    _decommission: "{{ lookup('failsafe.kafka._role_input', 'decommission') }}"
+    _decommission_input: "{{ lookup('failsafe.kafka._role_input', 'decommission') }}"
 
 - name: Require the whole plan
   ansible.builtin.fail:
     msg: decommission_plan is empty, cut short or not this role's. Pass on the plan that a dry run publishes, unedited.
-  when: _decommission.plan is defined and _decommission.plan.acls is undefined
+  when: _decommission_input.plan is defined and _decommission_input.plan.acls is undefined
 
 - name: Require the topics and the storage
   ansible.builtin.fail:
     msg: Give decommission_topics and decommission_backup_to. Neither may be empty.
-  when: _decommission.topics is undefined or _decommission.backup_to is undefined
+  when: _decommission_input.topics is undefined or _decommission_input.backup_to is undefined
 
 # The modules count only the topics that a pattern chooses, and these are all named.
 - name: Limit the number of topics
   ansible.builtin.fail:
     msg: >-
-      [max_topics] {{ _decommission.topics | length }} topics are named. Raise decommission_max_topics to take them all.
-  when: _decommission.topics | length > _decommission.max_topics | int
+      [max_topics] {{ _decommission_input.topics | length }} topics are named.
+      Raise decommission_max_topics to take them all.
+  when: _decommission_input.topics | length > _decommission_input.max_topics | int
 
 - name: Find the topics' own ACLs
   failsafe.kafka.kafka_acl_info:
     resource_type: topic
-    resource_name: "{{ _decommission.topics }}"
+    resource_name: "{{ _decommission_input.topics }}"
     pattern_type: literal
   register: _decommission_found
-  when: _decommission.remove_acls
+  when: _decommission_input.remove_acls
 
 - name: Check the removal of the ACLs
   failsafe.kafka.kafka_acl:
     state: absent
     acls: "{{ _decommission_acls }}"
     allow: "{{ _decommission_allow_lockout }}"
-    approved_plan: "{{ _decommission.plan.acls | default(omit) }}"
+    approved_plan: "{{ _decommission_input.plan.acls | default(omit) }}"
   check_mode: true
   diff: false
   changed_when: false
@@ -43,14 +44,15 @@
 - name: Back up and delete the topics
   failsafe.kafka.kafka_topic:
     state: absent
-    require_idle: "{{ omit if _decommission.idle | string | lower in ('false', 'off') else _decommission.idle }}"
-    topics: "{{ _decommission.topics | default(omit) }}"
-    require_consumed: "{{ _decommission.require_consumed | default(omit) }}"
-    backup_to: "{{ _decommission.backup_to | default(omit) }}"
-    fence: "{{ _decommission.fence | default(omit) }}"
-    reason: "{{ _decommission.reason | default(omit) }}"
-    allow: "{{ _decommission.allow | default(omit) }}"
-    approved_plan: "{{ _decommission.plan | default(omit) }}"
+    require_idle: >-
+      {{ omit if _decommission_input.idle | string | lower in ('false', 'off') else _decommission_input.idle }}
+    topics: "{{ _decommission_input.topics | default(omit) }}"
+    require_consumed: "{{ _decommission_input.require_consumed | default(omit) }}"
+    backup_to: "{{ _decommission_input.backup_to | default(omit) }}"
+    fence: "{{ _decommission_input.fence | default(omit) }}"
+    reason: "{{ _decommission_input.reason | default(omit) }}"
+    allow: "{{ _decommission_input.allow | default(omit) }}"
+    approved_plan: "{{ _decommission_input.plan | default(omit) }}"
     storage_options: "{{ decommission_storage_options | default(omit, true) }}"
     encryption_key: "{{ decommission_encryption_key | default(omit) }}"
   check_mode: "{{ _decommission_check_mode }}"
@@ -69,17 +71,17 @@
     data:
       decommission_plan: >-
         {{ decommission_result | failsafe.kafka._for_roles(
-           'published_plan', _decommission, acls=_decommission_acl_check.plan | default(none)) }}
+           'published_plan', _decommission_input, acls=_decommission_acl_check.plan | default(none)) }}
       decommission_undo: "{{ decommission_result.undo | default({}) }}"
 
 - name: Give clients time to create the topics again
   ansible.builtin.wait_for:
-    timeout: "{{ _decommission.watch_seconds }}"
-  when: decommission_result.writes > 0 and _decommission.watch_seconds | int > 0
+    timeout: "{{ _decommission_input.watch_seconds }}"
+  when: decommission_result.writes > 0 and _decommission_input.watch_seconds | int > 0
 
 - name: Look for the topics
   failsafe.kafka.kafka_topic_info:
-    topics: "{{ _decommission.topics }}"
+    topics: "{{ _decommission_input.topics }}"
     include: []
   register: _decommission_left
 
@@ -106,4 +108,4 @@
 
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ decommission_result | failsafe.kafka._for_roles('summary', 'decommission', _decommission) }}"
+    msg: "{{ decommission_result | failsafe.kafka._for_roles('summary', 'decommission', _decommission_input) }}"

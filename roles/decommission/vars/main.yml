@@ -1,11 +1,12 @@
 ---
 # Never false: that would overrule a check_mode set on the play.
-_decommission_check_mode: "{{ omit if _decommission.execute else true }}"
+_decommission_check_mode: "{{ omit if _decommission_input.execute else true }}"
 
 # Nobody is locked out of a topic that no longer exists.
-_decommission_allow_lockout: "{{ _decommission.allow | default([]) + ['lockout'] }}"
+_decommission_allow_lockout: "{{ _decommission_input.allow | default([]) + ['lockout'] }}"
 # A plan that was made when the topics had no ACLs approves the removal of none.
 _decommission_acls: >-
-  {{ _decommission_found.acls | default([]) if _decommission.plan is undefined or _decommission.plan.acls else [] }}
+  {{ _decommission_found.acls | default([])
+     if _decommission_input.plan is undefined or _decommission_input.plan.acls else [] }}
 _decommission_gone: >-
   {{ _decommission_left.missing + decommission_result | failsafe.kafka._for_roles('only_planned', 'deleted') }}

@@ -1,27 +1,27 @@
 ---
 - name: Read the role's variables
   ansible.builtin.set_fact:
-    _drill: "{{ lookup('failsafe.kafka._role_input', 'drill') }}"
+    _drill_input: "{{ lookup('failsafe.kafka._role_input', 'drill') }}"
 
 - name: Require a choice of topics
   ansible.builtin.fail:
     msg: Set drill_topics or drill_pattern. A blank never means "all"; the pattern ** does.
-  when: _drill.topics is undefined and _drill.pattern is undefined
+  when: _drill_input.topics is undefined and _drill_input.pattern is undefined
 
 - name: Check the restore under scratch names
   failsafe.kafka.kafka_restore: &drill_restore
-    storage: "{{ _drill.storage | default(omit) }}"
-    backup_id: "{{ _drill.backup_id | default(omit) }}"
-    topics: "{{ _drill.topics | default(omit) }}"
-    pattern: "{{ _drill.pattern | default(omit) }}"
-    exclude: "{{ _drill.exclude | default(omit) }}"
-    rename_prefix: "{{ _drill.prefix | default(omit) }}"
-    replication_factor: "{{ _drill.replication_factor | default(omit) }}"
-    config: "{{ _drill.config | default(omit) }}"
-    max_rate: "{{ _drill.max_rate | default(omit) }}"
-    allow: "{{ _drill.allow | default(omit) }}"
-    max_topics: "{{ _drill.max_topics | default(omit) }}"
-    approved_plan: "{{ _drill.plan | default(omit) }}"
+    storage: "{{ _drill_input.storage | default(omit) }}"
+    backup_id: "{{ _drill_input.backup_id | default(omit) }}"
+    topics: "{{ _drill_input.topics | default(omit) }}"
+    pattern: "{{ _drill_input.pattern | default(omit) }}"
+    exclude: "{{ _drill_input.exclude | default(omit) }}"
+    rename_prefix: "{{ _drill_input.prefix | default(omit) }}"
+    replication_factor: "{{ _drill_input.replication_factor | default(omit) }}"
+    config: "{{ _drill_input.config | default(omit) }}"
+    max_rate: "{{ _drill_input.max_rate | default(omit) }}"
+    allow: "{{ _drill_input.allow | default(omit) }}"
+    max_topics: "{{ _drill_input.max_topics | default(omit) }}"
+    approved_plan: "{{ _drill_input.plan | default(omit) }}"
     acls: false
     consumer_groups: false
     verify: full
@@ -49,17 +49,17 @@
     aggregate: false
     data:
       drill_plan: >-
-        {{ drill_rehearsal | failsafe.kafka._for_roles('published_plan', _drill, applied=_drill.applies) }}
+        {{ drill_rehearsal | failsafe.kafka._for_roles('published_plan', _drill_input, applied=_drill_input.applies) }}
 
 - name: Show the plan
   ansible.builtin.debug:
-    msg: "{{ drill_rehearsal | failsafe.kafka._for_roles('summary', 'drill', _drill, _drill_then) }}"
+    msg: "{{ drill_rehearsal | failsafe.kafka._for_roles('summary', 'drill', _drill_input, _drill_then) }}"
   vars:
     _drill_then: "Would then compare and delete {{ drill_rehearsal.topics | map(attribute='name') | join(', ') }}"
-  when: not _drill.applies
+  when: not _drill_input.applies
 
 - name: Run the drill
-  when: _drill.applies
+  when: _drill_input.applies
   block:
     - name: Restore under scratch names, and compare every record
       failsafe.kafka.kafka_restore: *drill_restore
@@ -89,10 +89,10 @@
         topics: "{{ drill_result.drill_cleanup.topics }}"
         state: absent
         approved_plan: "{{ drill_result.drill_cleanup.plan }}"
-        allow: "{{ _drill.allow | default(omit) }}"
+        allow: "{{ _drill_input.allow | default(omit) }}"
       when: drill_result.drill_cleanup.topics | default([]) | length > 0
 
 - name: Show the outcome
   ansible.builtin.debug:
     msg: "{{ drill_result | failsafe.kafka._for_roles('drill_summary') }}"
-  when: _drill.applies
+  when: _drill_input.applies

@@ -1,25 +1,25 @@
 ---
 - name: Read the role's variables
   ansible.builtin.set_fact:
-    _protect: "{{ lookup('failsafe.kafka._role_input', 'protect') }}"
+    _protect_input: "{{ lookup('failsafe.kafka._role_input', 'protect') }}"
 
 - name: Find the topics that Schema Registry, Connect, MirrorMaker and Streams rest on
   failsafe.kafka.kafka_topic_info:
     pattern: ["*", "_*"]
     include: []
   register: _protect_found
-  when: _protect.infrastructure
+  when: _protect_input.infrastructure
 
 - name: Set the protection
   failsafe.kafka.kafka_protection:
-    topics: "{{ _protect.topics | default([]) + _protect_infrastructure | map(attribute='topic') | list }}"
-    prefixes: "{{ _protect.prefixes | default([]) }}"
-    state: "{{ _protect.state | default(omit) }}"
-    configs: "{{ _protect.configs | default(omit) }}"
-    close_cluster_delete: "{{ _protect.close_cluster_delete | default(omit) }}"
-    open_cluster: "{{ _protect.open_cluster | default(omit) }}"
-    allow: "{{ _protect.allow | default(omit) }}"
-    approved_plan: "{{ _protect.plan | default(omit) }}"
+    topics: "{{ _protect_input.topics | default([]) + _protect_infrastructure | map(attribute='topic') | list }}"
+    prefixes: "{{ _protect_input.prefixes | default([]) }}"
+    state: "{{ _protect_input.state | default(omit) }}"
+    configs: "{{ _protect_input.configs | default(omit) }}"
+    close_cluster_delete: "{{ _protect_input.close_cluster_delete | default(omit) }}"
+    open_cluster: "{{ _protect_input.open_cluster | default(omit) }}"
+    allow: "{{ _protect_input.allow | default(omit) }}"
+    approved_plan: "{{ _protect_input.plan | default(omit) }}"
   vars:
     # Streams truncates these itself, and would be denied that.
     _protect_infrastructure: >-
@@ -37,11 +37,11 @@
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      protect_plan: "{{ protect_result | failsafe.kafka._for_roles('published_plan', _protect) }}"
+      protect_plan: "{{ protect_result | failsafe.kafka._for_roles('published_plan', _protect_input) }}"
 
 - name: Show the outcome
   ansible.builtin.debug:
     msg: "{{ [protect_result.msg] + protect_result.holes + [_protect_way_back] }}"
   vars:
     _protect_way_back: >-
-      To undo this, run it again with protect_state={{ 'absent' if _protect.state == 'present' else 'present' }}
+      To undo this, run it again with protect_state={{ 'absent' if _protect_input.state == 'present' else 'present' }}

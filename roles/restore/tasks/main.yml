@@ -1,43 +1,43 @@
 ---
 - name: Read the role's variables
   ansible.builtin.set_fact:
-    _restore: "{{ lookup('failsafe.kafka._role_input', 'restore') }}"
+    _restore_input: "{{ lookup('failsafe.kafka._role_input', 'restore') }}"
 
 - name: Require a choice of topics
   ansible.builtin.fail:
     msg: Set restore_topics or restore_pattern. A blank never means "all"; the pattern ** does.
-  when: _restore | list | intersect(['topics', 'pattern', 'config_file']) | length == 0
+  when: _restore_input | list | intersect(['topics', 'pattern', 'config_file']) | length == 0
 
 - name: Restore the topics
   failsafe.kafka.kafka_restore:
-    storage: "{{ _restore.storage | default(omit) }}"
-    backup_id: "{{ _restore.backup_id | default(omit) }}"
-    config_file: "{{ _restore.config_file | default(omit) }}"
-    topics: "{{ _restore.topics | default(omit) }}"
-    pattern: "{{ _restore.pattern | default(omit) }}"
-    exclude: "{{ _restore.exclude | default(omit) }}"
-    rename: "{{ _restore.rename | default(omit) }}"
-    rename_prefix: "{{ _restore.rename_prefix | default(omit) }}"
-    partition_ids: "{{ _restore.partition_ids | default(omit) }}"
-    from_time: "{{ _restore.from_time | default(omit) }}"
-    until_time: "{{ _restore.until_time | default(omit) }}"
-    create_topics: "{{ _restore.create_topics | default(omit) }}"
-    replication_factor: "{{ _restore.replication_factor | default(omit) }}"
-    config: "{{ _restore.config | default(omit) }}"
-    acls: "{{ _restore.acls | default(omit) }}"
-    on_conflict: "{{ _restore.on_conflict | default(omit) }}"
-    offsets: "{{ _restore.offsets | default(omit) }}"
-    backup_to: "{{ _restore.backup_to | default(omit) }}"
-    fence: "{{ _restore.fence | default(omit) }}"
-    reason: "{{ _restore.reason | default(omit) }}"
-    verify: "{{ _restore.verify | default(omit) }}"
-    max_rate: "{{ _restore.max_rate | default(omit) }}"
-    abandon: "{{ _restore.abandon | default(omit) }}"
-    allow: "{{ _restore.allow | default(omit) }}"
-    max_topics: "{{ _restore.max_topics | default(omit) }}"
-    approved_plan: "{{ _restore.plan | default(omit) }}"
-    consumer_groups: "{{ omit if _restore.consumer_groups is undefined else _restore_groups }}"
-    shard: "{{ _restore.shard | default(_restore_place) }}"
+    storage: "{{ _restore_input.storage | default(omit) }}"
+    backup_id: "{{ _restore_input.backup_id | default(omit) }}"
+    config_file: "{{ _restore_input.config_file | default(omit) }}"
+    topics: "{{ _restore_input.topics | default(omit) }}"
+    pattern: "{{ _restore_input.pattern | default(omit) }}"
+    exclude: "{{ _restore_input.exclude | default(omit) }}"
+    rename: "{{ _restore_input.rename | default(omit) }}"
+    rename_prefix: "{{ _restore_input.rename_prefix | default(omit) }}"
+    partition_ids: "{{ _restore_input.partition_ids | default(omit) }}"
+    from_time: "{{ _restore_input.from_time | default(omit) }}"
+    until_time: "{{ _restore_input.until_time | default(omit) }}"
+    create_topics: "{{ _restore_input.create_topics | default(omit) }}"
+    replication_factor: "{{ _restore_input.replication_factor | default(omit) }}"
+    config: "{{ _restore_input.config | default(omit) }}"
+    acls: "{{ _restore_input.acls | default(omit) }}"
+    on_conflict: "{{ _restore_input.on_conflict | default(omit) }}"
+    offsets: "{{ _restore_input.offsets | default(omit) }}"
+    backup_to: "{{ _restore_input.backup_to | default(omit) }}"
+    fence: "{{ _restore_input.fence | default(omit) }}"
+    reason: "{{ _restore_input.reason | default(omit) }}"
+    verify: "{{ _restore_input.verify | default(omit) }}"
+    max_rate: "{{ _restore_input.max_rate | default(omit) }}"
+    abandon: "{{ _restore_input.abandon | default(omit) }}"
+    allow: "{{ _restore_input.allow | default(omit) }}"
+    max_topics: "{{ _restore_input.max_topics | default(omit) }}"
+    approved_plan: "{{ _restore_input.plan | default(omit) }}"
+    consumer_groups: "{{ omit if _restore_input.consumer_groups is undefined else _restore_groups }}"
+    shard: "{{ _restore_input.shard | default(_restore_place) }}"
     storage_options: "{{ restore_storage_options | default(omit, true) }}"
     encryption_key: "{{ restore_encryption_key | default(omit) }}"
   check_mode: "{{ _restore_check_mode }}"
@@ -56,8 +56,8 @@
       The restore is unfinished, since not every shard is back. No group is placed yet, and retention stays off.
       Run the play again; it goes on where each shard stopped.
   when:
-    - _restore_whole | failsafe.kafka._for_roles('was_applied', _restore)
-    - not _restore.abandon and _restore.shard is undefined
+    - _restore_whole | failsafe.kafka._for_roles('was_applied', _restore_input)
+    - not _restore_input.abandon and _restore_input.shard is undefined
     - inventory_hostname == ansible_play_hosts[-1]
     - _restore_results | selectattr('complete') | list | length == 0
 
@@ -65,8 +65,8 @@
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      restore_plan: "{{ _restore_whole | failsafe.kafka._for_roles('published_plan', _restore) }}"
+      restore_plan: "{{ _restore_whole | failsafe.kafka._for_roles('published_plan', _restore_input) }}"
 
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ restore_result | failsafe.kafka._for_roles('summary', 'restore', _restore) }}"
+    msg: "{{ restore_result | failsafe.kafka._for_roles('summary', 'restore', _restore_input) }}"

@@ -1,12 +1,12 @@
 ---
 - name: Read the role's variables
   ansible.builtin.set_fact:
-    _truncate: "{{ lookup('failsafe.kafka._role_input', 'truncate') }}"
+    _truncate_input: "{{ lookup('failsafe.kafka._role_input', 'truncate') }}"
 
 - name: Require the cluster's id
   ansible.builtin.fail:
     msg: truncate_cluster_id is empty. Give the id of the cluster to truncate, which kafka_cluster_info returns.
-  when: _truncate.cluster_id is undefined
+  when: _truncate_input.cluster_id is undefined
 
 # In the tasks below, their own cluster_id silently replaces one from module_defaults.
 - name: Require that the connection's cluster id fits too
@@ -15,25 +15,25 @@
 
 - name: Check the fixtures before anything is lost
   ansible.builtin.include_tasks: check_fixtures.yml
-  when: _truncate.fixtures is defined
+  when: _truncate_input.fixtures is defined
 
 - name: Truncate the topics
   failsafe.kafka.kafka_records:
-    cluster_id: "{{ _truncate.cluster_id }}"
+    cluster_id: "{{ _truncate_input.cluster_id }}"
     state: absent
-    topics: "{{ _truncate.topics | default(omit) }}"
-    pattern: "{{ _truncate.pattern | default(omit) }}"
+    topics: "{{ _truncate_input.topics | default(omit) }}"
+    pattern: "{{ _truncate_input.pattern | default(omit) }}"
     exclude: "{{ _truncate_left_alone }}"
-    all: "{{ omit if _truncate | list | intersect(['before_time', 'keep_records', 'keep_size']) else true }}"
-    before_time: "{{ _truncate.before_time | default(omit) }}"
-    keep_records: "{{ _truncate.keep_records | default(omit) }}"
-    keep_size: "{{ _truncate.keep_size | default(omit) }}"
+    all: "{{ omit if _truncate_input | list | intersect(['before_time', 'keep_records', 'keep_size']) else true }}"
+    before_time: "{{ _truncate_input.before_time | default(omit) }}"
+    keep_records: "{{ _truncate_input.keep_records | default(omit) }}"
+    keep_size: "{{ _truncate_input.keep_size | default(omit) }}"
     allow: "{{ _truncate_allow }}"
-    max_topics: "{{ _truncate.max_topics | default(omit) }}"
-    require_consumed: "{{ _truncate.require_consumed | default(omit) }}"
-    backup_to: "{{ _truncate.backup_to | default(omit) }}"
-    reason: "{{ _truncate.reason | default(omit) }}"
-    approved_plan: "{{ _truncate.plan | default(omit) }}"
+    max_topics: "{{ _truncate_input.max_topics | default(omit) }}"
+    require_consumed: "{{ _truncate_input.require_consumed | default(omit) }}"
+    backup_to: "{{ _truncate_input.backup_to | default(omit) }}"
+    reason: "{{ _truncate_input.reason | default(omit) }}"
+    approved_plan: "{{ _truncate_input.plan | default(omit) }}"
     storage_options: "{{ truncate_storage_options | default(omit, true) }}"
     encryption_key: "{{ truncate_encryption_key | default(omit) }}"
   check_mode: "{{ _truncate_check_mode }}"
@@ -52,24 +52,24 @@
     data:
       truncate_plan: >-
         {{ truncate_result | failsafe.kafka._for_roles(
-           'published_plan', _truncate, fixtures=_truncate_fixtures_digest, uncut=_truncate_uncut) }}
+           'published_plan', _truncate_input, fixtures=_truncate_fixtures_digest, uncut=_truncate_uncut) }}
       truncate_undo: "{{ truncate_result.undo | default({}) }}"
 
 # After a dry run the logs still start where they did, so `to: earliest` would not show the moves.
 - name: Show the idle groups that would move to the new start
   failsafe.kafka.kafka_consumer_group:
-    cluster_id: "{{ _truncate.cluster_id }}"
+    cluster_id: "{{ _truncate_input.cluster_id }}"
     group_pattern: "*"
     offsets: "{{ truncate_result.start_offsets | failsafe.kafka._for_roles('offset_rows', _truncate_covered) }}"
     only_forward: true
     on_live: skip
   check_mode: true
   diff: true
-  when: _truncate.move_groups and _truncate_only_planned | length > 0
+  when: _truncate_input.move_groups and _truncate_only_planned | length > 0
 
 - name: Move idle groups to the new start
   failsafe.kafka.kafka_consumer_group:
-    cluster_id: "{{ _truncate.cluster_id }}"
+    cluster_id: "{{ _truncate_input.cluster_id }}"
     group_pattern: "*"
     pattern: "{{ _truncate_covered }}"
     exclude: "{{ _truncate_left_alone }}"
@@ -78,28 +78,28 @@
     on_live: skip
   check_mode: "{{ _truncate_check_mode }}"
   diff: true
-  when: _truncate.move_groups and _truncate_only_planned | length == 0 and _truncate_covered | length > 0
+  when: _truncate_input.move_groups and _truncate_only_planned | length == 0 and _truncate_covered | length > 0
 
 - name: Seed the fixtures
   failsafe.kafka.kafka_records:
-    cluster_id: "{{ _truncate.cluster_id }}"
+    cluster_id: "{{ _truncate_input.cluster_id }}"
     state: present
     topics: "{{ _truncate_fixture_topics }}"
     allow: "{{ _truncate_allow }}"
-    records: "{{ _truncate.fixtures | default(omit) }}"
-    backup_to: "{{ _truncate.backup_to | default(omit) }}"
-    reason: "{{ _truncate.reason | default(omit) }}"
+    records: "{{ _truncate_input.fixtures | default(omit) }}"
+    backup_to: "{{ _truncate_input.backup_to | default(omit) }}"
+    reason: "{{ _truncate_input.reason | default(omit) }}"
     storage_options: "{{ truncate_storage_options | default(omit, true) }}"
     encryption_key: "{{ truncate_encryption_key | default(omit) }}"
   check_mode: "{{ _truncate_check_mode }}"
   diff: true
   # Before the cut is made, the module would compare the fixtures with records that are about to go.
-  when: _truncate.fixtures is defined and _truncate_only_planned | length == 0
+  when: _truncate_input.fixtures is defined and _truncate_only_planned | length == 0
 
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ truncate_result | failsafe.kafka._for_roles('summary', 'truncate', _truncate, _truncate_seeds) }}"
+    msg: "{{ truncate_result | failsafe.kafka._for_roles('summary', 'truncate', _truncate_input, _truncate_seeds) }}"
   vars:
     _truncate_seeds: >-
-      {{ 'Would then seed the fixtures: %d' % _truncate.fixtures | length
-         if _truncate.fixtures is defined and _truncate_only_planned else '' }}
+      {{ 'Would then seed the fixtures: %d' % _truncate_input.fixtures | length
+         if _truncate_input.fixtures is defined and _truncate_only_planned else '' }}

@@ -3,8 +3,8 @@
   failsafe.kafka.kafka_backup_info:
     purpose: undo
     limit: 20
-    storage: "{{ _undo.storage | default(omit) }}"
-    topics: "{{ _undo.topics | default(omit) }}"
+    storage: "{{ _undo_input.storage | default(omit) }}"
+    topics: "{{ _undo_input.topics | default(omit) }}"
     storage_options: "{{ undo_storage_options | default(omit, true) }}"
     encryption_key: "{{ undo_encryption_key | default(omit) }}"
   register: undo_result
@@ -21,4 +21,4 @@
 - name: Require an id to execute
   ansible.builtin.fail:
     msg: undo_execute is set, but undo_id is not. Nothing was undone.
-  when: _undo.execute
+  when: _undo_input.execute

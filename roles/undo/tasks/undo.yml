@@ -2,20 +2,20 @@
 - name: Undo the loss
   failsafe.kafka.kafka_restore:
     undo:
-      storage: "{{ _undo.storage }}"
-      backup_id: "{{ _undo.id }}"
-    topics: "{{ _undo.topics | default(omit) }}"
-    offsets: "{{ _undo.offsets | default(omit) }}"
-    on_conflict: "{{ _undo.on_conflict | default(omit) }}"
-    rename_prefix: "{{ _undo.rename_prefix | default(omit) }}"
-    config: "{{ _undo.config | default(omit) }}"
-    replication_factor: "{{ _undo.replication_factor | default(omit) }}"
-    backup_to: "{{ _undo.backup_to | default(omit) }}"
-    fence: "{{ _undo.fence | default(omit) }}"
-    reason: "{{ _undo.reason | default(omit) }}"
-    abandon: "{{ _undo.abandon | default(omit) }}"
-    allow: "{{ _undo.allow | default(omit) }}"
-    approved_plan: "{{ _undo.plan | default(omit) }}"
+      storage: "{{ _undo_input.storage }}"
+      backup_id: "{{ _undo_input.id }}"
+    topics: "{{ _undo_input.topics | default(omit) }}"
+    offsets: "{{ _undo_input.offsets | default(omit) }}"
+    on_conflict: "{{ _undo_input.on_conflict | default(omit) }}"
+    rename_prefix: "{{ _undo_input.rename_prefix | default(omit) }}"
+    config: "{{ _undo_input.config | default(omit) }}"
+    replication_factor: "{{ _undo_input.replication_factor | default(omit) }}"
+    backup_to: "{{ _undo_input.backup_to | default(omit) }}"
+    fence: "{{ _undo_input.fence | default(omit) }}"
+    reason: "{{ _undo_input.reason | default(omit) }}"
+    abandon: "{{ _undo_input.abandon | default(omit) }}"
+    allow: "{{ _undo_input.allow | default(omit) }}"
+    approved_plan: "{{ _undo_input.plan | default(omit) }}"
     storage_options: "{{ undo_storage_options | default(omit, true) }}"
     encryption_key: "{{ undo_encryption_key | default(omit) }}"
   check_mode: "{{ _undo_check_mode }}"
@@ -32,8 +32,8 @@
   ansible.builtin.set_stats:
     aggregate: false
     data:
-      undo_plan: "{{ undo_result | failsafe.kafka._for_roles('published_plan', _undo) }}"
+      undo_plan: "{{ undo_result | failsafe.kafka._for_roles('published_plan', _undo_input) }}"
 
 - name: Show the outcome
   ansible.builtin.debug:
-    msg: "{{ undo_result | failsafe.kafka._for_roles('summary', 'undo', _undo) }}"
+    msg: "{{ undo_result | failsafe.kafka._for_roles('summary', 'undo', _undo_input) }}"

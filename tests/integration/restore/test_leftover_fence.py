@@ -4,15 +4,16 @@ import pytest
 
 from tests.localkafka.cluster import Cluster
 from tests.support.client import Client
+from tests.support.environment import ROOT
 from tests.support.shared import VERSION
 
 FENCE = {"max.message.bytes": "78", "compression.type": "gzip"}
 
 
 @pytest.mark.min_kafka("3.9")
-def test_no_later_topic_of_the_name_stays_fenced(run_offline, tmp_path):
+def test_no_later_topic_of_the_name_stays_fenced(run_offline, playbook, tmp_path):
     with Cluster(VERSION) as cluster, Client(cluster) as client:
-        names = undone_before, undone_after, created = [client.create_topic() for _ in range(3)]
+        names = undone_before, undone_after, created, cured = [client.create_topic() for _ in range(4)]
         for name in names:
             client.produce(name, 3)
         deletion = {"topics": names, "state": "absent", "backup_to": tmp_path}
@@ -26,6 +27,8 @@ def test_no_later_topic_of_the_name_stays_fenced(run_offline, tmp_path):
         leaked = client.overrides(created) == FENCE
         repair = {"name": created, "config": {"max.message.bytes": None}}
         run_offline.converges("kafka_topic", repair, cluster=cluster, changed=leaked)
+        page = (ROOT / "docs/start/troubleshooting.md").read_text().replace("orders", client.create_topic(cured))
+        playbook.ok(page.split("```yaml\n")[1].split("```")[0], cluster=cluster)
         for name in names:
             client.produce(name, ["x" * 1000])
-        assert [(client.overrides(name), client.count(name)) for name in names] == [({}, 4), ({}, 4), ({}, 1)]
+        assert [(client.overrides(name), client.count(name)) for name in names] == [({}, 4), ({}, 4), ({}, 1), ({}, 1)]
