@@ -18,8 +18,8 @@ from tests.support import shared
 from tests.support.checkout import uv
 from tests.support.environment import ROOT, clean_environment
 
-# A file stays on one worker, so that a server which its tests share starts once.
-PYTEST = "pytest -q -n 2 --dist loadfile"
+# A file stays on one worker, so that a server which its tests share starts once. Unsorted, the slow files come first.
+PYTEST = "pytest -q -n 3 --dist loadfile --no-loadscope-reorder"
 PYTHON_OF_ANSIBLE = {
     "2.15": "3.11",
     "2.16": "3.12",

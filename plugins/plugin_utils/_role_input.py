@@ -22,18 +22,7 @@ _LISTS = ("topics", "pattern", "exclude", "prefixes", "allow", "partition_ids")
 _TIMES = ("before_time", "from_time", "until_time", "reason")
 # These say what a job is for. A plan that was made under others is another job's.
 _SCOPE = (
-    *(
-        "topics",
-        "pattern",
-        "exclude",
-        "prefixes",
-        "infrastructure",
-        "state",
-        "id",
-        "backup_id",
-        "rename",
-        "rename_prefix",
-    ),
+    *("pattern", "exclude", "prefixes", "infrastructure", "state", "id", "backup_id", "rename", "rename_prefix"),
     *("before_time", "keep_records", "keep_size"),
 )
 
@@ -59,7 +48,8 @@ def role_input(role: str, given: Mapping[str, Any], defaults: Mapping[str, Any],
         for name, value in values.items()
         if name in _SCOPE
     }
-    values["scope"] = hashlib.sha256(json.dumps(scope, sort_keys=True).encode()).hexdigest()[:16]
+    digest = hashlib.sha256(json.dumps(scope, sort_keys=True).encode()).hexdigest()[:16]
+    values["scope"] = {"topics": sorted(map(str, values.get("topics", ()))), "digest": digest}
     values["applies"] = values.get("execute", True) and not check_mode
     if "plan" in given and (plan := _own_plan(role, given["plan"], values)) is not None:
         values["plan"] = plan
@@ -94,7 +84,9 @@ def _own_plan(role: str, plan: Any, values: Mapping[str, Any]) -> object:
     if plan.get("applied"):
         return None
     plan = unquoted(plan) if "scope" in plan else plan
-    if plan.get("scope", values["scope"]) == values["scope"]:
+    own = values["scope"]
+    theirs = plan.get("scope", own)
+    if theirs == own or (values["applies"] and _has_only_gained_topics(theirs, own)):
         return plan
     if values["applies"]:
         raise InputError(
@@ -102,6 +94,13 @@ def _own_plan(role: str, plan: Any, values: Mapping[str, Any]) -> object:
             "Make a plan for this job"
         )
     return None
+
+
+def _has_only_gained_topics(then: Any, now: Mapping[str, Any]) -> bool:
+    """The module leaves the further topics alone, with a warning."""
+    if not isinstance(then, Mapping) or then.get("digest") != now["digest"] or not then.get("topics"):
+        return False
+    return set(map(str, then["topics"])) <= set(now["topics"])
 
 
 def published(plan: Mapping[str, Any]) -> Any:

@@ -10,7 +10,7 @@ from tests.support.transactions import hang
 from tests.support.users import Login
 
 PINS = ROOT / "tests/samples/results-0.1.0.json"
-_ID_KEYS = ("topic_id", "target_id", "delegation_token")
+_IDS = r'"(?:topic_id|target_id|id|delegation_token)": "([^"]+)"'
 LONG_AGO = 1_700_000_000_000
 RECORDS = [{"key": "k", "value": str(number), "headers": [("h", b"v")], "partition": 0} for number in range(6)]
 
@@ -28,7 +28,7 @@ def key_paths(value, path=""):
 
 def placeholders(client, folder, plan):
     """What differs from run to run in a plan, by the word that stands for it in the pins."""
-    ids = dict.fromkeys(change[key] for change in plan["changes"] for key in _ID_KEYS if change.get(key))
+    ids = dict.fromkeys(re.findall(_IDS, json.dumps(plan["changes"])))
     own = {"PREFIX-": client.prefix, "FOLDER": str(folder), "CLUSTER_ID": client.cluster.cluster_id}
     return own | {f"ID_{number}_": each for number, each in enumerate(ids)}
 

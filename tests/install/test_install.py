@@ -86,7 +86,11 @@ def test_the_tarball_holds_only_what_users_need(tarball):
 @pytest.mark.ansible
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize(
-    ("source", "through_survey"), [pytest.param("from_tarball", True, marks=pytest.mark.core), ("from_git", False)]
+    ("source", "through_survey"),
+    [
+        pytest.param("from_tarball", True, marks=pytest.mark.core),
+        pytest.param("from_git", False, marks=pytest.mark.long),
+    ],
 )
 def test_the_shipped_playbooks_run_by_their_full_names(request, source, through_survey, kafka, client, tmp_path):
     installed, played = request.getfixturevalue(source), set()
@@ -100,6 +104,10 @@ def test_the_shipped_playbooks_run_by_their_full_names(request, source, through_
 
     use_every_playbook(play, client, tmp_path)
     assert played == set(PLAYBOOKS)
+
+
+def test_it_installs_from_git(from_git):
+    assert "kafka_restore" in from_git.run("ansible-doc", "--list", "failsafe.kafka")
 
 
 def create_topic_play(installation, hosts, kafka, topic):

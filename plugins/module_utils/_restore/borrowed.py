@@ -52,7 +52,7 @@ def _wanted(options: RestoreOptions, target: RestoreTarget, now_ms: int) -> dict
         wanted[limits.MIN_IN_SYNC] = "1"
     if wanted or saved.intent or target.replaced or target.merged:
         # Reverting these clears a deleted namesake's fence from the metadata log: see leftover_fence.py.
-        wanted = {**{key: value for key in FENCE if (value := values.get(key))}, **wanted}
+        wanted |= {key: value for key in FENCE if key not in wanted and (value := values.get(key))}
     return wanted
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from .._api.acls import CREATE_ACLS, read_cluster_rights
 from .._api.configs import alter_configs
 from .._api.groups.listing import read_group_rights
-from .._api.groups.offsets import OFFSET_COMMIT
+from .._api.groups.offsets import OFFSET_COMMIT, OFFSET_FETCH
 from .._api.log import FETCH, PRODUCE
 from .._api.offsets import DELETE_RECORDS, LIST_OFFSETS
 from .._api.producer_ids import INIT_PRODUCER_ID
@@ -38,7 +38,7 @@ def validate_restores(session: Session, changes: Sequence[Restore], *, racing: b
             "and this cluster does not offer "
             f"{DELETE_RECORDS.name}. With offsets: new it can be restored"
         )
-    session.cluster.require(*[OFFSET_COMMIT] * any(change.groups for change in changes))
+    session.cluster.require(*[OFFSET_COMMIT, OFFSET_FETCH] * any(change.groups for change in changes))
     session.cluster.require(*[CREATE_ACLS] * any(change.acls for change in changes))
     session.claims.require_rights()
     raise_all(_missing_rights(session, changes), ClusterError)

@@ -33,6 +33,7 @@ def test_retyped_answers():
 def test_a_plan_is_for_the_same_topics_in_any_order():
     plan = {"scope": read(topics="a,b")["scope"]}
     assert read(topics=["b", "a"], execute=True, plan=plan)["plan"] == plan
+    assert read(topics="a,b,c", execute=True, plan=plan)["plan"] == plan
     assert "plan" not in read(topics="c", plan=plan)
     with pytest.raises(InputError, match="drift"):
         read(topics="c", execute=True, plan=plan)
