@@ -16,6 +16,7 @@ from tests.support.client import Client
 from tests.support.waiting import eventually
 
 pytestmark = [pytest.mark.long, pytest.mark.timeout(600)]
+APPLICATIONS_VERSION = "3.9.1"
 
 
 @pytest.fixture
@@ -46,9 +47,9 @@ def delete_and_undo(three, run_offline, tmp_path):
 
 
 @contextlib.contextmanager
-def running(cluster, folder, *words):
+def running(folder, *words):
     java = conda_package("java-17", "openjdk 17.*", "Java 17") / "bin" / "java"
-    jars = os.pathsep.join(f"{each(cluster.version)}/*" for each in (kafka_jars, application_jars))
+    jars = os.pathsep.join(f"{each(APPLICATIONS_VERSION)}/*" for each in (kafka_jars, application_jars))
     with (folder / "java.log").open("a") as log:
         command = [java, "-Xmx512m", "-XX:TieredStopAtLevel=1", "-cp", jars, *words]
         with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log) as process:
@@ -101,7 +102,7 @@ def test_mirror_maker(three, topic, delete_and_undo, tmp_path):
         (file := tmp_path / "mm2.properties").write_text("".join(f"{key}={value}\n" for key, value in settings.items()))
 
         def mirror_all():
-            with running(cluster, tmp_path, "org.apache.kafka.connect.mirror.MirrorMaker", file):
+            with running(tmp_path, "org.apache.kafka.connect.mirror.MirrorMaker", file):
                 last = values(three, topic)[-1]
                 eventually(lambda: last in values(mirror, f"a.{topic}"), timeout=200)
 
@@ -117,7 +118,7 @@ def test_kafka_streams_with_a_state_store(three, topic, delete_and_undo, tmp_pat
     words = (Path(__file__).with_name("Counter.java"), three.cluster.bootstrap_servers, application, tmp_path / "state")
 
     def count_to(number):
-        with running(three.cluster, tmp_path, *words, topic, output):
+        with running(tmp_path, *words, topic, output):
             eventually(lambda: len(values(three, output)) >= number, timeout=200)
         eventually(lambda: not three.admin.describe_consumer_groups([application])[application].result().members)
 

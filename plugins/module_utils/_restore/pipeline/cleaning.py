@@ -64,10 +64,13 @@ def _replicas(cluster: Cluster, keys: Mapping[TopicPartition, int]) -> set[tuple
     topics = read_topics(cluster, {key.topic for key in keys})
     if gone := {key.topic for key in keys} - topics.keys():
         raise ClusterError(f"{listed(sorted(gone))} was deleted while it was being restored. Run the task again")
+    # One that is out of sync may have copied fillers too, and may lead tomorrow.
     any_serves = (cluster.version_of(FETCH) or 0) >= _FOLLOWERS_SERVE_FROM_VERSION
     partitions = {key: topics[key.topic].partitions[key.partition] for key in keys}
     return {
-        (key, node) for key, each in partitions.items() for node in {each.leader, *(each.isr if any_serves else ())}
+        (key, node)
+        for key, each in partitions.items()
+        for node in {each.leader, *(each.replicas if any_serves else ())}
     }
 
 
