@@ -81,8 +81,9 @@ def kept_folder() -> Path:
 
 def destroy(folder: Path) -> None:
     """Kill the servers that live in `folder`, and remove it."""
-    for pid_file in list(folder.rglob(PID_FILE)):
-        Server(pid_file.parent).end()
+    # Unlike rglob, this passes over a folder that a running broker has just removed.
+    for server in [Path(path) for path, _folders, files in os.walk(folder) if PID_FILE in files]:
+        Server(server).end()
     shutil.rmtree(folder, ignore_errors=True)
 
 
