@@ -15,6 +15,7 @@ build_ignore:
   - "*/__pycache__"
   - "*.tar.gz"
   - ansible.cfg
+  - changelogs/fragments
   - demo
   - pyproject.toml
   - tests
