@@ -7,8 +7,8 @@ import pytest
 
 from tests.compatibility.tasks import PINS, SCENARIOS, key_paths, placeholders, replaced
 
-# These plans name producer ids or times, which no other run has.
-PLANS_OF_THEIR_MOMENT = ("fence", "abort")
+# These plans name producer ids, times, or a digest of the topic's name, which no other run has.
+PLANS_OF_THEIR_MOMENT = ("fence", "abort", "delete group")
 RELEASED = json.loads(PINS.read_text())
 
 
@@ -36,3 +36,10 @@ def test_results_and_plans(scenario, kafka, three_brokers, client_of, run_offlin
             assert result["undo"]["backup_id"].rpartition("-")[0] == pin["undo_id_prefix"]
         seen.append(label)
     assert seen == list(pins)
+
+
+def test_the_plan_to_delete_a_group_has_the_digest_of_positions_that_the_release_made(client, run_module):
+    topic, group = client.create_topic(), client.name("billing")
+    client.commit(group, topic, {0: 0})
+    plan = run_module("kafka_consumer_group", {"name": group, "state": "absent"}, check=True)["plan"]
+    assert plan["changes"][0]["positions"] == hashlib.sha256(f"[('{topic}', 0, 0)]".encode()).hexdigest()[:16]
