@@ -26,6 +26,8 @@ FIND_COORDINATOR = Api("FindCoordinator", 1, 4)
 GROUP, TRANSACTION = 0, 1
 # The controller refuses a request that makes over 10,000 metadata records.
 CONTROLLER_RECORDS = 9000
+# Never tried again, unlike the same answer from a broker that has yet to hear of a new topic.
+_DELETED: ItemResult[Any] = ItemResult(codes.UNKNOWN_TOPIC, "The topic has been deleted")
 
 
 def send_sharded(
@@ -71,7 +73,7 @@ def send_sharded(
                 shards[target].append(key)
         for answers in in_parallel(send, list(shards.items())):
             results.update(answers)
-        remaining = [key for key in pending if results[key].code in retry_on]
+        remaining = [key for key in pending if results[key].code in retry_on and results[key] != _DELETED]
         if not remaining:
             break
         if len(remaining) < len(pending) or results[remaining[0]].code == codes.THROTTLING_QUOTA_EXCEEDED:
@@ -139,10 +141,14 @@ def to_leaders(
         refusals = _refresh_leaders(cluster, by_topic(keys), attempt)
     else:
         refusals = {}
+    vanished = {key.topic for key in keys if key in cluster.leaders and refusals.get(key.topic) == codes.UNKNOWN_TOPIC}
+    deleted = _unknown_to_every_broker(cluster, vanished)
     targets: dict[TopicPartition, int | ItemResult[Any]] = {}
     for key in keys:
         leader = cluster.leaders.get(key)
-        if key.topic in refusals or leader is None:
+        if key.topic in deleted:
+            targets[key] = _DELETED
+        elif key.topic in refusals or leader is None:
             targets[key] = ItemResult(refusals.get(key.topic, codes.UNKNOWN_TOPIC))
         elif leader == NO_LEADER:
             targets[key] = ItemResult(codes.LEADER_NOT_AVAILABLE, "The partition is offline: it has no leader")
@@ -151,9 +157,25 @@ def to_leaders(
     return targets
 
 
+def _metadata_request(topics: Iterable[str]) -> Fields:
+    return {"topics": [{"name": name} for name in topics], "allow_auto_topic_creation": False}
+
+
+def _unknown_to_every_broker(cluster: Cluster, topics: set[str]) -> set[str]:
+    """For topics that a broker has described before. That one is among those asked, and only a deletion changes it."""
+    for node in list(cluster.brokers) if topics else ():
+        try:
+            reply = cluster.call(node, METADATA, _metadata_request(topics))
+        except Unreachable:
+            return set()
+        if not (topics := {topic.name for topic in reply.topics if topic.error_code == codes.UNKNOWN_TOPIC}):
+            break
+    return topics
+
+
 def _refresh_leaders(cluster: Cluster, topics: Iterable[str], attempt: int) -> dict[str, int]:
     """Returns the error codes of the topics that the broker would not describe."""
-    fields = {"topics": [{"name": name} for name in topics], "allow_auto_topic_creation": False}
+    fields = _metadata_request(topics)
     # Brokers take turns, so that one with stale metadata cannot send us to the old leader for ever.
     brokers = cluster.responsive_brokers() if attempt else []
     node = brokers[attempt % len(brokers)] if brokers else ANY_BROKER

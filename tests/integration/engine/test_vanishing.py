@@ -4,6 +4,7 @@ import psutil
 import pytest
 
 from tests.support.hooks import SignalAtWrite
+from tests.support.pauses import PausedAfter
 from tests.support.waiting import eventually
 
 
@@ -20,3 +21,14 @@ def test_a_topic_deleted_between_listing_and_reading_is_left_out(client, run_mod
     result = task.wait()
     assert not result["failed"], result["msg"]
     assert [topic[field] for topic in result[key]] == [stays]
+
+
+def test_a_deleted_topic_is_not_waited_for_as_a_new_one_would_be(client, run_module, tmp_path):
+    stays, goes = client.create_topic(), client.create_topic()
+    pause = PausedAfter(tmp_path, "ListOffsets")
+    task = run_module.start("kafka_backup", {"pattern": f"{client.prefix}*", "storage": tmp_path / "to"}, hook=pause)
+    with pause.reached(task):
+        client.delete_topic(goes)
+    result = task.wait()
+    assert (result["failed"], result["topics"]) == (False, [stays])
+    assert result["requests"]["Metadata"] < 25
