@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import struct
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
+from .._batches.records import unsigned_varint
 from .._client.cluster import Cluster
 from .._client.connection import Unreachable
 from .._client.routing import TRANSACTION, by_topic, send_sharded, to_coordinators, values
@@ -26,22 +28,42 @@ TRANSACTION_APIS = (ADD_PARTITIONS_TO_TXN, _END_TXN)
 _TRANSACTION_TIMEOUT_MS = 10_000
 _POLL_SECONDS = 0.001
 _NO_PARTITION = 2**31 - 1
+_NO_TAGS = b"\0"
+
+
+def _compact_length(count: int) -> bytes:
+    return unsigned_varint(count + 1)
+
+
+def _abort_marker(producer_id: int, topic: str, partitions: Sequence[int]) -> bytes:
+    """An entry of version 1, with both epochs 0 and no tagged fields."""
+    head = struct.pack(">qh?", producer_id, 0, False) + _compact_length(1)
+    name = _compact_length(len(topic)) + topic.encode()
+    numbers = _compact_length(len(partitions)) + struct.pack(f">{len(partitions)}i", *partitions)
+    return head + name + numbers + struct.pack(">xix", 0)
+
+
+def _encode_markers(fields: Mapping[str, Any]) -> list[bytes]:
+    return [_NO_TAGS, _compact_length(len(fields["markers"])), *fields["markers"], _NO_TAGS]
+
+
+# A request repeats one entry up to a thousand times, and kafka-python would encode each anew.
+_MARKERS_IN_BULK = WRITE_TXN_MARKERS._replace(encode=_encode_markers)
 
 
 def write_bare_markers(
     cluster: Cluster, leader: int, counts: Mapping[TopicPartition, int], producer_ids: Mapping[str, int]
 ) -> dict[TopicPartition, ItemResult[None]]:
     """With the request by which a coordinator ends transactions. It is not idempotent, so it is never sent again."""
-    markers = []
+    markers: list[bytes] = []
     for name, keys in by_topic(counts).items():
         written = 0
         for count in sorted({counts[key] for key in keys}):
-            topics = [{"name": name, "partition_indexes": [key.partition for key in keys if counts[key] >= count]}]
-            marker = {"producer_id": producer_ids[name], "producer_epoch": 0, "transaction_result": False}
-            markers += [{**marker, "topics": topics, "coordinator_epoch": 0}] * (count - written)
+            partitions = [key.partition for key in keys if counts[key] >= count]
+            markers += [_abort_marker(producer_ids[name], name, partitions)] * (count - written)
             written = count
     try:
-        reply = cluster.call(leader, WRITE_TXN_MARKERS, {"markers": markers})
+        reply = cluster.call(leader, _MARKERS_IN_BULK, {"markers": markers})
     except Unreachable as error:
         return dict.fromkeys(counts, ItemResult(codes.NETWORK_EXCEPTION, str(error)))
     failed = {key: code for marker in reply.markers for key, code in partition_codes(marker.topics) if code}

@@ -37,7 +37,10 @@ class Record(NamedTuple):
 
 
 def varint(number: int) -> bytes:
-    rest = number << 1 ^ number >> 63
+    return unsigned_varint(number << 1 ^ number >> 63)
+
+
+def unsigned_varint(rest: int) -> bytes:
     encoded = bytearray()
     while rest > 0x7F:
         encoded.append(rest & 0x7F | 0x80)

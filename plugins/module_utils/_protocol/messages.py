@@ -36,7 +36,7 @@ class Api(NamedTuple):
     schema: Schema | None = None
     """For a request that kafka-python does not ship."""
     encode: Callable[[Mapping[str, Any]], list[bytes]] | None = None
-    """In place of kafka-python's encoder, for a version that is not flexible. Gives the body in parts."""
+    """In place of kafka-python's encoder, it gives all that follows the client id, in parts."""
     decode: Callable[[memoryview, int], Any] | None = None
     """In place of kafka-python's decoder. Takes the body and its version."""
     ignorable: tuple[str, ...] = ()

@@ -7,14 +7,14 @@ from concurrent.futures import Executor
 from dataclasses import replace
 
 from ..._batches import codecs
-from ..._batches.batches import CONTROL, Buffer
+from ..._batches.batches import CONTROL, LOG_APPEND_TIME, Buffer
 from ..._client.cluster import Cluster
 from ..._errors import ClusterError, listed
 from ..._model.topics import TopicPartition
 from .feed import EPOCH, Feed
 from .fillers import MOST_AMONG_RECORDS, SpacingPacker, filler_batches
 from .placement import Placement
-from .rewrite import Rewriter
+from .rewrite import MERGING, Rewriter
 from .rewrite_pack import Outgoing
 from .rewrite_select import Selection, Stored, batch_at
 from .source import Part, Reader, Source
@@ -55,12 +55,7 @@ class ExactRewriter(Rewriter):
             self._reached = part.segment.end_offset
             return
         for data in buffers:
-            view, position = memoryview(data), 0
-            while position < len(view) and not self.done:
-                batch, after = batch_at(view, position)
-                if not self.selection.takes_none(batch):
-                    yield from self._feed_batch(batch, view[position:after])
-                position = after
+            yield from self._feed_with_holes(memoryview(data))
 
     def finish(self) -> Iterator[Outgoing]:
         yield from self._fill_up_to(self._stop)
@@ -73,13 +68,51 @@ class ExactRewriter(Rewriter):
     def _takes_whole(self, start: int, end: int) -> bool:
         return end <= self._stop and not self._goes_alone(start)
 
-    def _feed_batch(self, batch: Stored, data: memoryview) -> Iterator[Outgoing]:
-        end = batch.base_offset + batch.records
-        if batch.is_dense and self.selection.takes_all(batch) and self._takes_whole(batch.base_offset, end):
-            yield from self._fill_up_to(batch.base_offset)
-            yield from self.feed(data)
-            self._reached = end
-            return
+    def _is_whole(self, batch: Stored) -> bool:
+        selection, end = self.selection, batch.base_offset + batch.last_delta + 1
+        return (
+            selection.takes_all(batch) and not selection.takes_none(batch) and self._takes_whole(batch.base_offset, end)
+        )
+
+    def _feed_with_holes(self, view: memoryview) -> Iterator[Outgoing]:
+        position = 0
+        while position < len(view) and not self.done:
+            batch, after = batch_at(view, position)
+            if batch.is_dense and self._is_whole(batch):
+                after, end = self._end_of_dense_run(view, after, batch.base_offset + batch.records)
+                yield from self._fill_up_to(batch.base_offset)
+                yield from self.feed(view[position:after])
+                self._reached = end
+            elif not self.selection.takes_none(batch):
+                yield from self._feed_spans(batch)
+                if self._stop <= self._placement.clean_end:
+                    with MERGING:
+                        after = self._space_on(view, after)
+            position = after
+
+    def _end_of_dense_run(self, view: memoryview, position: int, offset: int) -> tuple[int, int]:
+        """The position and the offset up to which the batches follow each other without a hole."""
+        while position < len(view):
+            batch, after = batch_at(view, position)
+            if batch.base_offset != offset or not batch.is_dense or not self._is_whole(batch):
+                break
+            position, offset = after, offset + batch.records
+        return position, offset
+
+    def _space_on(self, view: memoryview, position: int) -> int:
+        """Add the following batches for as long as each joins the one being packed, whole. Returns where it stopped."""
+        packer = self._packer
+        while packer.records and position < len(view):
+            batch, after = batch_at(view, position)
+            if not self._is_whole(batch) or self._goes_closed(batch) or batch.attributes & LOG_APPEND_TIME:
+                break
+            hole = batch.base_offset - self._reached
+            if hole < 0 or not packer.has_room_for(len(body := batch.opened()), hole + batch.last_delta + 1):
+                break
+            self._reached, position = packer.add_spaced_batch(batch, body, hole), after
+        return position
+
+    def _feed_spans(self, batch: Stored) -> Iterator[Outgoing]:
         packer, body, spaced = self._packer, batch.opened(), self._stop <= self._placement.clean_end
         spans, done = [span for span in self.selection.spans(batch, body) if span.offset < self._stop], 0
         while done < len(spans):

@@ -16,7 +16,7 @@ LARGEST_PACKED = 1 << 20
 # A batch sent closed costs us and the broker about as much as merging so many records.
 MERGE_BELOW = 100
 # Threads that merge side by side pass the GIL round at every batch that they unpack, and all get slower.
-_MERGING = threading.Lock()
+MERGING = threading.Lock()
 
 
 class Rewriter:
@@ -49,7 +49,7 @@ class Rewriter:
             else:
                 yield from self._repack(batch, whole=whole and not self._skip)
                 if not self._skip:
-                    with _MERGING:
+                    with MERGING:
                         position = self._merge_on(view, position)
 
     def flush(self) -> Iterator[Outgoing]:

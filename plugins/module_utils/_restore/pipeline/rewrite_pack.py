@@ -21,7 +21,7 @@ from .rewrite_select import EARLIEST, Selection, Span, Stored
 # The most that renumbering can add to a record: a longer length, timestamp delta and offset delta.
 _MOST_GROWTH = 14
 _LONGEST_SHORT_RECORD, _LONGEST_MEDIUM_RECORD = 64, 8193
-_TABLED = 1 << 14
+TABLED = 1 << 14
 _TWO_BYTES_FROM, _THREE_BYTES_FROM = 64, 8192
 _UNUSUAL = (0, b"")
 _BEYOND_ANY_BATCH = 1 << 40
@@ -34,16 +34,16 @@ _SINGLE = struct.Struct(">8xi9xhi8xq14xixI")
 
 
 @cache
-def _tables() -> tuple[list[bytes], list[bytes]]:
+def varint_tables() -> tuple[list[bytes], list[bytes]]:
     """The small numbers as varints; and as a record's length, which its attributes follow."""
-    numbers = [varint(number) for number in range(_TABLED)]
+    numbers = [varint(number) for number in range(TABLED)]
     return numbers, [number + b"\0" for number in numbers]
 
 
 @cache
 def _shapes(growth: int) -> list[list[tuple[int, bytes]]]:
     """By the two bytes of a record's length: its bytes after the first five, and its start once it has grown."""
-    numbers, lengths = _tables()
+    numbers, lengths = varint_tables()
     shapes = [[_UNUSUAL] * 0x100] * 0x80 + [[_UNUSUAL] * 0x100 for _low in range(0x80)]
     for length in range(_TWO_BYTES_FROM, _THREE_BYTES_FROM):
         low, high = numbers[length]
@@ -52,7 +52,7 @@ def _shapes(growth: int) -> list[list[tuple[int, bytes]]]:
 
 
 def small_varint(number: int) -> bytes:
-    return _tables()[0][number] if 0 <= number < _TABLED else varint(number)
+    return varint_tables()[0][number] if 0 <= number < TABLED else varint(number)
 
 
 class Outgoing(NamedTuple):
@@ -104,7 +104,7 @@ class Packer:
         return finished
 
     def has_room_for(self, size: int, records: int) -> bool:
-        return self._out.tell() + size + records * _MOST_GROWTH <= self.room and self.records + records <= _TABLED
+        return self._out.tell() + size + records * _MOST_GROWTH <= self.room and self.records + records <= TABLED
 
     def add_spans(self, body: bytes, spans: Sequence[Span], first: int) -> int:
         """Add the spans from index `first` until full. Returns the index of the first that was left."""
@@ -128,7 +128,7 @@ class Packer:
         base_time = batch.max_time if restamped else batch.base_time
         if not self.records:
             self._base_time = base_time
-        (numbers, lengths), time_deltas = _tables(), _ZEROS if restamped else _ONE_BYTE_NUMBERS
+        (numbers, lengths), time_deltas = varint_tables(), _ZEROS if restamped else _ONE_BYTE_NUMBERS
         shift, places = base_time - self._base_time, numbers[self.records : self.records + batch.records]
         parts: list[bytes] = []
         position = 0 if restamped or len(places) < _WORTH_THE_QUICK_LOOP else _add_usual(body, shift, places, parts)
@@ -154,9 +154,9 @@ class Packer:
                     time = shift if restamped else shift + time
                 while body[start] > 0x7F:
                     start += 1
-                head = (numbers[time] if 0 <= time < _TABLED else varint(time)) + number
+                head = (numbers[time] if 0 <= time < TABLED else varint(time)) + number
                 length = len(head) + position - start
-                lead = lengths[length] if length < _TABLED else varint(length) + b"\0"
+                lead = lengths[length] if length < TABLED else varint(length) + b"\0"
                 parts += (lead, head, body[start + 1 : position])
         except IndexError as error:
             raise damaged(batch.base_offset) from error
@@ -167,7 +167,7 @@ class Packer:
 
     def add_singles(self, view: memoryview, position: int, selection: Selection) -> int:
         """Add the plain one-record batches that follow a selected offset, until full. Returns where it stopped."""
-        (numbers, lengths), unpack, out = _tables(), _SINGLE.unpack_from, self._out
+        (numbers, lengths), unpack, out = varint_tables(), _SINGLE.unpack_from, self._out
         earliest, latest, base_time, max_time = (
             selection.from_time,
             selection.until_time,
@@ -176,7 +176,7 @@ class Packer:
         )
         size, room, taken = len(view), self.room - _MOST_GROWTH, self.records
         last_start, unfit = size - _SINGLE.size, ~(TRANSACTIONAL | LOG_APPEND_TIME | (OPENED if self.codec else 0))
-        while 0 < taken < _TABLED and position <= last_start:
+        while 0 < taken < TABLED and position <= last_start:
             length, attributes, last_delta, timestamp, count, beginning = unpack(view, position)
             end, whole = position + LENGTH_END + length, length - (HEADER_SIZE - LENGTH_END)
             if count != 1 or last_delta or attributes & unfit or end > size or out.tell() + whole > room:
@@ -193,7 +193,7 @@ class Packer:
             if timestamp > max_time:
                 max_time = timestamp
             time = timestamp - base_time
-            head = (numbers[time] if 0 <= time < _TABLED else varint(time)) + numbers[taken]
+            head = (numbers[time] if 0 <= time < TABLED else varint(time)) + numbers[taken]
             out.write(lengths[len(head) + rest + 1] + head)
             out.write(view[end - rest : end])
             taken += 1
@@ -207,7 +207,7 @@ def _add_usual(body: bytes, shift: int, places: list[bytes], parts: list[bytes])
 
     Reading from a stream and from tables makes no new integer, which takes half the time of the general loop.
     """
-    stamps = _tables()[0][shift : shift + _TWO_BYTES_FROM] if 0 <= shift <= _TABLED - _TWO_BYTES_FROM else None
+    stamps = varint_tables()[0][shift : shift + _TWO_BYTES_FROM] if 0 <= shift <= TABLED - _TWO_BYTES_FROM else None
     if not stamps or len(stamps[0]) != len(stamps[-1]) or len(places[0]) != len(places[-1]):
         return 0
     shapes, stream = _shapes(len(stamps[0]) + len(places[0]) - 2), BytesIO(body)
