@@ -57,11 +57,13 @@ def test_random_kills_over_undos(rig):
     assert passed(rig)["kills"] >= 6
 
 
+@pytest.mark.long
 def test_quotas(rig):
     rig.run_cases({"mutation": brokers.mutation_quota, "bytes": brokers.byte_quotas})
     assert passed(rig)["throttled replies: Produce"]
 
 
+@pytest.mark.long
 @pytest.mark.min_kafka("3.9")
 def test_stale_brokers_and_an_offline_partition(warm_zygote):
     with Severable(VERSION, authorizer=True) as cluster:

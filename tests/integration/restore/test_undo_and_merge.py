@@ -116,10 +116,10 @@ def test_after_a_producer_has_auto_created_the_topic(auto_created, converges):
 @pytest.mark.parametrize(
     "kill",
     [
-        SignalAtWrite(1, "before", "DeleteTopics"),
+        pytest.param(SignalAtWrite(1, "before", "DeleteTopics"), marks=pytest.mark.long),
         SignalAtWrite(1, "after", "DeleteTopics"),
         AtBatch(1),
-        SignalAtWrite(1, "after", "OffsetCommit"),
+        pytest.param(SignalAtWrite(1, "after", "OffsetCommit"), marks=pytest.mark.long),
     ],
 )
 def test_a_killed_merge_is_finished_under_its_plan(auto_created, run_module, kill):
