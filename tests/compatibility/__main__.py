@@ -35,7 +35,7 @@ def main():
     parser = argparse.ArgumentParser(prog="PYTHONPATH=.dev python -m tests.compatibility", description=__doc__)
     parser.add_argument("checkout", type=Path, help="a checkout of the release")
     release, pins = parser.parse_args().checkout.resolve(), {}
-    with closing(OwnedFolder()) as owned, closing(Zygote(release / ".dev")) as zygote:
+    with closing(OwnedFolder()) as owned, closing(Zygote(release / ".dev", warm=False)) as zygote:
         os.environ[shared.FOLDER_VARIABLE] = str(owned.path)
         for scenario, name in SCENARIOS.items():
             cluster = shared.start(name)

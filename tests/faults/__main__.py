@@ -12,9 +12,10 @@ import sys
 import time
 
 from tests.localkafka.cluster import Cluster
+from tests.support.modules import Zygote
 from tests.support.shared import VERSION
 
-from .rig import Rig, WarmZygote
+from .rig import Rig
 
 PARTS = ("stateful", "kill-points", "brokers", "transfers", "undos", "over-time", "follow")
 
@@ -45,7 +46,7 @@ def main():
     }
     logging.getLogger("librdkafka").setLevel(logging.CRITICAL)
     print(f"Kafka {VERSION}, seed {arguments.seed}", flush=True)
-    with contextlib.closing(WarmZygote()) as zygote:
+    with contextlib.closing(Zygote()) as zygote:
         for part in arguments.parts or PARTS:
             started = time.monotonic()
             module = importlib.import_module(f"tests.faults.{part.replace('-', '_')}")

@@ -3,10 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import os
 import random
-import socket
-import subprocess
 import sys
 import tempfile
 import threading
@@ -19,26 +16,9 @@ from pathlib import Path
 from confluent_kafka.admin import AdminClient
 
 from tests.support.client import PROMPT, Client
-from tests.support.environment import COLLECTIONS, ROOT, clean_environment
-from tests.support.modules import ModuleRunner, Zygote
+from tests.support.modules import ModuleRunner
 
 _STORY_LINES = 16
-
-
-class WarmZygote(Zygote):
-    """The near end of warm_zygote.py."""
-
-    def __init__(self):
-        self._control, far_end = socket.socketpair()
-        with far_end:
-            self._process = subprocess.Popen(
-                [sys.executable, "-m", "tests.faults.warm_zygote", str(far_end.fileno())],
-                env=clean_environment({"PYTHONPATH": os.pathsep.join([str(COLLECTIONS), str(ROOT)])}),
-                cwd=ROOT,
-                stdin=subprocess.DEVNULL,
-                pass_fds=[far_end.fileno()],
-                start_new_session=True,
-            )
 
 
 class Rig:

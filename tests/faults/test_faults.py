@@ -1,26 +1,18 @@
 """The short, seeded part of the fault suite. `python -m tests.faults` is the long run."""
 
-import contextlib
-
 import pytest
 
 from tests.faults import brokers, kill_points, over_time, stateful, transfers, undos
-from tests.faults.rig import Rig, WarmZygote
+from tests.faults.rig import Rig
 from tests.faults.severable import Severable
 from tests.support.shared import VERSION
 
 SEED = 1
 
 
-@pytest.fixture(scope="module")
-def warm_zygote():
-    with contextlib.closing(WarmZygote()) as zygote:
-        yield zygote
-
-
 @pytest.fixture
-def rig(kafka, warm_zygote):
-    return Rig(kafka, warm_zygote, seed=SEED, jobs=16)
+def rig(kafka, zygote):
+    return Rig(kafka, zygote, seed=SEED, jobs=16)
 
 
 def passed(rig):
@@ -65,8 +57,8 @@ def test_quotas(rig):
 
 @pytest.mark.long
 @pytest.mark.min_kafka("3.9")
-def test_stale_brokers_and_an_offline_partition(warm_zygote):
+def test_stale_brokers_and_an_offline_partition(zygote):
     with Severable(VERSION, authorizer=True) as cluster:
-        rig = Rig(cluster, warm_zygote, seed=SEED, jobs=1)
+        rig = Rig(cluster, zygote, seed=SEED, jobs=1)
         rig.run_cases({"fenced": brokers.fenced_broker, "lagging": brokers.lagging_broker})
     assert passed(rig)["tasks refused for an offline partition"]

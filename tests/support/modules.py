@@ -84,15 +84,16 @@ def _warning_text(warning):
 class Zygote:
     """The near end of zygote.py."""
 
-    def __init__(self, collections=COLLECTIONS):
+    def __init__(self, collections=COLLECTIONS, *, warm=True):
         self._control, far_end = socket.socketpair()
         with far_end:
             self._process = subprocess.Popen(
-                [sys.executable, "-m", "tests.support.zygote", str(far_end.fileno())],
+                [sys.executable, "-m", "tests.support.zygote", str(far_end.fileno()), "warm" if warm else "cold"],
                 env=clean_environment({"PYTHONPATH": os.pathsep.join([str(collections), str(ROOT)])}),
                 cwd=ROOT,
                 stdin=subprocess.DEVNULL,
                 pass_fds=[far_end.fileno()],
+                start_new_session=True,
             )
 
     def fork(self, name, arguments, environment, hook):

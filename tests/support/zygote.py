@@ -1,12 +1,15 @@
 """A process that has imported Ansible, and forks to run a module as Ansible's own wrapper would.
 
-It never imports the collection, so each task starts from the code as it is on disk.
+With `warm` it has imported the collection too. The playbook tests and ansible-test import it from nothing.
 """
 
 from __future__ import annotations
 
+import atexit
+import contextlib
 import gc
 import importlib
+import io
 import os
 import pickle
 import runpy
@@ -16,6 +19,9 @@ import sys
 
 from ansible.module_utils import basic
 
+from tests.support.environment import ROOT
+
+UTILS = "ansible_collections.failsafe.kafka.plugins.module_utils"
 PRELOADED = ("concurrent.futures.thread", "dataclasses", "decimal", "difflib", "hashlib", "logging", "ssl", "uuid")
 
 
@@ -62,10 +68,46 @@ def run(job):
     sys.exit("The module ended without a result")
 
 
+def warm_up():
+    """Import the collection and build its codecs, which is most of what a small task costs."""
+    folder = ROOT / "plugins/module_utils"
+    names = (".".join(path.relative_to(folder).with_suffix("").parts) for path in sorted(folder.rglob("[!_]*.py")))
+    modules = [importlib.import_module(f"{UTILS}.{name}") for name in names if "security" not in name]
+    protocol = importlib.import_module(f"{UTILS}._protocol.messages")
+    for api in {value for module in modules for value in vars(module).values() if isinstance(value, protocol.Api)}:
+        protocol.encode_request(api._replace(encode=None), api.newest, {}, 0, "")
+        empty = protocol._message_class(api, "Response")(version=api.newest)
+        type(empty).decode(empty.encode(), version=api.newest)
+    for name in ("errors", "record.memory_records", "record.default_records"):
+        protocol.kafka_python(name)
+    for name in ("tests.faults.hooks", "tests.support.backups"):
+        importlib.import_module(name)
+    _warm_up_ansible()
+
+
+def _warm_up_ansible():
+    """AnsibleModule imports and compiles much on first use."""
+    basic._ANSIBLE_ARGS, basic._ANSIBLE_PROFILE = b'{"ANSIBLE_MODULE_ARGS": {"_ansible_no_log": true}}', "legacy"
+    with contextlib.redirect_stdout(io.StringIO()), contextlib.suppress(SystemExit):
+        basic.AnsibleModule({}).exit_json()
+
+
+def run_and_leave(job):
+    """Tearing down so many modules would take longer than the task."""
+    try:
+        run(job)
+    except SystemExit as end:
+        atexit._run_exitfuncs()
+        sys.stdout.flush()
+        os._exit(int(bool(end.code)))
+
+
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     for name in PRELOADED:
         importlib.import_module(name)
+    if "warm" in sys.argv:
+        warm_up()
     gc.freeze()
     if job_file := serve(socket.socket(fileno=int(sys.argv[1]))):
-        run(job_file)
+        run_and_leave(job_file)

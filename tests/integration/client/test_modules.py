@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import subprocess
 import sys
@@ -10,7 +11,7 @@ import pytest
 
 from tests.support.environment import COLLECTIONS, ROOT, clean_environment
 from tests.support.hooks import WithoutLibrary
-from tests.support.modules import MODULES
+from tests.support.modules import MODULES, ModuleRunner, Zygote
 
 # What each module needs in order to read the cluster. A new module that requires options adds them here.
 OPTIONS = {
@@ -49,7 +50,14 @@ def test_every_module_reads_over_tls_and_scram(secured, client_of, run_offline, 
     assert result["requests"]["SaslAuthenticate"] >= 2
 
 
-def test_names_a_missing_library(secured, run_offline):
+@pytest.fixture
+def run_cold():
+    """The usual runner has imported kafka-python already."""
+    with contextlib.closing(Zygote(warm=False)) as zygote, contextlib.closing(ModuleRunner(zygote)) as runner:
+        yield runner
+
+
+def test_names_a_missing_library(secured, run_cold):
     for library, distribution, options in (
         ("kafka.version", "kafka-python", {}),
         ("cryptography", "cryptography", {"client_cert": secured.file("client.p12")}),
@@ -57,7 +65,7 @@ def test_names_a_missing_library(secured, run_offline):
         ("aws_msk_iam_sasl_signer", "aws-msk-iam", {"sasl_mechanism": "AWS_MSK_IAM", "aws_region": "eu-west-1"}),
     ):
         login, hook = secured.through("SASL", **options), WithoutLibrary(library)
-        result = run_offline.fail("kafka_topic_info", cluster=login, hook=hook, match=f"pip install '{distribution}")
+        result = run_cold.fail("kafka_topic_info", cluster=login, hook=hook, match=f"pip install '{distribution}")
         assert "exception" not in result
         assert "\n" not in result["msg"]
 
