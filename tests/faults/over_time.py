@@ -208,6 +208,16 @@ def _announced(trial):
     return trial.topic in str([trial.result["plan"]["changes"], trial.result["warnings"]])
 
 
+def _is_untouched(client, trial):
+    """Twins can differ by themselves: whether a log reaches its dirty ratio depends on when the cleaner last came."""
+    return (
+        trial.result["failed"]
+        and client.exists(trial.topic)
+        and client.overrides(trial.topic) == client.overrides(trial.twin)
+        and client.watermarks(trial.topic) == client.watermarks(trial.twin)
+    )
+
+
 def _judge(case, trials):
     for age in (2 * HOUR, 0, 0):
         time.sleep(SECONDS_TO_PASS / 2)
@@ -220,7 +230,7 @@ def _judge(case, trials):
             break
         time.sleep(2)
         gone |= _gone(case, doubtful)
-    for trial in (trial for trial in trials if gone[trial.topic]):
+    for trial in (trial for trial in trials if gone[trial.topic] and not _is_untouched(case.client, trial)):
         story = f"{len(gone[trial.topic])} records went after {trial.args} on {case.client.overrides(trial.twin)}"
         assert not trial.protected, f"A protected topic: {story}"
         assert _announced(trial), f"Not announced: {story}: {trial.result.get('msg')}"
