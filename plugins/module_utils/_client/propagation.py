@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Collection
 from contextlib import suppress
 from typing import TypeVar
@@ -54,6 +55,7 @@ def confirm(cluster: Cluster, what: str, unseen: Callable[[int], Collection[obje
 
     done: set[int] = set()
     behind: dict[int, Collection[object]] = {}
+    fewest: dict[int, int] = {}
     backoff = cluster.backoff()
     for attempt in backoff:
         # A broker that is down learns the change before it serves again.
@@ -61,14 +63,19 @@ def confirm(cluster: Cluster, what: str, unseen: Callable[[int], Collection[obje
         nodes = [node for node in brokers_to_ask if node not in done and not (done and node == ANY_BROKER)]
         answers = dict(zip(nodes, in_parallel(unseen_at, nodes), strict=True))
         done.update(node for node, items in answers.items() if items is not None and not items)
-        before, behind = behind, {node: items for node, items in answers.items() if items}
+        behind = {node: items for node, items in answers.items() if items}
         if done and not behind:
             return
-        if sum(map(len, behind.values())) < sum(map(len, before.values())):
+        # Against the best so far, or a broker that keeps going down and coming back would pass for progress.
+        if closer := {node: len(items) for node, items in behind.items() if len(items) < fewest.get(node, math.inf)}:
+            fewest |= closer
             backoff.progressed()
         if attempt > 3 and done - {ANY_BROKER}:
             _forget_fenced_brokers(cluster, sorted(done - {ANY_BROKER})[:1])
-    lagging = [f"broker {node} lacks {listed(items)}" for node, items in behind.items()] or ["no broker answers"]
+    lagging = [
+        f"{'the broker' if node == ANY_BROKER else f'broker {node}'} lacks {listed(items)}"
+        for node, items in behind.items()
+    ] or ["no broker answers"]
     raise ClusterError(
         f"Kafka accepted {what}, but after {cluster.settings.timeout:g} s (the timeout option) "
         f"{listed(lagging, '; ')}. Run the task again to check"

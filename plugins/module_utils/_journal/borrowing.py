@@ -19,7 +19,7 @@ from .._protocol.codes import ItemResult
 from .borrowed_config import BorrowedConfig
 from .entries import BORROW, EntryKey
 from .journal import Journal
-from .leftover_fence import leftover_fences
+from .leftover_fence import fenced_on_some_broker, leftover_fences
 
 __all__ = [
     "BORROW",
@@ -126,6 +126,9 @@ def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_to
         return
     with journal.cluster.cancellation.shield():
         edits = _originals_to_set(journal, entries)
+        # A run that was killed before it fenced has left the controller no key to remove: see leftover_fence.py.
+        fences = [name for name in edits if entries[name].borrowed == FENCE]
+        alter_configs(journal.cluster, dict.fromkeys(fenced_on_some_broker(journal.cluster, fences), FENCE))
         outcomes = alter_configs(journal.cluster, edits)
         stepping = {
             topic: entries[topic.name]._replace(via={**entries[topic.name].via, POLICY: "compact"})

@@ -8,9 +8,11 @@ clears them, and the controller writes one only for a key that it holds. So the 
 from __future__ import annotations
 
 from collections.abc import Collection
+from contextlib import suppress
 
-from .._api.configs import read_topic_configs
+from .._api.configs import TOPIC, describe_configs_at, read_topic_configs
 from .._client.cluster import Cluster
+from .._client.connection import Unreachable
 from .._model.configs import FENCE, TOPIC_OVERRIDE, Configs, is_fenced
 from .._model.topics import Topic
 from .borrowed_config import BorrowedConfig
@@ -29,6 +31,15 @@ def leftover_fences(cluster: Cluster, topics: Collection[Topic]) -> dict[str, Bo
         for topic in topics
         if is_fenced(shown[topic.name])
     }
+
+
+def fenced_on_some_broker(cluster: Cluster, names: Collection[str]) -> set[str]:
+    fenced: set[str] = set()
+    for node in cluster.responsive_brokers() if names else ():
+        with suppress(Unreachable):
+            shown = describe_configs_at(cluster, node, TOPIC, names, FENCE)
+            fenced.update(name for name, outcome in shown.items() if is_fenced(outcome.value or {}))
+    return fenced
 
 
 def _inherited(configs: Configs) -> dict[str, str | None]:

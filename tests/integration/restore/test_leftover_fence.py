@@ -5,6 +5,7 @@ import pytest
 from tests.localkafka.cluster import Cluster
 from tests.support.client import Client
 from tests.support.environment import ROOT
+from tests.support.hooks import SignalAtWrite
 from tests.support.shared import VERSION
 
 FENCE = {"max.message.bytes": "78", "compression.type": "gzip"}
@@ -13,15 +14,22 @@ FENCE = {"max.message.bytes": "78", "compression.type": "gzip"}
 @pytest.mark.min_kafka("3.9")
 def test_no_later_topic_of_the_name_stays_fenced(run_offline, playbook, tmp_path):
     with Cluster(VERSION) as cluster, Client(cluster) as client:
-        names = undone_before, undone_after, created, cured = [client.create_topic() for _ in range(4)]
+        names = undone_before, undone_after, created, cured, killed = [client.create_topic() for _ in range(5)]
         for name in names:
             client.produce(name, 3)
         deletion = {"topics": names, "state": "absent", "backup_to": tmp_path}
         undo = {"undo": run_offline.ok("kafka_topic", deletion, cluster=cluster)["undo"]}
         run_offline.ok("kafka_restore", {**undo, "topics": undone_before}, cluster=cluster)
+        # The journal then says that this one is fenced, and the controller has never heard of it.
+        client.produce(client.create_topic(killed), 1)
+        before_fencing = SignalAtWrite(1, api="IncrementalAlterConfigs")
+        assert run_offline("kafka_topic", {**deletion, "topics": killed}, cluster=cluster, hook=before_fencing)[
+            "killed"
+        ]
         cluster.kill()
         cluster.start()
         run_offline.converges("kafka_restore", {**undo, "topics": undone_after}, cluster=cluster)
+        run_offline.ok("kafka_topic", {"name": killed, "config": {"max.message.bytes": None}}, cluster=cluster)
         client.create_topic(created)
         # Once Kafka has mended this, there is nothing to repair.
         leaked = client.overrides(created) == FENCE
@@ -31,4 +39,5 @@ def test_no_later_topic_of_the_name_stays_fenced(run_offline, playbook, tmp_path
         playbook.ok(page.split("```yaml\n")[1].split("```")[0], cluster=cluster)
         for name in names:
             client.produce(name, ["x" * 1000])
-        assert [(client.overrides(name), client.count(name)) for name in names] == [({}, 4), ({}, 4), ({}, 1), ({}, 1)]
+        assert [client.overrides(name) for name in names] == [{}] * 5
+        assert [client.count(name) for name in names] == [4, 4, 1, 1, 2]
