@@ -88,7 +88,7 @@ def test_three_hosts_of_which_one_is_killed(client, back_up, playbook, folder, l
     (lock,) = eventually(lambda: len(locks := list(folder.glob("locks/2*"))) == 1 and locks)
     (slow_host,) = (each for each in psutil.Process(running.pid).children(True) if each.pid == int(lock.suffix[1:]))
     slow_host.kill()
-    assert "not every share reached the storage" in running.wait().output
+    assert "not every shard reached the storage" in running.wait().output
     assert listed() == ["old"]
 
     inventory.write_text(inventory.read_text().replace(" backup_max_rate=1kB", ""))

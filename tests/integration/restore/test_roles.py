@@ -70,7 +70,7 @@ def test_three_hosts_of_which_one_is_killed(client, saved, playbook, folder, tmp
     eventually(lambda: all(f"changed: [{host}]" in running.output for host in "ac"), timeout=180)
     eventually(lambda: client.count(topic) > 400)
     family = psutil.Process(running.pid).children(recursive=True)
-    (slow_host,) = (each for each in family if "kafka_restore" in " ".join(each.cmdline()) and not each.children())
+    (slow_host,) = (each for each in family if each.net_connections("tcp"))
     slow_host.kill()
     assert "not every shard is back" in running.wait().output
     assert client.committed(group, topic) == {}

@@ -121,7 +121,7 @@ def test_backups_carry_on_when_an_upgrade_gives_the_topic_an_id(old, client, run
     old.stop()
     old.settings.properties[PROTOCOL] = "2.8"
     old.start()
-    eventually(lambda: run_module.ok("kafka_topic_info", {"topics": topic})["topics"][0]["id"])
+    eventually(lambda: any(each["id"] for each in run_module.ok("kafka_topic_info", {"topics": topic})["topics"]))
     client.produce(topic, ["after"])
     run_module.ok("kafka_backup", {"storage": tmp_path, "topics": topic})
     for backup, expected in ((first, ["before"]), ("latest", ["before", "after"])):
