@@ -15,8 +15,10 @@ from tests.support.backups import UTILS, resume, wait_until_stopped
 from tests.support.environment import ROOT
 from tests.support.groups import connect
 from tests.support.hooks import SignalAtWrite
+from tests.support.pauses import PausedAfter
 from tests.support.restores import AtBatch, Setting
 from tests.support.shapes import assert_same, state_of
+from tests.support.waiting import eventually
 
 ORIGINAL = {"offsets": "original"}
 
@@ -42,8 +44,8 @@ def test_every_record_returns_at_its_offset(client, saved, converges, shape):
 def test_a_seek_by_time_in_a_compacted_topic_lands_where_it_did(client, copy_of):
     topic = shapes.compacted(client)
     copy, consumer = copy_of(topic, **ORIGINAL), client.consumer()
-    for time in {record.timestamp for record in client.read(topic)}:
-        old, new = consumer.offsets_for_times([TopicPartition(name, 0, time) for name in (topic, copy)], 10)
+    for stamp in {record.timestamp for record in client.read(topic)}:
+        old, new = consumer.offsets_for_times([TopicPartition(name, 0, stamp) for name in (topic, copy)], 10)
         assert old.offset == new.offset
     consumer.close()
 
@@ -188,3 +190,23 @@ def test_new_offsets_come_with_a_warning_and_a_map(client, saved, run_module, sh
     assert (
         translate_offset(client.watermarks(topic)[0][1], real["offset_map"], copy, 0) == client.watermarks(copy)[0][1]
     )
+
+
+@pytest.mark.exclusive
+def test_a_replica_that_was_down_while_the_fillers_were_written_loses_them_too(
+    three_brokers, client_of, run_offline, tmp_path
+):
+    client = client_of(three_brokers)
+    topic, copy = shapes.compacted(client, replication_factor=3), client.name()
+    before, args = state_of(client, topic), {"storage": tmp_path / "storage", "topics": topic}
+    run_offline.ok("kafka_backup", args, cluster=three_brokers)
+    args |= {"backup_id": "latest", "rename": {topic: copy}, **ORIGINAL}
+    pause = PausedAfter(tmp_path, "Produce", topic=copy)
+    task = run_offline.start("kafka_restore", args, cluster=three_brokers, hook=pause)
+    with pause.reached(task):
+        three_brokers.stop(3)
+    eventually(lambda: all(end > 200 for _start, end in client.watermarks(copy).values()))
+    three_brokers.start(3)
+    result = task.wait(60)
+    assert (result["failed"], result["warnings"]) == (False, [])
+    assert state_of(client, copy) == before

@@ -16,7 +16,7 @@ from ..._model.topics import Topic, TopicPartition
 from ..._runtime.rate import RateLimiter
 from .. import limits
 from ..jobs import Job, write_jobs
-from ..pipeline.cleaning import wait_for_cleaner
+from ..pipeline.cleaning import wait_for_cleaner, wait_until_in_sync
 from ..pipeline.exact_feed import ExactFeed
 from ..pipeline.exact_log import ExactLog
 from ..pipeline.target import Layout, OriginalLayout, Position, settled_ends
@@ -107,13 +107,15 @@ class ExactWriter:
             return
         session, names = self._session, sorted({feed.key.topic for feed in feeds})
         cleaned = [feed for feed in feeds if feed.placement.needs_cleaner]
+        unclosed = [feed.key for feed in cleaned if feed.position.offset <= feed.placement.clean_end]
+        out_of_sync = wait_until_in_sync(session.cluster, unclosed, session.progress)
         self._borrow(names, limits.WHILE_CLEANING)
         self._write(cleaned, lambda feed: feed.placement.clean_end + 1, "Restoring")
         size = sum(part.segment.raw_size for feed in cleaned for part in feed.source.parts) + sum(
             feed.placement.fillers for feed in cleaned
         )
         last_fillers = {feed.key: feed.placement.clean_end - 1 for feed in cleaned}
-        wait_for_cleaner(session.cluster, last_fillers, size, session.progress, session.warn)
+        wait_for_cleaner(session.cluster, last_fillers, size, out_of_sync, session.progress, session.warn)
         self._borrow(names, limits.AROUND_CLEANING)
         self._jobs.update({name: replace(self._jobs[name], cleaned=True) for name in names})
         write_jobs(session.journal, [self._jobs[name] for name in names])

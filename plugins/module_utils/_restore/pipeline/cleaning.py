@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 
 from ..._api.log import FETCH, fetch_outcomes, fetch_request
@@ -13,7 +13,7 @@ from ..._batches.batches import walk
 from ..._client.cluster import Cluster
 from ..._client.connection import Unreachable
 from ..._errors import ClusterError, listed
-from ..._model.topics import TopicPartition
+from ..._model.topics import Partition, TopicPartition
 from ..._runtime.backoff import Backoff
 from ..._runtime.progress import Progress
 
@@ -24,10 +24,28 @@ _FOLLOWERS_SERVE_FROM_VERSION = 11
 _SECONDS_UNTIL_SAID = 2
 
 
+def wait_until_in_sync(cluster: Cluster, keys: Collection[TopicPartition], progress: Progress) -> set[int]:
+    """Returns the brokers that stayed out of sync.
+
+    A replica closes its segment only between appends. One that fetches the last fillers together with the record after
+    them keeps them in its active segment, which its cleaner never takes.
+    """
+    for attempt in Backoff(max(cluster.settings.timeout, _LEAST_SECONDS)):
+        behind = {
+            node for each in _partitions(cluster, keys).values() for node in each.replicas if node not in each.isr
+        }
+        if not behind:
+            break
+        if not attempt:
+            progress.say(f"Waiting for the replicas on broker {listed(sorted(behind))} to be in sync")
+    return behind
+
+
 def wait_for_cleaner(
     cluster: Cluster,
     last_fillers: Mapping[TopicPartition, int],
     size: int,
+    out_of_sync: Collection[int],
     progress: Progress,
     warn: Callable[[str], None],
 ) -> None:
@@ -45,6 +63,8 @@ def wait_for_cleaner(
             backoff.progressed()
         if not (waiting := waiting - done):
             return
+        if all(node in out_of_sync for _key, node in waiting):
+            break
         if not said and (said := time.monotonic() - started > _SECONDS_UNTIL_SAID):
             progress.say("Waiting for Kafka's log cleaner to remove the fillers")
     if leaders := sorted(key for key, node in waiting if node == cluster.leaders.get(key)):
@@ -60,16 +80,19 @@ def wait_for_cleaner(
     )
 
 
-def _replicas(cluster: Cluster, keys: Mapping[TopicPartition, int]) -> set[tuple[TopicPartition, int]]:
+def _partitions(cluster: Cluster, keys: Collection[TopicPartition]) -> dict[TopicPartition, Partition]:
     topics = read_topics(cluster, {key.topic for key in keys})
     if gone := {key.topic for key in keys} - topics.keys():
         raise ClusterError(f"{listed(sorted(gone))} was deleted while it was being restored. Run the task again")
+    return {key: topics[key.topic].partitions[key.partition] for key in keys}
+
+
+def _replicas(cluster: Cluster, keys: Collection[TopicPartition]) -> set[tuple[TopicPartition, int]]:
     # One that is out of sync may have copied fillers too, and may lead tomorrow.
     any_serves = (cluster.version_of(FETCH) or 0) >= _FOLLOWERS_SERVE_FROM_VERSION
-    partitions = {key: topics[key.topic].partitions[key.partition] for key in keys}
     return {
         (key, node)
-        for key, each in partitions.items()
+        for key, each in _partitions(cluster, keys).items()
         for node in {each.leader, *(each.replicas if any_serves else ())}
     }
 
