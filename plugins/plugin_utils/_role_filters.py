@@ -10,6 +10,8 @@ import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import yaml
+
 from ..module_utils._errors import listed
 from ..module_utils._units import counted, show_age
 from ._role_input import published
@@ -140,3 +142,17 @@ def drill_summary(result: Result) -> list[str]:
     return lines + [f"Left {listed(cleanup['not_ours'])}, since something else has written to it"] * bool(
         cleanup["not_ours"]
     )
+
+
+class _VarsDumper(yaml.SafeDumper):
+    def represent_text(self, text: str) -> yaml.ScalarNode:
+        # Never on a whole list: up to 2.18, ansible-core empties the mappings in one that is marked.
+        return self.represent_scalar("!unsafe", text) if re.search(r"\{[{%#]", text) else self.represent_str(text)
+
+
+_VarsDumper.add_representer(str, _VarsDumper.represent_text)
+
+
+def vars_file(variables: object) -> str:
+    """YAML in which Ansible reads no text as a template."""
+    return yaml.dump(json.loads(json.dumps(variables)), Dumper=_VarsDumper, sort_keys=False, allow_unicode=True)

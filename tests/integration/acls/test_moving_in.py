@@ -6,6 +6,7 @@ from tests.support.acls import Acl
 
 
 @pytest.mark.exclusive
+@pytest.mark.core
 def test_an_export_applies_with_no_change(open_kafka, client_of, playbook, run_module, tmp_path):
     client = client_of(open_kafka)
     config = {"cleanup.policy": "compact,delete", "min.cleanable.dirty.ratio": "0.10", "preallocate": "true"}

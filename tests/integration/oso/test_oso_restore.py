@@ -166,7 +166,7 @@ def test_a_playbook_needs_only_the_file(kafka, client, playbook, tmp_path):
     run = playbook.ok(plays, cluster=None, env={"TARGET_PASSWORD": admin.password}, args=["-vvv"])
     assert [result["changed"] for result in run.results] == [True, False]
     assert held(client, name) == wanted("incremental", "grown")
-    assert "grown/1 offsets 20 to 29" in run.output
+    assert "grown/1 offsets 20 to 29" in " ".join(run.output.split())
     assert admin.password not in run.output
 
 

@@ -40,6 +40,7 @@ def test_files_beside_the_playbook_are_not_imported(client, playbook, kafka, tmp
     assert len(playbook.ok(tmp_path / "play.yml")[0]["topics"]) == 1
 
 
+@pytest.mark.skipif(core_version() < (2, 19), reason="older cores cannot omit the interpreter")
 def test_an_omitted_interpreter_is_left_to_ansible(client, playbook):
     variables = {"ansible_python_interpreter": "{{ omit }}", "ansible_interpreter_python_fallback": [sys.executable]}
     topic = client.create_topic()
