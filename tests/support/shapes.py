@@ -59,8 +59,13 @@ def compacted(client, transaction=None, **options):
     client.produce(topic, [{"key": "k1", "value": None, "partition": 0}], **how)
     client.set_config(topic, _EAGER_CLEANER)
     time.sleep(0.1)
-    client.produce(topic, [{"key": "roll", "value": "v"}] * 2, **how)
-    eventually(lambda: len(client.read(topic)) < 130)
+
+    def roll():
+        client.produce(topic, [{"key": "roll", "value": "v"}] * 2, **how)
+        return eventually(lambda: len(client.read(topic)) < 130, timeout=20)
+
+    # A busy leader may get the first of these before the config.
+    eventually(roll, ignoring=(AssertionError,))
     client.set_config(topic, dict.fromkeys(_EAGER_CLEANER) | {"min.compaction.lag.ms": "3600000"})
     client.produce(topic, keyed(20, 3), **how)
     return topic
