@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from .._model.configs import DEFAULT_SOURCE, TOPIC_OVERRIDE, Configs, holds, list_items
+from .._model.configs import DEFAULT_SOURCE, FENCE, TOPIC_OVERRIDE, Configs, holds, is_fenced, list_items
 from .._plan.config_classes import POLICY, SIZE, TIME
 
 
@@ -55,6 +55,9 @@ class BorrowedConfig(NamedTuple):
         return {"compact", "delete"} <= set(list_items(self.effective.get(POLICY) or ""))
 
     def _is_in_force(self, configs: Configs, key: str) -> bool:
+        # Nobody sets the fence by hand. It is a deleted namesake's: see leftover_fence.py.
+        if key in FENCE and FENCE.keys() <= self.borrowed.keys() and is_fenced(configs):
+            return True
         return holds(configs, key, self.borrowed[key]) or (key in self.via and holds(configs, key, self.via[key]))
 
     def outstanding(self, configs: Configs) -> BorrowedConfig:

@@ -57,15 +57,17 @@ def read_original_configs(
         # If another run borrowed or reverted while we read, borrowed values could look real.
         if not topics or entry_keys.isdisjoint(journal.refresh()):
             entries = borrowed_on(journal, topics)
-            unexplained = [topic for topic in topics if topic.name not in entries and is_fenced(configs[topic.name])]
+            originals = configs | {name: entry.reverted(configs[name]) for name, entry in entries.items()}
+            unexplained = [topic for topic in topics if is_fenced(originals[topic.name])]
             if unexplained and not journal.unreadable_reason:
-                entries |= leftover_fences(journal.cluster, unexplained)
-            originals = {name: entry.reverted(configs[name]) for name, entry in entries.items()}
+                leftovers = leftover_fences(journal.cluster, unexplained)
+                originals |= {name: entry.reverted(originals[name]) for name, entry in leftovers.items()}
+                entries = leftovers | entries
             # The task that resumes its work borrows all of it again.
             outstanding = {
                 name: entry if entry.resumable else entry.outstanding(configs[name]) for name, entry in entries.items()
             }
-            return OriginalConfigs(configs | originals, outstanding)
+            return OriginalConfigs(originals, outstanding)
     raise ClusterError("Other runs keep borrowing these topics' configs. Let them end, and run this task again")
 
 
@@ -126,8 +128,8 @@ def revert_borrowed(journal: Journal, topics: Collection[Topic], *, resumable_to
         return
     with journal.cluster.cancellation.shield():
         edits = _originals_to_set(journal, entries)
-        # A run that was killed before it fenced has left the controller no key to remove: see leftover_fence.py.
-        fences = [name for name in edits if entries[name].borrowed == FENCE]
+        # A run killed before it set these keys has left the controller none to remove: see leftover_fence.py.
+        fences = [name for name in edits if FENCE.keys() <= edits[name].keys()]
         alter_configs(journal.cluster, dict.fromkeys(fenced_on_some_broker(journal.cluster, fences), FENCE))
         outcomes = alter_configs(journal.cluster, edits)
         stepping = {

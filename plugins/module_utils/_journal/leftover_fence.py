@@ -22,7 +22,7 @@ _KAFKAS_DEFAULTS = {"max.message.bytes": "1048588", "compression.type": "produce
 
 
 def leftover_fences(cluster: Cluster, topics: Collection[Topic]) -> dict[str, BorrowedConfig]:
-    """For topics that look fenced, though the journal has no entry for them."""
+    """For topics that look fenced, though no entry of the journal says so."""
     shown = read_topic_configs(cluster, [topic.name for topic in topics], FENCE, synonyms=True)
     return {
         topic.name: BorrowedConfig(

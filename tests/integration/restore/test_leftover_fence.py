@@ -22,8 +22,8 @@ def test_no_later_topic_of_the_name_stays_fenced(run_offline, playbook, tmp_path
         run_offline.ok("kafka_restore", {**undo, "topics": undone_before}, cluster=cluster)
         # The journal then says that this one is fenced, and the controller has never heard of it.
         client.produce(client.create_topic(killed), 1)
-        before_fencing = SignalAtWrite(1, api="IncrementalAlterConfigs")
-        assert run_offline("kafka_topic", {**deletion, "topics": killed}, cluster=cluster, hook=before_fencing)[
+        before_altering = SignalAtWrite(1, api="IncrementalAlterConfigs")
+        assert run_offline("kafka_topic", {**deletion, "topics": killed}, cluster=cluster, hook=before_altering)[
             "killed"
         ]
         cluster.kill()
@@ -34,6 +34,9 @@ def test_no_later_topic_of_the_name_stays_fenced(run_offline, playbook, tmp_path
         # Once Kafka has mended this, there is nothing to repair.
         leaked = client.overrides(created) == FENCE
         repair = {"name": created, "config": {"max.message.bytes": None}}
+        run_offline("kafka_topic", repair, cluster=cluster, hook=before_altering)
+        described = run_offline.ok("kafka_topic_info", {"topics": created}, cluster=cluster)
+        assert described["topics"][0]["config"] == {}
         run_offline.converges("kafka_topic", repair, cluster=cluster, changed=leaked)
         page = (ROOT / "docs/start/troubleshooting.md").read_text().replace("orders", client.create_topic(cured))
         playbook.ok(page.split("```yaml\n")[1].split("```")[0], cluster=cluster)
