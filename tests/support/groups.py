@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import uuid
 
+import confluent_kafka
 import pytest
 from ansible_collections.failsafe.kafka.plugins.module_utils._api.groups.readers import commit_offsets
 from ansible_collections.failsafe.kafka.plugins.module_utils._client.cluster import Cluster
@@ -13,7 +14,6 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._client.settings im
 from ansible_collections.failsafe.kafka.plugins.module_utils._model.topics import TopicPartition
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.messages import Api
 from ansible_collections.failsafe.kafka.plugins.module_utils._protocol.schemas import Schema
-from confluent_kafka import ShareConsumer
 from confluent_kafka.admin import AlterConfigOpType, ConfigEntry, ConfigResource, ResourceType
 
 from .live import _Application
@@ -65,7 +65,7 @@ class LiveShareConsumer(_Application):
     def __init__(self, client, topic, group):
         self.group, self.values, self._topic = group, [], topic
         _set_group_config(client, group, "share.auto.offset.reset", "earliest")
-        self._consumer = ShareConsumer({**client.cluster.client_config, "group.id": group})
+        self._consumer = confluent_kafka.ShareConsumer({**client.cluster.client_config, "group.id": group})
 
     def _ready(self):
         return self.values
