@@ -99,7 +99,8 @@ class CloudStorage(Storage):
 
     def stat(self, key: str) -> StoredFile | None:
         found = self._head(key)
-        return _entry(found) if found else None
+        # obstore 0.11 gives the path with the store's prefix here.
+        return _entry(found)._replace(key=key) if found else None
 
     def entries(self, folder: str) -> Iterator[StoredFile]:
         with self._doing("list", folder):
