@@ -6,6 +6,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 
 from tests.support.environment import ROOT
 
@@ -19,12 +20,12 @@ PAGE = ROOT / "docs" / "internals/benchmarks.md"
 _GENERATED = re.compile(r"(<!-- (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
-def _machine(machine):
-    versions = ", ".join(f"{name} {version}" for name, version in machine["versions"].items())
-    return (
-        "{system} on {cores} cores of an {processor}, with {memory_gib} GiB of memory.\n".format(**machine)
-        + f"{versions}."
-    )
+def _machines(rows):
+    names = defaultdict(list)
+    for name in (name for name in ROWS if name in rows):
+        names[rows[name]["machine"]["hardware"], rows[name]["machine"]["software"]].append(f"`{name}`")
+    lines = (f"| {hardware} | {software} | {', '.join(some)} |" for (hardware, software), some in names.items())
+    return "\n".join(["| Machine | Software | Rows that it measured |", "|---|---|---|", *lines])
 
 
 def _unmeasured(rows):
@@ -36,7 +37,7 @@ def documents():
     """What each file should hold."""
     results = load(RECORDED)
     parts = {name: make(results["rows"]) or "Not measured yet." for name, make in TABLES.items()}
-    parts["machine"] = f"{_machine(results['machine'])}\n{_unmeasured(results['rows'])}"
+    parts["machine"] = f"{_machines(results['rows'])}\n{_unmeasured(results['rows'])}"
     return {
         PAGE: _GENERATED.sub(lambda found: f"{found[1]}\n{parts[found[2]].rstrip()}\n\n{found[3]}", PAGE.read_text()),
         PAGE.with_suffix(".svg"): chart(list(races(results["rows"], ROWS))),

@@ -49,16 +49,12 @@ def in_turn(tools, round_number):
 def machine():
     cpuinfo = Path("/proc/cpuinfo")
     model = re.search(r"model name\s*: (.*)", cpuinfo.read_text()) if cpuinfo.exists() else None
+    libraries = ", ".join(f"{name} {version(name)}" for name in ("ansible-core", "kafka-python", "obstore"))
+    memory = round(psutil.virtual_memory().total / 2**30)
     return {
-        "processor": model[1] if model else platform.machine(),
-        "cores": os.cpu_count(),
-        "memory_gib": round(psutil.virtual_memory().total / 2**30),
-        "system": platform.system(),
-        "versions": {
-            "Apache Kafka": NEWEST,
-            "Python": platform.python_version(),
-            **{name: version(name) for name in ("ansible-core", "kafka-python", "obstore")},
-        },
+        "hardware": f"{platform.system()} on {os.cpu_count()} cores of an "
+        f"{model[1] if model else platform.machine()}, with {memory} GiB",
+        "software": f"Apache Kafka {NEWEST}, Python {platform.python_version()}, {libraries}",
     }
 
 
@@ -68,6 +64,9 @@ def load(file):
 
 def merge(file, sheet):
     """Replace one row, whole, so that no ratio spans two runs."""
-    results = {"machine": machine(), "rows": {**load(file)["rows"], sheet.name: sheet.as_json()}}
-    one_line_a_tool = re.sub(r"\n {6,}|\n {5}(?=})", " ", json.dumps(results, indent=1))
+    save(file, {**load(file)["rows"], sheet.name: {"machine": machine(), **sheet.as_json()}})
+
+
+def save(file, rows):
+    one_line_a_tool = re.sub(r"\n {6,}|\n {5}(?=})", " ", json.dumps({"rows": rows}, indent=1))
     file.write_text(one_line_a_tool + "\n")

@@ -17,9 +17,8 @@ import psutil
 import zstandard
 
 from .client import Record
+from .environment import UTILS
 from .waiting import eventually
-
-UTILS = "ansible_collections.failsafe.kafka.plugins.module_utils"
 
 
 def manifest_path(folder, backup_id):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 COLLECTIONS = ROOT / ".dev"
+UTILS = "ansible_collections.failsafe.kafka.plugins.module_utils"
 # Whatever could point a test at somebody's real cluster or cloud account.
 FOREIGN = ("KAFKA_", "AWS_", "AZURE_", "GOOGLE_", "ANSIBLE_")
 

@@ -9,7 +9,7 @@ import signal
 import time
 from dataclasses import dataclass
 
-from .backups import UTILS
+from .environment import UTILS
 from .waiting import eventually
 
 DAY = 86_400_000

@@ -19,9 +19,8 @@ import sys
 
 from ansible.module_utils import basic
 
-from tests.support.environment import ROOT
+from tests.support.environment import ROOT, UTILS
 
-UTILS = "ansible_collections.failsafe.kafka.plugins.module_utils"
 PRELOADED = ("concurrent.futures.thread", "dataclasses", "decimal", "difflib", "hashlib", "logging", "ssl", "uuid")
 
 

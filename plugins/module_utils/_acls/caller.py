@@ -7,7 +7,7 @@ from string import ascii_letters
 
 from .._api.acls import AclListing, confirm_acls, create_acls, delete_acls, read_cluster_rights
 from .._api.configs import read_broker_settings
-from .._client.cluster import METADATA, Cluster
+from .._client.cluster import METADATA, Cluster, metadata_request
 from .._client.settings import Settings
 from .._model.acls import ANYONE, Acl, operations_in
 from .._model.authorizer import CLUSTER, AclTarget, Authorizer, Pattern
@@ -82,13 +82,8 @@ def _telling_names(acls: Collection[Acl]) -> list[str]:
 
 
 def _topic_rights(cluster: Cluster, names: list[str]) -> dict[AclTarget, frozenset[str]]:
-    fields = {
-        "topics": [{"name": name} for name in names],
-        "allow_auto_topic_creation": False,
-        "include_topic_authorized_operations": True,
-    }
     rights = {}
-    for topic in cluster.ask(METADATA, fields).topics:
+    for topic in cluster.ask(METADATA, metadata_request(names, rights=True)).topics:
         seen = frozenset() if topic.error_code in codes.FORBIDDEN else operations_in(topic.topic_authorized_operations)
         if seen is not None:
             rights[AclTarget("topic", topic.name)] = seen

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from .._client.cluster import METADATA, Cluster
+from .._client.cluster import METADATA, Cluster, metadata_request
 from .._client.propagation import confirm, read_consistent
 from .._client.routing import send_sharded, to_controller
 from .._errors import ClusterError, InputError, listed, raise_all
@@ -64,12 +64,7 @@ def id_uuid(topic_id: str) -> UUID:
 
 def listing_at(cluster: Cluster, node: int, names: Iterable[str] | None, *, rights: bool = False) -> Listing:
     """One broker's view of some topics, or with None of all that the caller may see."""
-    fields = {
-        "topics": None if names is None else [{"name": name} for name in names],
-        "allow_auto_topic_creation": False,
-        "include_topic_authorized_operations": rights,
-    }
-    reply = cluster.call(node, METADATA, fields)
+    reply = cluster.call(node, METADATA, metadata_request(names, rights=rights))
     cluster.learn(reply, node)
     expected = (0, codes.UNKNOWN_TOPIC, codes.TOPIC_AUTHORIZATION_FAILED)
     failed = [topic for topic in reply.topics if topic.error_code not in expected]

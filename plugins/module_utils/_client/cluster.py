@@ -22,10 +22,18 @@ from .traffic import Traffic
 
 # Before version 4, asking about a topic may create it.
 METADATA = Api("Metadata", 4, 12, since="0.11", ignorable=("include_topic_authorized_operations",))
-_NO_TOPICS = {"topics": [], "allow_auto_topic_creation": False}
 _SECONDS_TO_AVOID_A_SILENT_BROKER = 10.0
 
 ANY_BROKER = -1
+
+
+def metadata_request(topics: Iterable[str] | None, *, rights: bool = False) -> Fields:
+    """None asks for every topic. Asking never creates one."""
+    return {
+        "topics": None if topics is None else [{"name": name} for name in topics],
+        "allow_auto_topic_creation": False,
+        "include_topic_authorized_operations": rights,
+    }
 
 
 class Broker(NamedTuple):
@@ -80,7 +88,8 @@ class Cluster:
 
     def refresh(self, node: int = ANY_BROKER) -> None:
         """Learn the live brokers and the controller anew."""
-        reply = self.ask(METADATA, _NO_TOPICS) if node == ANY_BROKER else self.call(node, METADATA, _NO_TOPICS)
+        fields = metadata_request(())
+        reply = self.ask(METADATA, fields) if node == ANY_BROKER else self.call(node, METADATA, fields)
         self.learn(reply, node)
 
     def learn(self, metadata: Any, source: int = ANY_BROKER) -> None:
@@ -197,7 +206,7 @@ class Cluster:
     def _checked(self, connection: Connection) -> Connection:
         """A stray address in bootstrap_servers must not lead a running task into another cluster."""
         if self.id:
-            self.learn(connection.call(METADATA, _NO_TOPICS))
+            self.learn(connection.call(METADATA, metadata_request(())))
         return connection
 
     def _idle_connection(self, node: int, api: Api) -> Connection | None:

@@ -9,7 +9,7 @@ from .._errors import ClusterError, listed
 from .._protocol import codes
 from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
-from .cluster import METADATA, Cluster
+from .cluster import METADATA, Cluster, metadata_request
 from .connection import Unreachable
 
 NOT_COORDINATOR = 16
@@ -52,7 +52,7 @@ def list_everywhere(cluster: Cluster, kind: Coordinated, api: Api, fields: Field
 
 
 def _brokers_that_cover_all(cluster: Cluster, kind: Coordinated) -> list[int]:
-    reply = cluster.ask(METADATA, {"topics": [{"name": kind.state_topic}], "allow_auto_topic_creation": False})
+    reply = cluster.ask(METADATA, metadata_request([kind.state_topic]))
     cluster.learn(reply)
     (topic,) = reply.topics
     offline = sorted(item.partition_index for item in topic.partitions if item.leader_id not in cluster.brokers)

@@ -12,7 +12,7 @@ from .._protocol import codes
 from .._protocol.codes import ItemResult
 from .._protocol.messages import Api, Fields
 from .._runtime.threads import in_parallel
-from .cluster import ANY_BROKER, METADATA, Cluster
+from .cluster import ANY_BROKER, METADATA, Cluster, metadata_request
 from .connection import Unreachable
 from .debug_log import counted_errors, log
 
@@ -137,12 +137,12 @@ def to_controller(cluster: Cluster, keys: Sequence[Key], attempt: int) -> dict[K
 def to_leaders(
     cluster: Cluster, keys: Sequence[TopicPartition], attempt: int
 ) -> dict[TopicPartition, int | ItemResult[Any]]:
+    refusals: dict[str, int] = {}
+    deleted: set[str] = set()
     if attempt or any(key not in cluster.leaders for key in keys):
         refusals = _refresh_leaders(cluster, by_topic(keys), attempt)
-    else:
-        refusals = {}
-    vanished = {key.topic for key in keys if key in cluster.leaders and refusals.get(key.topic) == codes.UNKNOWN_TOPIC}
-    deleted = _unknown_to_every_broker(cluster, vanished)
+        unknown = (key for key in keys if refusals.get(key.topic) == codes.UNKNOWN_TOPIC)
+        deleted = _unknown_to_every_broker(cluster, {key.topic for key in unknown if key in cluster.leaders})
     targets: dict[TopicPartition, int | ItemResult[Any]] = {}
     for key in keys:
         leader = cluster.leaders.get(key)
@@ -157,15 +157,11 @@ def to_leaders(
     return targets
 
 
-def _metadata_request(topics: Iterable[str]) -> Fields:
-    return {"topics": [{"name": name} for name in topics], "allow_auto_topic_creation": False}
-
-
 def _unknown_to_every_broker(cluster: Cluster, topics: set[str]) -> set[str]:
     """For topics that a broker has described before. That one is among those asked, and only a deletion changes it."""
     for node in list(cluster.brokers) if topics else ():
         try:
-            reply = cluster.call(node, METADATA, _metadata_request(topics))
+            reply = cluster.call(node, METADATA, metadata_request(topics))
         except Unreachable:
             return set()
         if not (topics := {topic.name for topic in reply.topics if topic.error_code == codes.UNKNOWN_TOPIC}):
@@ -175,7 +171,7 @@ def _unknown_to_every_broker(cluster: Cluster, topics: set[str]) -> set[str]:
 
 def _refresh_leaders(cluster: Cluster, topics: Iterable[str], attempt: int) -> dict[str, int]:
     """Returns the error codes of the topics that the broker would not describe."""
-    fields = _metadata_request(topics)
+    fields = metadata_request(topics)
     # Brokers take turns, so that one with stale metadata cannot send us to the old leader for ever.
     brokers = cluster.responsive_brokers() if attempt else []
     node = brokers[attempt % len(brokers)] if brokers else ANY_BROKER

@@ -14,7 +14,7 @@ from .._api.configs import describe_topic_configs
 from .._api.log import FETCH, PRODUCE, fetch, produce
 from .._api.offsets import EARLIEST, read_offsets
 from .._api.topics import confirm_partitions, create_topics, list_topics
-from .._client.cluster import METADATA, Cluster
+from .._client.cluster import METADATA, Cluster, metadata_request
 from .._client.routing import chunks
 from .._client.settings import DEFAULT_JOURNAL_TOPIC
 from .._errors import ClusterError, listed
@@ -107,8 +107,7 @@ class Journal:
     def require_writable(self) -> None:
         """Fail unless the caller could write to it, creating it if need be. Writes nothing."""
         self.cluster.require(PRODUCE, FETCH)
-        fields = {"topics": [{"name": self.name}], "allow_auto_topic_creation": False}
-        entry = self.cluster.ask(METADATA, {**fields, "include_topic_authorized_operations": True}).topics[0]
+        entry = self.cluster.ask(METADATA, metadata_request([self.name], rights=True)).topics[0]
         rights = frozenset() if self.unreadable_reason else operations_in(entry.topic_authorized_operations)
         lacking = [right for right in ("read", "write") if rights is not None and right not in rights]
         if lacking:

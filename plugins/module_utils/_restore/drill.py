@@ -10,14 +10,9 @@ from .._api.topics import read_topics
 from .._engine.session import Session
 from .._plan import saved_plan
 from .._plan.plan import Loss, LossKind, Plan
-from .._runtime.variables import ROLE_VARIABLE
 from .._topics.deletion import DeleteTopic
 from .jobs import WRITING, read_jobs
 from .pipeline.target import Position, find_positions
-
-
-def is_drill(session: Session) -> bool:
-    return session.environ.get(ROLE_VARIABLE) == "drill"
 
 
 def cleanup(session: Session, names: Collection[str], just_created: Collection[str]) -> dict[str, Any]:

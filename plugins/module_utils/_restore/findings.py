@@ -150,7 +150,8 @@ def warnings(target: RestoreTarget, state: RestoreState, options: RestoreOptions
             "That limit is lifted until the restore ends"
         )
     yield from _config_warnings(target)
-    yield from _offset_warnings(target)
+    if not options.drill:
+        yield from _offset_warnings(target)
 
 
 def _config_warnings(target: RestoreTarget) -> Iterator[str]:

@@ -18,6 +18,7 @@ from .._options.params import Params
 from .._options.partitions import partition_ids
 from .._options.selection import Selection
 from .._options.shard import Shard, parse_shard
+from .._runtime.variables import ROLE_VARIABLE
 from .._storage.options import StorageOptions
 from .._units import is_duration, parse_count, parse_size, parse_time, show_time
 
@@ -59,6 +60,8 @@ class RestoreOptions:
     shard: Shard
     max_rate: int | None
     allow: frozenset[str]
+    drill: bool
+    """The drill role runs the task, and deletes the topics afterwards."""
     # Only a config_file sets these.
     header_rules: HeaderRules
     topic_configs: Mapping[str, Edits]
@@ -134,6 +137,7 @@ def parse_options(params: Params, session: Session) -> RestoreOptions:
         shard=parse_shard(params["shard"]),
         max_rate=None if rate is None else parse_size(rate, "max_rate"),
         allow=frozenset(params["allow"] or ()),
+        drill=session.environ.get(ROLE_VARIABLE) == "drill",
         topic_configs={name: parse_edits(config) for name, config in (params.get("topic_configs") or {}).items()},
         archived_configs=params.get("archived_configs") is not False,
         existing_configs=params.get("existing_configs") or APPLY,

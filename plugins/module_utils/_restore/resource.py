@@ -23,7 +23,7 @@ from .._topics.configs import Configure, validate_configs
 from .._units import show_time
 from .abandon import AbandonResource, unpin_backups
 from .changes import Restore
-from .drill import cleanup, is_drill
+from .drill import cleanup
 from .jobs import FINISHED, WRITING, Job, Request
 from .merge.start import replace_live_topics
 from .options import parse_options
@@ -149,7 +149,7 @@ class RestoreResource(Resource[RestoreState]):
             created = run.created | {name for name, job in run.jobs.items() if job.created}
             error.details.update(created=sorted(created), records_restored=run.records_written)
             with suppress(ClusterError):
-                error.details.update(cleanup(self.session, created, run.created) if is_drill(self.session) else {})
+                error.details.update(cleanup(self.session, created, run.created) if self._options.drill else {})
             raise
         finally:
             unfinished = [name for name, job in run.jobs.items() if job.stage != FINISHED]
@@ -204,7 +204,7 @@ class RestoreResource(Resource[RestoreState]):
         outstanding = sum(target.remaining(key) for target in state.targets for key in target.scans)
         unjournalled = [change.topic for change in changes if change.target.created_earlier]
         return {
-            **(cleanup(self.session, topics, unjournalled) if is_drill(self.session) else {}),
+            **(cleanup(self.session, topics, unjournalled) if self._options.drill else {}),
             "records_restored": run.records_written if run else remaining + live,
             "records_verified": run.records_verified if run else 0,
             "restore_seconds": round(time.monotonic() - self._started - run.verify_seconds, 1) if run else 0.0,

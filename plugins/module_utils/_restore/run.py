@@ -102,7 +102,7 @@ class RestoreRun:
         claims.enter_context(session.claims.hold([*self._identities(), *self._partitions(partitions)]))
         session.record_partly(changes)
         start.borrow_configs(session, [*fresh, *resumed], self._topics)
-        self.jobs.update(start.begin_jobs(session, fresh, self._topics, self.created))
+        self.jobs.update(start.begin_jobs(session, self._options, fresh, self._topics, self.created))
         creations.withdraw(session.journal, self.jobs)
 
     def _still_writing(self, keys: Collection[TopicPartition]) -> list[TopicPartition]:

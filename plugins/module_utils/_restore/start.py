@@ -20,7 +20,6 @@ from .._topics.creation import AddPartitions
 from .._topics.deletion import apply_deletions
 from . import creations, limits
 from .changes import Restore
-from .drill import is_drill
 from .jobs import FINISHED, WRITING, Job, read_jobs, write_jobs
 from .options import APPEND, RestoreOptions
 from .select import matching_job
@@ -134,7 +133,11 @@ def borrow_configs(session: Session, changes: Sequence[Restore], topics: Mapping
 
 
 def begin_jobs(
-    session: Session, changes: Sequence[Restore], topics: Mapping[str, Topic], created: set[str]
+    session: Session,
+    options: RestoreOptions,
+    changes: Sequence[Restore],
+    topics: Mapping[str, Topic],
+    created: set[str],
 ) -> dict[str, Job]:
     """Call with the configs borrowed, so that no record below a start can expire and move the log's start past it."""
     if not changes:
@@ -161,7 +164,7 @@ def begin_jobs(
             created=change.topic in created or change.target.created_earlier,
             acls=bool(change.acls),
             stage=WRITING,
-            drill=is_drill(session),
+            drill=options.drill,
             source_id=change.target.chosen.topic.topic_id,
             log_starts={key.partition: each.start for key, each in change.target.placements.items()},
             clean_ends={

@@ -13,7 +13,7 @@ from .._api.log import FETCH, PRODUCE
 from .._api.offsets import DELETE_RECORDS, LIST_OFFSETS
 from .._api.producer_ids import INIT_PRODUCER_ID
 from .._api.topics import add_partitions, create_topics, probe_name
-from .._client.cluster import METADATA, Cluster
+from .._client.cluster import METADATA, Cluster, metadata_request
 from .._engine.session import Session, require_accepted
 from .._errors import ClusterError, listed, raise_all
 from .._model.acls import operations_in
@@ -85,8 +85,7 @@ def _missing_rights(session: Session, changes: Sequence[Restore]) -> Iterator[st
 
 def _topic_rights(cluster: Cluster, names: Sequence[str]) -> dict[str, frozenset[str] | None]:
     """Kafka tells them for a name that is free, too."""
-    fields = {"allow_auto_topic_creation": False, "include_topic_authorized_operations": True}
-    reply = cluster.ask(METADATA, {"topics": [{"name": name} for name in names], **fields})
+    reply = cluster.ask(METADATA, metadata_request(names, rights=True))
     return {topic.name: operations_in(topic.topic_authorized_operations) for topic in reply.topics}
 
 

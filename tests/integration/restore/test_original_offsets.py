@@ -11,8 +11,8 @@ from ansible_collections.failsafe.kafka.plugins.filter.translate_offset import t
 from confluent_kafka import TopicPartition
 
 from tests.support import shapes
-from tests.support.backups import UTILS, resume, wait_until_stopped
-from tests.support.environment import ROOT
+from tests.support.backups import resume, wait_until_stopped
+from tests.support.environment import ROOT, UTILS
 from tests.support.groups import connect
 from tests.support.hooks import SignalAtWrite
 from tests.support.pauses import PausedAfter

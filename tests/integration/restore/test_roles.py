@@ -102,13 +102,15 @@ def test_a_throttled_restore_shows_its_progress_and_runs_under_async(client, sav
 def test_a_drill_verifies_reports_and_removes_only_what_it_made(client, saved, playbook, folder):
     topic = client.create_topic(partitions=2)
     bystander = client.create_topic(f"failsafe-drill-{client.name()}")
-    client.produce(topic, 50)
+    client.produce(topic, 20, transaction="commit")
+    client.produce(topic, 30)
     backup_id = saved(topic)["backup_id"]
     given = {"drill_storage": folder, "drill_pattern": "**", "drill_execute": "true"}
     run = playbook.ok("failsafe.kafka.drill", extra_vars=given)
     report = run.stats["drill_report"]
     assert (report["records"], report["backup_ids"], report["resumed"]) == (50, [backup_id], False)
     assert run.of("kafka_restore")[-1]["records_verified"] == 50
+    assert "get new offsets" not in " ".join(run.output.split()), "nobody consumes a scratch topic"
     assert f"in {report['restore_seconds']} s" in " ".join(run.output.split())
     assert {name for name in client.topics() if client.prefix in name} == {topic, bystander}
 
