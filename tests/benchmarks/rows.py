@@ -33,7 +33,8 @@ GROUPS = {
     },
     "costs": {
         "original": Variant(_MEDIUM, restore=_ORIGINAL),
-        "original-compacted": Variant(_COMPACTED, restore=_ORIGINAL),
+        # The cleaner's pause falls differently in each round.
+        "original-compacted": Variant(_COMPACTED, restore=_ORIGINAL, rounds=7),
         "original-transactional": Variant(_TRANSACTIONAL, restore=_ORIGINAL),
         "encrypted": Variant(_MEDIUM, backup=_KEY, restore=_KEY),
         "fence": fence.Fence(_MEDIUM),

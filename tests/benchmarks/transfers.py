@@ -56,6 +56,7 @@ class Variant:
     backup: dict | None = None
     restore: dict | None = None
     of_release: bool = False
+    rounds: int = 3
 
     def __call__(self, bench, sheet):
         if self.of_release and not bench.release:
@@ -64,7 +65,7 @@ class Variant:
         playbooks = Playbooks(bench.scratch, bench.release) if self.of_release else None
         other = Ours(bench, backup=self.backup, restore=self.restore, playbooks=playbooks)
         tools = {OURS: Ours(bench), RELEASE if self.of_release else VARIANT: other}
-        for number in bench.rounds(3):
+        for number in bench.rounds(self.rounds):
             turns = _Turns(bench, sheet, source, number)
             for label in in_turn(tools, number):
                 place = Folder(bench)

@@ -38,7 +38,12 @@ def appended(placement, offsets, data, selection, limit):
 
 def compacted_log(chance, batches=300):
     """Records as most topics have them, of which the cleaner has left about half."""
-    records = [Record(n, NOW + n, b"key", b"v" * 100) for n in range(60 * batches) if chance.getrandbits(1)]
+    pause = chance.choice([0, 3_600_000])
+    offsets = [offset for offset in range(60 * batches) if chance.getrandbits(1)]
+    sizes = chance.choices([0, 100, 20_000], [20, 500, 1], k=len(offsets))
+    records = [
+        Record(n, NOW + n + n // 70 * pause, b"key", b"v" * size) for n, size in zip(offsets, sizes, strict=True)
+    ]
     return [build_batch(records[at : at + 25], codecs.LZ4) for at in range(0, len(records), 25)], records
 
 

@@ -24,7 +24,9 @@ LIVE = SimpleNamespace(id="live", partitions=[SimpleNamespace(id=0, isr=(1,))], 
 
 def options(**given):
     defaults = {"on_conflict": "fail", "create_topics": True, "replication_factor": None, "acls": None, "config": {}}
-    return SimpleNamespace(selection=Selection(("orders",)), shard=Shard(1, 1), allow=(), **defaults | given)
+    return SimpleNamespace(
+        selection=Selection(("orders",)), shard=Shard(1, 1), allow=(), drill=False, **defaults | given
+    )
 
 
 def target(name="orders", offsets="new", partitions=(), span=None, **state):

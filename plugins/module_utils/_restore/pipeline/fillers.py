@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import accumulate
+from io import BytesIO
 
 from ..._batches import codecs
 from ..._batches.records import damaged, read_varint, varint
-from .rewrite_pack import TABLED, Outgoing, Packer, small_varint, varint_tables
+from .rewrite_pack import TABLED, Outgoing, Packer, record_shapes, small_varint, varint_tables
 from .rewrite_select import Span, Stored
 
 # A broker holds every record of a batch on its heap.
@@ -16,21 +16,22 @@ _MOST_A_BATCH = 1 << 16
 MOST_AMONG_RECORDS = 1 << 12
 _LONGEST = 10
 _MOST_GROWTH = 28
+# A producer's batch has few different timestamps, however far they lie from the start of ours.
+_time_delta = lru_cache(TABLED)(varint)
 
 
 @cache
-def _fillers() -> tuple[bytes, list[int]]:
-    """All that a batch can hold, and where each begins."""
-    bodies = (b"\0\0" + varint(number) + b"\x01\x01\0" for number in range(_MOST_A_BATCH))
-    records = [bytes([2 * len(body)]) + body for body in bodies]
-    return b"".join(records), [0, *accumulate(map(len, records))]
+def _fillers(count: int = TABLED) -> list[bytes]:
+    """By their offset deltas."""
+    bodies = (b"\0\0" + small_varint(number) + b"\x01\x01\0" for number in range(count))
+    return [bytes([2 * len(body)]) + body for body in bodies]
 
 
 @lru_cache(8)
 def _batch(count: int) -> Outgoing:
     # Stamped 0, they hold up neither a seek by time nor retention, and the first real batch opens a new segment.
-    fillers, starts = _fillers()
-    return Outgoing(codecs.compress(codecs.ZSTD, fillers[: starts[count]]), codecs.ZSTD, count, 0, 0)
+    fillers = _fillers() if count <= TABLED else _fillers(_MOST_A_BATCH)
+    return Outgoing(codecs.compress(codecs.ZSTD, b"".join(fillers[:count])), codecs.ZSTD, count, 0, 0)
 
 
 def filler_batches(count: int, size_limit: int) -> Iterator[Outgoing]:
@@ -49,14 +50,13 @@ class SpacingPacker(Packer):
         """False if there is no room. They take the time of the batch's first record."""
         if not self.records or not self.has_room_for(0, count):
             return False
-        fillers, starts = _fillers()
-        self._out.write(fillers[starts[self.records] : starts[self.records + count]])
+        self._out.writelines(_fillers()[self.records : self.records + count])
         self.records += count
         return True
 
     def add_spaced(self, body: bytes, spans: Sequence[Span], first: int, widest: int) -> int:
         """Add the spans from index `first` until full, or a hole is over `widest`. Returns where it ended."""
-        (fillers, starts), write, tell = _fillers(), self._out.write, self._out.tell
+        fillers, write, tell = _fillers(), self._out.write, self._out.tell
         if not self.records:
             self._base_time = spans[first].timestamp
         room, taken, base_time, max_time = self.room - _MOST_GROWTH, self.records, self._base_time, self._max_time
@@ -67,7 +67,7 @@ class SpacingPacker(Packer):
             if hole > widest or place >= TABLED or (taken and tell() + end - start + hole * _LONGEST > room):
                 break
             if hole:
-                write(fillers[starts[taken] : starts[place]])
+                write(b"".join(fillers[taken:place]))
             head = small_varint(timestamp - base_time) + small_varint(place)
             write(small_varint(len(head) + 1 + end - start) + b"\0" + head + body[start:end])
             if timestamp > max_time:
@@ -81,34 +81,31 @@ class SpacingPacker(Packer):
 
         This does what `add_spaced` does, in one pass that is written for speed.
         """
-        (fillers, starts), (numbers, lengths) = _fillers(), varint_tables()
-        taken, first, shift = self.records, self.records + hole, batch.base_time - self._base_time
-        parts: list[bytes] = []
-        position = 0
+        (numbers, lengths), shapes, stream = varint_tables(), record_shapes(0), BytesIO(body)
+        first, shift = self.records + hole, batch.base_time - self._base_time
+        # Each offset begins as a filler, which a record may then replace.
+        slots, places = (table[first : first + batch.last_delta + 1] for table in (_fillers(), numbers))
+        read, last, size, rest = stream.read, -1, 0, b""
         try:
             for _record in range(batch.records):
-                low, high, _attributes, time, place = body[position : position + 5]
+                low, high, _attributes, time, place = read(5)
                 # Most records have a length of two bytes, and deltas of one.
-                if low & 0x81 == 0x80 and high < 0x80 and not (time | place) & 0x81:
-                    start, time, place = position + 5, shift + (time >> 1), first + (place >> 1)
-                    position += (low >> 1) + high * 64 - 62
+                if (size := shapes[low][high][0]) and not (time | place) & 0x81:
+                    time, place = time >> 1, place >> 1
                 else:
-                    length, start = read_varint(body, position)
-                    position = start + length
-                    time, start = read_varint(body, start + 1)
-                    place, start = read_varint(body, start)
-                    time, place = shift + time, first + place
-                if place < taken or position <= start:
+                    length, start = read_varint(body, stream.tell() - 5)
+                    time, after = read_varint(body, start + 1)
+                    place, after = read_varint(body, after)
+                    size = start + length - stream.seek(after)
+                if place <= last or size <= 0:
                     raise damaged(batch.base_offset)
-                head = (numbers[time] if 0 <= time < TABLED else varint(time)) + numbers[place]
-                length = len(head) + 1 + position - start
-                lead = lengths[length] if length < TABLED else varint(length) + b"\0"
-                parts += (fillers[starts[taken] : starts[place]], lead, head, body[start:position])
-                taken = place + 1
-        except (IndexError, ValueError) as error:
+                head, rest, last = _time_delta(shift + time) + places[place], read(size), place
+                length = len(head) + size + 1
+                slots[place] = (lengths[length] if length < TABLED else varint(length) + b"\0") + head + rest
+        except (IndexError, ValueError, OverflowError) as error:
             raise damaged(batch.base_offset) from error
-        if position != len(body) or taken > first + batch.last_delta + 1:
+        if len(rest) != size or read(1):
             raise damaged(batch.base_offset)
-        self._out.write(b"".join(parts))
-        self.records, self._max_time = taken, max(self._max_time, batch.max_time)
-        return batch.base_offset + taken - first
+        self._out.write(b"".join(_fillers()[self.records : first] + slots[: last + 1]))
+        self.records, self._max_time = first + last + 1, max(self._max_time, batch.max_time)
+        return batch.base_offset + last + 1

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ..._archive.manifest import PartitionBackup
 from ..._batches.batches import TRANSACTIONAL
 from ..._batches.records import read_varint
-from .rewrite_select import EARLIEST, LATEST, wanted_batches
+from .rewrite_select import EARLIEST, LATEST, Selection, Span, Stored, wanted_batches
 from .source import Part, Source
 
 # Beyond so many, a repeated key may go unseen. Its older value is then compacted away, as it would be later anyway.
@@ -69,16 +70,16 @@ def last_hole_for_cleaner(source: Source, start: int) -> int:
     if not any(part.segment.compacted for part in parts):
         return start
     ends = [start, *(part.segment.end_offset for part in parts)]
-    first = next(_records(source, parts[:1]))
+    first = next(_records(source))
     # The cleaner spares the active segment, and only a record that is later than that segment's first closes it.
     too_early = 1 + (max(first.timestamp, 0) if first.offset == start else 0)
     for index in reversed(range(len(parts))):
         if not parts[index].is_dense or parts[index].segment.start_offset > ends[index]:
             # The part after it too, as a hole may lie at its end.
-            found, transactional = _last_hole(source, parts[index : index + 2], ends[index], too_early)
-            if transactional:
-                return _last_hole(source, parts, start, too_early)[0] or start
-            if found:
+            batches = list(_batches(source, parts[index : index + 2]))
+            if any(batch.attributes & TRANSACTIONAL for _selection, batch in batches):
+                return _last_hole_among_transactions(source, start, too_early)
+            if found := _last_hole(batches, ends[index], too_early):
                 return found
     return start
 
@@ -91,22 +92,36 @@ class _Record(NamedTuple):
     key: bytes | None
 
 
-def _records(source: Source, parts: Sequence[Part]) -> Iterator[_Record]:
+def _batches(source: Source, parts: Sequence[Part]) -> Iterator[tuple[Selection, Stored]]:
     for part in parts:
         selection = source.selection(part)
-        for batch in (batch for data in source.archive.read(part.segment) for batch in wanted_batches(data, selection)):
-            body, transactional = batch.opened(), bool(batch.attributes & TRANSACTIONAL)
-            for span in selection.spans(batch, body):
-                length, at = read_varint(body, span.start)
-                key = body[at : at + length] if length >= 0 else None
-                yield _Record(span.offset, span.timestamp, batch.base_offset, transactional, key)
+        for data in source.archive.read(part.segment):
+            yield from ((selection, batch) for batch in wanted_batches(data, selection))
 
 
-def _last_hole(source: Source, parts: Sequence[Part], reached: int, too_early: int) -> tuple[int | None, bool]:
+def _records(source: Source) -> Iterator[_Record]:
+    for selection, batch in _batches(source, source.parts):
+        body, transactional = batch.opened(), bool(batch.attributes & TRANSACTIONAL)
+        for span in selection.spans(batch, body):
+            length, at = read_varint(body, span.start)
+            key = body[at : at + length] if length >= 0 else None
+            yield _Record(span.offset, span.timestamp, batch.base_offset, transactional, key)
+
+
+def _last_hole(batches: Sequence[tuple[Selection, Stored]], start: int, too_early: int) -> int | None:
+    """Looks from the end, so that few batches are opened."""
+    spans = (span for selection, batch in batches[::-1] for span in selection.spans(batch, batch.opened())[::-1])
+    for later, earlier in pairwise(chain(spans, [Span(start - 1, 0, 0, 0)])):
+        if later.offset > earlier.offset + 1 and later.timestamp > too_early:
+            return later.offset
+    return None
+
+
+def _last_hole_among_transactions(source: Source, start: int, too_early: int) -> int:
     """Between transactions a hole may be a marker's instead. That one counts only while no key has repeated."""
-    found, transactional, unique = None, False, True
+    found, reached, transactional, unique = start, start, False, True
     keys: set[int] = set()
-    for record in _records(source, parts):
+    for record in _records(source):
         transactional |= record.transactional
         by_cleaner = not transactional or record.batch_offset < record.offset
         if record.offset > reached and record.timestamp > too_early and (unique or by_cleaner):
@@ -116,4 +131,4 @@ def _last_hole(source: Source, parts: Sequence[Part], reached: int, too_early: i
             keys = keys if len(keys) < _MOST_KEYS else set()
             keys.add(hash(record.key))
         reached = record.offset + 1
-    return found, transactional
+    return found

@@ -41,7 +41,7 @@ def varint_tables() -> tuple[list[bytes], list[bytes]]:
 
 
 @cache
-def _shapes(growth: int) -> list[list[tuple[int, bytes]]]:
+def record_shapes(growth: int) -> list[list[tuple[int, bytes]]]:
     """By the two bytes of a record's length: its bytes after the first five, and its start once it has grown."""
     numbers, lengths = varint_tables()
     shapes = [[_UNUSUAL] * 0x100] * 0x80 + [[_UNUSUAL] * 0x100 for _low in range(0x80)]
@@ -210,7 +210,7 @@ def _add_usual(body: bytes, shift: int, places: list[bytes], parts: list[bytes])
     stamps = varint_tables()[0][shift : shift + _TWO_BYTES_FROM] if 0 <= shift <= TABLED - _TWO_BYTES_FROM else None
     if not stamps or len(stamps[0]) != len(stamps[-1]) or len(places[0]) != len(places[-1]):
         return 0
-    shapes, stream = _shapes(len(stamps[0]) + len(places[0]) - 2), BytesIO(body)
+    shapes, stream = record_shapes(len(stamps[0]) + len(places[0]) - 2), BytesIO(body)
     read, rest = stream.read, b""
     try:
         for number in places:
