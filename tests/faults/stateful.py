@@ -6,6 +6,8 @@ import contextlib
 import json
 from functools import partial
 
+from tests.support.modules import diff_without_sizes
+
 from .rig import contents, same
 from .tasks import random_task
 from .world import HOUR, World, expirable, now_ms, setting
@@ -47,8 +49,9 @@ def _step(world):
     same(dry["writes"], 0, "check mode's writes")
     same(world.view(), before, "the cluster after check mode")
     real = case.run(task.module, args)
-    for key in ("failed", "refusals", "changed", "diff", "plan", "undo", *(["msg"] if dry["failed"] else [])):
+    for key in ("failed", "refusals", "changed", "plan", "undo", *(["msg"] if dry["failed"] else [])):
         same({key: real.get(key)}, {key: dry.get(key)}, "apply, against check mode")
+    same(diff_without_sizes(real), diff_without_sizes(dry), "apply's diff, against check mode's")
     case.count("tasks")
     case.count(f"tasks: {task.kind}")
     if real["failed"]:

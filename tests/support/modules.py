@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import pickle
+import re
 import select
 import signal
 import socket
@@ -18,6 +19,11 @@ from .environment import COLLECTIONS, ROOT, clean_environment
 
 MODULES = "ansible_collections.failsafe.kafka.plugins.modules"
 DEFAULT = object()
+
+
+def diff_without_sizes(result):
+    """A loss's size is estimated from the log's files, which Kafka frees some time after a truncation."""
+    return re.sub(r" \(about [\d.]+ \w*B\)", "", json.dumps(result.get("diff"), indent=1)).splitlines()
 
 
 class Task:
@@ -154,7 +160,7 @@ class ModuleRunner:
         assert dry["changed"] == changed
         applied = self.ok(name, args, **options)
         assert applied["changed"] == dry["changed"]
-        assert applied.get("diff") == dry.get("diff")
+        assert diff_without_sizes(applied) == diff_without_sizes(dry)
         again = self.ok(name, args, **options)
         assert not again["changed"], f"the second run changed: {again.get('diff')}"
         assert again["writes"] == 0, f"the second run wrote: {again['requests']}"
