@@ -75,7 +75,7 @@ class Stage:
 
 
 STATIC = {
-    "sanity": [Stage("ansible-test sanity", "python -m tests.sanity")],
+    "sanity": [Stage("ansible-test sanity", "python -m tests.sanity --skip-test import --skip-test pylint")],
     "ansible-lint": [Stage("ansible-lint", "ansible-lint --nocolor")],
     "mypy": [Stage("mypy --strict", "mypy")],
     "ruff": [Stage("ruff check", "ruff check"), Stage("ruff format", "ruff format --check")],
@@ -115,6 +115,7 @@ def pytest_stages(chosen, options):
     if "core" in chosen:
         stages += [with_ansible(ansible, kafka, "core", options) for ansible, kafka in KAFKA_OF_ANSIBLE_IN_CI.items()]
     if "long" in chosen:
+        stages.append(Stage("slow sanity tests", "python -m tests.sanity --test import --test pylint"))
         stages.append(Stage("long tests", f"{PYTEST} -m long {options}"))
     if "zookeeper" in chosen:
         stages += [core_on(version, options) for version in ("3.6", "2.8")]

@@ -11,6 +11,7 @@ from tests.benchmarks.topics import Topics
 from tests.benchmarks.transfers import RoundTrip
 
 
+@pytest.mark.long
 def test_a_round_trip_is_timed_and_checked(kafka, client, tmp_path):
     sheet = Sheet("lz4-16k")
     with Bench(tmp_path, fixed_rounds=1) as bench:

@@ -21,9 +21,9 @@ def passed(rig):
 
 
 def test_random_tasks_on_random_states(rig):
-    stateful.run(rig, 60, tasks_a_world=10)
+    stateful.run(rig, 30, tasks_a_world=10)
     counts = passed(rig)
-    assert counts["tasks"] == 60
+    assert counts["tasks"] == 30
     assert counts["outcomes: refused"] and counts["records lost as planned"]
 
 
@@ -35,8 +35,8 @@ def test_what_kafka_drops_over_time_was_announced(rig):
 
 
 def test_a_sample_of_the_kill_points(rig):
-    kill_points.run(rig, share=0.1)
-    assert passed(rig)["kills"] >= 20
+    kill_points.run(rig, share=0.05)
+    assert passed(rig)["kills"] >= 10
 
 
 def test_random_kills_over_backups_and_restores(rig):

@@ -24,7 +24,9 @@ VARIABLES = {
 
 
 def fetch_awx_collection(folder):
-    command(uv(), "pip", "install", "--no-deps", "--target", folder / "package", "ansible==11.*")
+    command(
+        uv(), "pip", "install", "--no-deps", "--no-compile-bytecode", "--target", folder / "package", "ansible==11.*"
+    )
     shutil.move(folder / "package/ansible_collections/awx", folder / "awx")
     shutil.rmtree(folder / "package")
 

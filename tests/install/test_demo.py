@@ -81,6 +81,7 @@ def test_the_demo_tells_its_story_on_its_own_kafka():
     assert_removed(demo)
 
 
+@pytest.mark.long
 def test_ctrl_c_in_the_middle_of_a_task_leaves_nothing_of_the_demo():
     def family_with_a_module():
         family = demo.process.children(recursive=True)
@@ -96,6 +97,7 @@ def test_ctrl_c_in_the_middle_of_a_task_leaves_nothing_of_the_demo():
     assert_removed(demo)
 
 
+@pytest.mark.long
 def test_the_local_kafka_serves_until_ctrl_c():
     with contextlib.closing(Terminal("tests.localkafka")) as local:
         servers, cluster_id = local.expect(r"BOOTSTRAP_SERVERS=(.+)\nexport KAFKA_CLUSTER_ID=(.+)").groups()

@@ -83,6 +83,7 @@ def test_three_hosts_of_which_one_is_killed(client, saved, playbook, folder, tmp
     assert client.overrides(topic) == {}
 
 
+@pytest.mark.long
 def test_a_throttled_restore_shows_its_progress_and_runs_under_async(client, saved, playbook):
     topic, slow, background = client.create_topic(), client.name(), client.name()
     client.produce(topic, noise(300), config={"batch.num.messages": 5})

@@ -78,6 +78,7 @@ def test_a_plan_is_for_one_jobs_work(client, launch, two_topics):
     assert (client.count(first), client.count(second)) == (0, 0)
 
 
+@pytest.mark.long
 def test_a_plan_with_values_that_yaml_would_change_is_applied(client, playbook, run_module, tmp_path):
     config = {"retention.ms": "86400000", "preallocate": "false", "min.cleanable.dirty.ratio": "0.25"}
     topic = client.create_topic(config=config)
@@ -115,6 +116,7 @@ def test_a_name_that_yaml_changes_stays_or_is_refused(client, launch, playbook, 
             client.delete_topic(name)
 
 
+@pytest.mark.long
 def test_slices_share_a_backup_and_a_folder_in_a_job_is_a_warning(client, playbook, run_offline, tmp_path):
     topic = client.create_topic(partitions=4)
     client.produce(topic, 8)

@@ -137,7 +137,9 @@ def test_where_the_journal_cannot_be_compacted_check_mode_says_so(on, run_offlin
     )
 
 
-@pytest.mark.parametrize("job", ["delete", "truncate_compacted", "backup", "restore", "protect"])
+@pytest.mark.parametrize(
+    "job", ["delete", "truncate_compacted", "backup", pytest.param("restore", marks=pytest.mark.long), "protect"]
+)
 def test_check_mode_knows_every_api_that_the_real_run_needs(on, run_offline, job):
     here = on({})
 

@@ -33,7 +33,9 @@ def folder(tmp_path):
     return tmp_path / "storage"
 
 
-@pytest.fixture(params=["folder", "s3", "azure", "gcs", "encrypted folder", "encrypted s3"])
+@pytest.fixture(
+    params=["folder", "s3", pytest.param("azure", marks=pytest.mark.long), "gcs", "encrypted folder", "encrypted s3"]
+)
 def place(request, folder):
     """A task's options for an unused storage of each kind."""
     encrypted, _space, kind = request.param.rpartition(" ")

@@ -30,6 +30,7 @@ def test_a_removal_takes_what_it_may_and_names_the_rest(request, kind):
     assert list(denied.value.keys) == keys_of(storage) == ["a/1", "a/3"]
 
 
+@pytest.mark.long
 def test_azure_without_the_right_to_delete(azure):
     storage = filled(azure.url(), azure.options_with("racwl"))
     with pytest.raises(DeniedError) as denied:
@@ -56,7 +57,7 @@ def test_object_lock_keeps_the_versions_of_what_is_removed(s3):
     assert len(boto.list_object_versions(Bucket=bucket)["Versions"]) == 3
 
 
-@pytest.mark.parametrize("kind", ["amazon", "azure"])
+@pytest.mark.parametrize("kind", ["amazon", pytest.param("azure", marks=pytest.mark.long)])
 def test_an_archived_file_is_named_as_such(request, kind):
     server = request.getfixturevalue(kind)
     storage = filled(url := server.url(), server.storage_options)
