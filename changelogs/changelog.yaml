@@ -12,6 +12,8 @@ releases:
         - A record that something else wrote to the journal is a warning, and no longer
           fails every task. A damaged entry fails only the tasks that need it, and
           names its repair. A superseded entry of a later format is ignored.
+        - A storage URL with a space or a quote before it is refused, and no longer
+          taken for a local folder. The roles drop spaces around a value.
         - A task whose journal is deleted while it runs creates it again, and still
           reverts the configs that it borrowed.
         - Configs are never borrowed on a topic that was created anew while the task

@@ -10,7 +10,7 @@ version_added: 0.2.0
 author: The failsafe.kafka maintainers (!UNKNOWN)
 description:
   - For this collection's own roles only. It may change in any release.
-  - It drops what is blank, splits lists, reads booleans, adds a survey's answers, and checks the approved plan.
+  - It trims text, drops blanks, splits lists, reads booleans, adds a survey's answers, and checks the approved plan.
 options:
   _terms:
     description: The role's name.

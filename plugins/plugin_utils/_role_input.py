@@ -41,6 +41,9 @@ def role_input(role: str, given: Mapping[str, Any], defaults: Mapping[str, Any],
             ]
         elif isinstance(defaults.get(own), bool):
             value = parse_boolean(value, f"{role}_{name}")
+        elif isinstance(value, str):
+            # What is pasted into a survey often brings a space or a line break along.
+            value = value.strip()
         values[own] = _plain(value, role, own)
     values = {name: value for name, value in values.items() if not _is_blank(value)}
     scope = {

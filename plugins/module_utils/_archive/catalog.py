@@ -119,7 +119,8 @@ class Catalog:
                 return archive, backup
         known = listed(backup.backup_id for backup in reversed(self.listing.backups))
         raise InputError(
-            f"There is no backup {backup_id} in {self.storage.location}: it never finished, or its manifest is gone. "
+            f"There is no backup {backup_id!r} in {self.storage.location}: "
+            "the id is mistyped, the backup never finished, or its manifest is gone. "
             + (f"The newest are: {known}" if known else "That storage holds no backup at all")
         )
 

@@ -20,6 +20,9 @@ def open_storage(location: str, options: Mapping[str, object] | None = None, tim
         raise InputError("The storage is empty or holds control characters. Give a folder, or a URL like s3://bucket/x")
     url = _URL.fullmatch(location)
     if url is None:
+        # Taken for a folder, it would put the backup on the disk of a job that may soon be gone.
+        if re.match(r"[^/]*://", location):
+            raise InputError("The storage is a URL with something before it, such as a space or a quote. Remove that")
         return _folder(location)
     scheme, rest = url[1].lower(), url[3]
     if scheme == "file" and (not url[2] or rest.startswith("/")):

@@ -213,6 +213,8 @@ def test_a_reply_cut_short_is_fetched_again(client, run_module, proxy, folder):
         ({"state": "absent"}, "either a backup_id"),
         ({"state": "absent", "backup_id": "x"}, "never some of its topics"),
         ({"storage": ""}, "storage is empty"),
+        ({"storage": " s3://bucket/x"}, "a URL with something before it"),
+        ({"storage": "'s3://bucket/x'"}, "a URL with something before it"),
         ({"storage": "ftp://host/x"}, "is not a folder, s3://"),
         ({"storage": "s3://key:hunter2@bucket"}, "Put credentials in storage_options"),
     ],

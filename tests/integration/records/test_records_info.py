@@ -162,7 +162,7 @@ def test_what_a_backup_cannot_answer(run_offline):
     for options, cause in [
         ({"topics": "odrers"}, "They hold: orders, payments"),
         ({"topics": "odrers", "backup_id": "first"}, "does not hold odrers"),
-        ({"backup_id": "third"}, "There is no backup third"),
+        ({"backup_id": "third"}, "There is no backup 'third'"),
         ({"partition_ids": 9}, "has no partition 9"),
         ({"isolation_level": "read_uncommitted"}, "only committed records"),
         ({"storage": None}, "storage is empty"),

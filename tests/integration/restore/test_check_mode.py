@@ -122,7 +122,7 @@ def test_options_that_cannot_work(client, backed_up, refused):
         ({"rename": None, "rename_prefix": "x" * 240}, "longer than"),
         ({"topics": []}, 'never means "all"'),
         ({"topics": "other", "rename": None}, "does not hold other"),
-        ({"backup_id": "never-taken"}, "There is no backup never-taken"),
+        ({"backup_id": "never-taken"}, "There is no backup 'never-taken'"),
         ({"backup_id": None}, "backup_id must be given"),
         ({"partition_ids": [0, 7]}, "no partition 7"),
         ({"from_time": "2026-02-01T00:00:00Z", "until_time": "2026-01-01T00:00:00Z"}, "is after until_time"),

@@ -25,6 +25,11 @@ def test_an_answered_exclusion_adds_up():
     assert read(exclude_answer="b\r\nc", exclude=["a"])["exclude"] == ["a", "b", "c"]
 
 
+def test_a_pasted_answer_reads_like_a_typed_one():
+    pasted = read(id=" undo-1 ", backup_to_answer="\u00a0s3://bucket/with space\r\n")
+    assert pasted == read(id="undo-1", backup_to="s3://bucket/with space")
+
+
 def test_retyped_answers():
     values = read(execute="True", before_time=date(2026, 1, 31))
     assert (values["applies"], values["before_time"]) == (True, "2026-01-31")
