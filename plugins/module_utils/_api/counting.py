@@ -30,7 +30,7 @@ def _fetch(
     return fetched
 
 
-def _committed_batches(
+def committed_batches(
     cluster: Cluster, spans: Mapping[TopicPartition, range]
 ) -> Iterator[tuple[TopicPartition, memoryview, Batch, range]]:
     """Each with the bytes that it lies in, and the part of the span that was still unread."""
@@ -47,7 +47,7 @@ def _committed_batches(
 def count_committed(cluster: Cluster, spans: Mapping[TopicPartition, range]) -> dict[TopicPartition, int]:
     """How many records a read_committed consumer would get from each span of offsets."""
     counts = dict.fromkeys(spans, 0)
-    for key, run, batch, unread in _committed_batches(cluster, spans):
+    for key, run, batch, unread in committed_batches(cluster, spans):
         counts[key] += _records_within(run, batch, unread)
     return counts
 
@@ -63,7 +63,7 @@ def count_spans(
         starts = {key: sorted(span.start for span in some if span.stop == stops[key]) for key, some in left.items()}
         steps = {key: [range(*pair) for pair in pairwise([*starts[key], stops[key]])] for key in left}
         found = {key: [0] * len(steps[key]) for key in left}
-        for key, run, batch, _unread in _committed_batches(
+        for key, run, batch, _unread in committed_batches(
             cluster, {key: range(starts[key][0], stops[key]) for key in left}
         ):
             first = max(bisect_right(starts[key], batch.base_offset) - 1, 0)

@@ -17,6 +17,7 @@ from .batches import (
     LENGTH_END,
     LOG_APPEND_TIME,
     MAGIC,
+    Batch,
     crc32c_function,
 )
 from .codecs import Bytes
@@ -92,6 +93,13 @@ def decode_records(batch: Bytes) -> list[Record]:
     if len(records) != count:
         raise damaged(base_offset)
     return records
+
+
+def record_offsets(batch: Batch, data: Bytes) -> Sequence[int]:
+    """`data` is that batch alone. It is opened only if it has gaps."""
+    if batch.has_gaps:
+        return [record.offset for record in decode_records(data)]
+    return range(batch.base_offset, batch.next_offset)
 
 
 def _read_record(body: bytes, position: int, base_offset: int, base_time: int) -> tuple[Record, int]:

@@ -81,7 +81,7 @@ class Restore(TopicChange):
         if unsaved := _unsaved(target):
             lines["in no backup"] = unsaved
         if target.merge:
-            lines["live records, kept behind them"] = target.merge.records
+            lines["live records, kept with them"] = target.merge.records
         lines |= cost.described(target) if target.keeps_offsets and target.writing else {}
         lines |= {"groups": self.groups} if self.groups else {}
         lines |= {f"group {name}": text for name, text in _group_lines(target).items() if name in self.groups}

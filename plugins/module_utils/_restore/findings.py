@@ -184,7 +184,7 @@ def _offset_warnings(target: RestoreTarget) -> Iterator[str]:
         if merge.missing:
             yield (
                 f"{counted(merge.missing, 'offset')} of {name} are neither in the backup nor in the topic, "
-                "and stay empty"
+                "and stay empty. If another undo holds them, run that one too"
             )
         for group in _passed_the_loss(target):
             yield (

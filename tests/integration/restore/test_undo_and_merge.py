@@ -62,6 +62,45 @@ def test_two_truncations_are_undone_in_either_order(client, lose, run_module):
         assert_same(client, topic, expected)
 
 
+@pytest.mark.parametrize("how", [{}, pytest.param({"transaction": "commit"}, marks=pytest.mark.long)])
+def test_undos_fill_the_offsets_that_earlier_ones_left_empty(client, lose, run_module, converges, how):
+    topic, records = client.create_topic(partitions=2), set()
+
+    def write_and_truncate():
+        client.produce(topic, 20, **how)
+        records.update(client.read(topic))
+        return lose("kafka_records", topics=topic, state="absent", all=True)
+
+    first, second = write_and_truncate(), write_and_truncate()
+    assert "If another undo holds them" in run_module.ok("kafka_restore", first)["warnings"][0]
+    # This one's backup is empty where the second's has its records.
+    third = write_and_truncate()
+    assert converges("kafka_restore", second)["records_restored"] == 20
+    assert converges("kafka_restore", third)["records_restored"] == 60
+    assert client.read(topic) == sorted(records, key=lambda record: (record.partition, record.offset))
+    for undo in (first, second):
+        assert not run_module.ok("kafka_restore", undo)["changed"]
+
+
+def test_the_newer_of_two_undos_is_not_taken_for_done(client, lose, run_module, converges):
+    topic, records, undos = client.create_topic(), [], []
+    for _loss in range(2):
+        client.produce(topic, 10)
+        records += client.read(topic)
+        undos.append(lose("kafka_records", topics=topic, state="absent", all=True))
+    run_module.ok("kafka_restore", undos[0])
+    assert converges("kafka_restore", undos[1])["records_restored"] == 20
+    assert_same(client, topic, (records, {0: (0, 20)}))
+
+
+def test_an_undo_that_the_journal_has_forgotten_doubles_nothing(client, lose, run_module, refused):
+    topic = shapes.plain(client)
+    old = lose("kafka_records", topics=topic, state="absent", all=True)
+    run_module.ok("kafka_restore", old)
+    run_module.ok("kafka_restore", lose("kafka_topic", name=topic, state="absent"))
+    refused(old, "a merge would double them")
+
+
 @pytest.mark.parametrize("expired", [False, True])
 def test_a_retention_cut(client, lose, converges, expired):
     topic = client.create_topic(config={"retention.ms": "-1"})
@@ -108,7 +147,7 @@ def test_after_a_producer_has_auto_created_the_topic(auto_created, converges):
     _topic, args, assert_merged = auto_created
     after = converges("kafka_restore", args)["diff"][0]["after"]
     assert_merged()
-    assert "live records, kept behind them: 5" in after
+    assert "live records, kept with them: 5" in after
     assert ": reads 8 restored records, from its saved position, and then the live ones again" in after
     assert "in no backup: whatever was written between" in after
 

@@ -12,12 +12,7 @@ from ansible_collections.failsafe.kafka.plugins.module_utils._batches.records im
 from ansible_collections.failsafe.kafka.plugins.module_utils._restore.pipeline.placement import last_hole_for_cleaner
 from ansible_collections.failsafe.kafka.plugins.module_utils._restore.pipeline.source import Part, Source, Window
 
-
-def cut(chance, items, most):
-    while items:
-        size = chance.randint(1, most)
-        yield items[:size]
-        items = items[size:]
+from tests.unit.restore.logs import cut
 
 
 def source_of(chance, records):

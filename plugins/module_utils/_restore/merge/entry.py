@@ -84,7 +84,7 @@ class PlannedMerge(NamedTuple):
     continues_backup: bool
     """The live topic is the one that was backed up, or has its offsets."""
     records: int
-    """The live records that will follow the backup's."""
+    """The live records that the backup lacks."""
     holes: int
     """The offsets among and before those that hold no record."""
     missing: int

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-import struct
+from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import NamedTuple
 
-from ..._archive.archive import Archive, Listing
+from ..._archive.archive import Archive
 from ..._archive.catalog import Chosen
-from ..._archive.manifest import Backup, GroupOffset, PartitionBackup, Segment
-from ..._batches.batches import Buffer, walk
+from ..._archive.manifest import Gap, GroupOffset, PartitionBackup, Segment
+from ..._batches.batches import walk
 from ..pipeline.rewrite_select import Selection, tally
+from .archive import JoinedArchive, Moved, closed_up, union_of
 from .entry import Saved
-
-# A batch begins with its base offset, which its CRC does not cover.
-_BASE_OFFSET = struct.Struct(">q")
 
 
 class Joint(NamedTuple):
@@ -29,88 +28,13 @@ class Joint(NamedTuple):
 def joint_of(backup: range, live: range, same_until: int) -> Joint:
     """Both are the offsets of one partition."""
     first = max(min(backup.stop, same_until), live.start)
-    return Joint(first, 0 if same_until >= backup.stop else backup.stop - first)
+    return Joint(first, 0 if same_until >= backup.stop else max(backup.stop - first, 0))
 
 
 def span_of(partitions: Sequence[PartitionBackup], number: int) -> range:
     return (
         range(partitions[number].start_offset, partitions[number].end_offset) if number < len(partitions) else range(0)
     )
-
-
-class _Moved(NamedTuple):
-    archive: Archive
-    segment: Segment
-    shift: int
-    without_producer: int | None
-    """If given, its batches are left out, and the others close up."""
-
-
-class JoinedArchive(Archive):
-    def __init__(self, backup: Archive) -> None:
-        super().__init__(backup.storage)
-        self.moved: dict[Segment, _Moved] = {}
-        self._backup = backup
-
-    def listing(self) -> Listing:
-        return self._backup.listing()
-
-    def load(self, backup_id: str) -> Backup | None:
-        return self._backup.load(backup_id)
-
-    def _stored(self, segment: Segment) -> _Moved:
-        return self.moved.get(segment) or _Moved(self._backup, segment, 0, None)
-
-    def read(self, segment: Segment) -> Iterator[Buffer]:
-        archive, stored, shift, without_producer = self._stored(segment)
-        for data in archive.read(stored):
-            if without_producer is not None:
-                yield _closed_up(data, without_producer, segment.start_offset)
-            else:
-                yield _shifted(data, shift) if shift else data
-
-    def memory(self, segment: Segment) -> int:
-        archive, stored, *moves = self._stored(segment)
-        return archive.memory(stored) + (stored.raw_size if any(moves) else 0)
-
-    def check(self, segment: Segment) -> None:
-        archive, stored, *_moves = self._stored(segment)
-        archive.check(stored)
-
-    def absent(self, segments: Iterable[Segment]) -> dict[Segment, str]:
-        return self._ask_each(segments, lambda archive: archive.absent)
-
-    def archived(self, segments: Iterable[Segment]) -> dict[Segment, str]:
-        return self._ask_each(segments, lambda archive: archive.archived)
-
-    def _ask_each(
-        self,
-        segments: Iterable[Segment],
-        question: Callable[[Archive], Callable[[Iterable[Segment]], dict[Segment, str]]],
-    ) -> dict[Segment, str]:
-        by_archive: defaultdict[Archive, dict[Segment, Segment]] = defaultdict(dict)
-        for segment in segments:
-            archive, stored, *_moves = self._stored(segment)
-            by_archive[archive][stored] = segment
-        return {
-            ours[stored]: why for archive, ours in by_archive.items() for stored, why in question(archive)(ours).items()
-        }
-
-
-def _shifted(data: Buffer, shift: int) -> bytearray:
-    moved = bytearray(data)
-    for batch in walk(data):
-        _BASE_OFFSET.pack_into(moved, batch.position, batch.base_offset + shift)
-    return moved
-
-
-def _closed_up(data: Buffer, without_producer: int, offset: int) -> bytearray:
-    kept = bytearray()
-    for batch in walk(data):
-        if batch.producer_id != without_producer:
-            kept += _BASE_OFFSET.pack(offset) + memoryview(data)[batch.position + _BASE_OFFSET.size : batch.end]
-            offset += batch.last_offset_delta + 1
-    return kept
 
 
 def joined(backup: Chosen, live: Chosen, saved: Saved) -> Chosen:
@@ -128,15 +52,19 @@ def joined(backup: Chosen, live: Chosen, saved: Saved) -> Chosen:
             continue
         same_until = saved.same_until[number] if number < len(saved.same_until) else 0
         joint = joint_of(span_of([old], 0), span_of([new], 0), same_until)
-        partitions.append(_with_live(archive, old, live.archive, new, joint, same_until))
         if live.topic.topic_id == backup.topic.topic_id:
             positions = {}  # The live ones are newer, and a group that has none has been removed.
+        elif new.start_offset < joint.first:
+            old = _filled_from_live(archive, backup.archive, old, live.archive, new, joint.first)
+        partitions.append(_with_live(archive, old, live.archive, new, joint))
         for now in (each for each in live.topic.groups or () if each.partition == number):
             then = positions[now.group].offset if now.group in positions else old.start_offset
             unread = max(then, min(now.offset, same_until))
             if not joint.shift and same_until >= old.end_offset:
                 positions[now.group] = now
-            elif backup.topic.groups is not None and _has_records_from(backup.archive, old, unread):
+            elif (backup.topic.groups is not None or now.offset < same_until) and _has_records_from(
+                archive, old, unread
+            ):
                 positions[now.group] = now._replace(offset=unread)
             else:
                 positions[now.group] = now._replace(offset=max(now.offset, joint.first) + joint.shift)
@@ -145,13 +73,64 @@ def joined(backup: Chosen, live: Chosen, saved: Saved) -> Chosen:
     return Chosen(archive, backup.backup, topic)
 
 
+def _filled_from_live(
+    archive: JoinedArchive, backup: Archive, old: PartitionBackup, live: Archive, new: PartitionBackup, stop: int
+) -> PartitionBackup:
+    """A topic that was rebuilt from other backups may have records before this one's, and in its holes."""
+    edges = [edge for each in old.segments for edge in (each.start_offset, each.end_offset)]
+    edges += [min(edge, stop) for each in new.segments for edge in (each.start_offset, each.end_offset)]
+    pieces: defaultdict[Segment | None, list[Segment]] = defaultdict(list)
+    for start, end in pairwise(sorted(set(edges))):
+        own, other = _segment_at(old.segments, start), _segment_at(new.segments, start) if start < stop else None
+        copies = tuple(Moved(source, each) for source, each in ((backup, own), (live, other)) if each)
+        if copies and not (own and own.records == own.end_offset - own.start_offset):
+            pieces[own] += _piece(archive, copies, range(start, end))
+    grown = {
+        own: some for own, some in pieces.items() if sum(each.records for each in some) > (own.records if own else 0)
+    }
+    segments = [*grown.get(None, ()), *(each for own in old.segments for each in grown.get(own, [own]))]
+    return replace(
+        old,
+        start_offset=min(old.start_offset, new.start_offset),
+        segments=tuple(sorted(segments, key=lambda each: each.start_offset)),
+        gaps=tuple(Gap(start, min(end, new.start_offset)) for start, end in old.gaps if start < new.start_offset),
+    )
+
+
+def _segment_at(segments: Sequence[Segment], offset: int) -> Segment | None:
+    index = bisect_right(segments, offset, key=lambda each: each.end_offset)
+    return segments[index] if index < len(segments) and segments[index].start_offset <= offset else None
+
+
+def _piece(archive: JoinedArchive, copies: tuple[Moved, ...], span: range) -> list[Segment]:
+    """A segment for the records of the copies in `span`, if there are any."""
+    stored = [copy.segment for copy in copies]
+    if [range(each.start_offset, each.end_offset) for each in stored] == [span]:
+        archive.moved[stored[0]] = copies[0]
+        return stored
+    data = union_of(copies, span)
+    if not (batches := list(walk(data))):
+        return []
+    piece = stored[-1]._replace(
+        start_offset=span.start,
+        end_offset=span.stop,
+        records=sum(batch.records for batch in batches),
+        raw_size=len(data),
+        earliest_timestamp=min(min(batch.base_timestamp, batch.max_timestamp) for batch in batches),
+        max_timestamp=max(batch.max_timestamp for batch in batches),
+        compacted=any(each.compacted for each in stored),
+        largest_batch=max(batch.size for batch in batches),
+    )
+    archive.united[piece] = copies
+    return [piece]
+
+
 def _with_live(
-    archive: JoinedArchive, old: PartitionBackup, live: Archive, new: PartitionBackup, joint: Joint, same_until: int
+    archive: JoinedArchive, old: PartitionBackup, live: Archive, new: PartitionBackup, joint: Joint
 ) -> PartitionBackup:
     first, shift = joint
-    if same_until >= old.end_offset and (new.start_offset < old.start_offset or old.end_offset == 0):
-        # The live topic reaches further back than the backup.
-        old, first = replace(old, start_offset=new.start_offset, segments=(), gaps=()), new.start_offset
+    if old.end_offset == 0:
+        old = replace(old, start_offset=new.start_offset)
     added = []
     for stored in (segment for segment in new.segments if segment.end_offset > first):
         start, records = max(stored.start_offset, first), stored.records
@@ -161,7 +140,7 @@ def _with_live(
             added.append(
                 stored._replace(start_offset=start + shift, end_offset=stored.end_offset + shift, records=records)
             )
-            archive.moved[added[-1]] = _Moved(live, stored, shift, None)
+            archive.moved[added[-1]] = Moved(live, stored, shift)
     return replace(old, end_offset=max(old.end_offset, new.end_offset + shift), segments=(*old.segments, *added))
 
 
@@ -170,10 +149,10 @@ def _with_strangers(
 ) -> PartitionBackup:
     end, added = old.end_offset, []
     for stored in new.segments:
-        if batches := [batch for data in live.read(stored) for batch in walk(_closed_up(data, producer_id, end))]:
+        if batches := [batch for data in live.read(stored) for batch in walk(closed_up(data, producer_id, end))]:
             records = sum(batch.records for batch in batches)
             added.append(stored._replace(start_offset=end, end_offset=batches[-1].next_offset, records=records))
-            archive.moved[added[-1]], end = _Moved(live, stored, 0, producer_id), batches[-1].next_offset
+            archive.moved[added[-1]], end = Moved(live, stored, 0, producer_id), batches[-1].next_offset
     return replace(old, end_offset=end, segments=(*old.segments, *added))
 
 

@@ -21,6 +21,7 @@ from ..._units import LONG_MAX
 from ..jobs import FINISHED
 from ..options import RestoreOptions
 from ..state import RestoreTarget
+from .compare import begin_alike, count_common
 from .entry import MergeEntry, PlannedMerge
 from .joined import Joint, joined, joint_of, span_of
 
@@ -28,6 +29,7 @@ from .joined import Joint, joined, joint_of, span_of
 _LATELY_MS = 10_000
 _QUIET_SECONDS = 1.5
 _MOST_EARLIER_TOPICS = 16
+_INSTEAD = "Restore under another name with rename, or set on_conflict: replace"
 
 
 def with_saved_topics(options: RestoreOptions, catalog: Catalog, target: RestoreTarget, entry: MergeEntry) -> None:
@@ -62,18 +64,32 @@ def plan_merges(session: Session, targets: Sequence[RestoreTarget], slipped: Map
     topics = {target.name: target.topic for target in targets if target.topic}
     ranges = read_ranges(cluster, [key for topic in topics.values() for key in topic.topic_partitions])
     same = {target.name: _same_until(cluster, target, topics[target.name]) for target in targets}
+    joints = {target.name: _joints(target, same[target.name]) for target in targets if target.name not in slipped}
+    live_only: dict[TopicPartition, int] = {}
     for target in targets:
-        target.intact = target.name not in slipped and _is_intact(cluster, target, same[target.name])
+        if target.name not in slipped:
+            stable = {key: range(ranges[key].start, ranges[key].stable) for key in joints[target.name]}
+            target.intact, lacking = _compare(cluster, target, same[target.name], stable)
+            live_only |= lacking
         target.replaced = not target.intact
     rebuilt = [target for target in targets if not target.intact]
-    joints = {target.name: _joints(target, same[target.name]) for target in rebuilt if target.name not in slipped}
-    live = {key: range(joint.first, ranges[key].stable) for some in joints.values() for key, joint in some.items()}
+    live = {
+        key: range(joint.first, ranges[key].stable)
+        for target in rebuilt
+        for key, joint in joints.get(target.name, {}).items()
+    }
     counts = count_committed(cluster, live)
     readers = read_readers(cluster, [target.name for target in rebuilt], members=False).groups
     writers = _live_writers(cluster, [topics[target.name] for target in rebuilt], session.now_ms)
     for target in rebuilt:
         own, partitions = joints.get(target.name, {}), target.chosen.topic.partitions
-        producer_id, records = slipped.get(target.name, (None, sum(counts[key] for key in own)))
+        among = sum(live_only.get(key, 0) for key in own)
+        producer_id, records = slipped.get(target.name, (None, among + sum(counts[key] for key in own)))
+        before = sum(
+            len(range(ranges[key].start, span_of(partitions, key.partition).start))
+            for key, joint in own.items()
+            if ranges[key].start < joint.first
+        )
         ends = {key: span_of(partitions, key.partition).stop for key in own}
         missing = sum(max(joint.first + joint.shift - ends[key], 0) for key, joint in own.items() if ends[key])
         positions = {
@@ -85,7 +101,7 @@ def plan_merges(session: Session, targets: Sequence[RestoreTarget], slipped: Map
             without_producer=producer_id,
             continues_backup=any(same[target.name]),
             records=records,
-            holes=missing + sum(len(live[key]) - counts[key] for key in own),
+            holes=missing + max(before - among, 0) + sum(len(live[key]) - counts[key] for key in own),
             missing=missing,
             positions={group: offsets for group, offsets in positions.items() if offsets},
             writers=writers.get(target.name, ()),
@@ -117,22 +133,41 @@ def _same_until(cluster: Cluster, target: RestoreTarget, topic: Topic) -> list[i
         if same_source and job.records and job.stage == FINISHED:
             raise InputError(
                 f"{topic.name} holds records of backup {job.request.backup_id} at new offsets, so a merge would double "
-                "them. Restore under another name with rename, or set on_conflict: replace"
+                f"them. {_INSTEAD}"
             )
     return same
 
 
 def _joints(target: RestoreTarget, same_until: Sequence[int]) -> dict[TopicPartition, Joint]:
-    joints = {}
-    for number, live in target.spans.items():
-        backup = span_of(target.chosen.topic.partitions, number)
-        if live.start < min(backup.start, same_until[number]) and min(same_until[number], live.stop) < backup.stop:
+    saved = target.chosen.topic.partitions
+    return {
+        TopicPartition(target.name, number): joint_of(span_of(saved, number), live, same_until[number])
+        for number, live in target.spans.items()
+    }
+
+
+def _compare(
+    cluster: Cluster, target: RestoreTarget, same_until: Sequence[int], live: Mapping[TopicPartition, range]
+) -> tuple[bool, dict[TopicPartition, int]]:
+    """Whether the topic has every record of the backup; and how many of its own lie before those, or among them."""
+    archive, saved = target.chosen.archive, target.chosen.topic
+    if target.merged or (target.topic and target.topic.id == saved.topic_id):
+        return _is_intact(cluster, target, same_until), {}
+    both = {key: saved.partitions[key.partition] for key in live if key.partition < len(saved.partitions)}
+    if not any(same_until):
+        if any(begin_alike(cluster, key, live[key], archive, partition) for key, partition in both.items()):
             raise InputError(
-                f"{target.name}[{number}] has records from before backup {target.request.backup_id} and lacks its last "
-                "ones, so the two cannot be merged. Restore under another name with rename"
+                f"{target.name} already holds records of backup {target.request.backup_id}, and the journal does not "
+                f"tell which, so a merge would double them. {_INSTEAD}"
             )
-        joints[TopicPartition(target.name, number)] = joint_of(backup, live, same_until[number])
-    return joints
+        return False, {}
+    # A rebuilt topic can lack records in its middle, so its first and last offsets do not tell.
+    counts = {}
+    for key, partition in both.items():
+        shared = range(live[key].start, min(live[key].stop, same_until[key.partition], partition.end_offset))
+        counts[key] = count_common(cluster, key, shared, archive, partition)
+    intact = sum(common for common, _own in counts.values()) == saved.records
+    return intact, {key: own for key, (_common, own) in counts.items()}
 
 
 def _is_intact(cluster: Cluster, target: RestoreTarget, same_until: Sequence[int]) -> bool:
