@@ -82,7 +82,7 @@ class Job:
     drill: bool = False
     source_id: str | None = None
     same_offsets: Mapping[str, Sequence[int]] = field(default_factory=dict)
-    """By the id of an earlier topic: up to which offset each partition holds the same record at the same offset."""
+    """By the id of an earlier topic: up to which offset each partition has the same offsets as it, or else -1."""
     offset_map: OffsetMap | None = None
     """For new offsets, if any differs from the original."""
     log_starts: Mapping[int, int] = field(default_factory=dict)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -82,7 +82,7 @@ def find_targets(session: Session, options: RestoreOptions, catalog: Catalog) ->
         target.job = None if target.obstacle else job
         target.earlier_jobs, target.stale_jobs = jobs[name], stale[name]
         targets.append(target)
-    warnings += [*(choice.warnings if targets else ()), *_since_finished(finished, starts, ends)]
+    warnings += [*(choice.warnings if targets else ()), *_since_finished(finished, starts)]
     if options.on_conflict != FAIL:
         warnings += _newer_backups(catalog, [job for job in finished if asked[job.topic].backup_id == LATEST])
     return Found(targets, finished, warnings)
@@ -172,18 +172,12 @@ def _obstacle(
     return None
 
 
-def _since_finished(
-    finished: Sequence[Job], starts: Mapping[TopicPartition, int], ends: Mapping[TopicPartition, int]
-) -> list[str]:
-    emptied = [
-        job.topic for job in finished if job.records and all(starts[key] == ends[key] for key in job.start_offsets)
-    ]
-    advice = "To restore again, delete the topic first or use rename"
-    return (
-        [f"This restore was finished earlier, and {listed(emptied)} has been emptied since. {advice}"]
-        if emptied
-        else []
-    )
+def _since_finished(finished: Sequence[Job], starts: Mapping[TopicPartition, int]) -> Iterator[str]:
+    if shortened := [job.topic for job in finished if job.records and job.lost_records(starts)]:
+        yield (
+            f"This restore was finished earlier, and {listed(shortened)} has lost records since. "
+            "To restore again, use rename, or delete the topic first"
+        )
 
 
 def _newer_backups(catalog: Catalog, finished: Sequence[Job]) -> list[str]:

@@ -101,6 +101,26 @@ def test_an_undo_that_the_journal_has_forgotten_doubles_nothing(client, lose, ru
     refused(old, "a merge would double them")
 
 
+def test_an_undo_whose_offsets_a_merge_has_given_away_is_refused(client, lose, run_module, refused):
+    topic = shapes.plain(client)
+    deletion = lose("kafka_topic", name=topic, state="absent")
+    client.create_topic(topic)
+    client.produce(topic, ["lost", "moved by the merge"])
+    truncation = lose("kafka_records", topics=topic, state="absent", keep_records=1)
+    run_module.ok("kafka_restore", deletion)
+    refused(truncation, "An earlier merge gave the offsets")
+
+
+def test_a_finished_undo_warns_of_a_later_truncation(client, lose, run_module):
+    topic = shapes.plain(client)
+    undo = lose("kafka_topic", name=topic, state="absent")
+    run_module.ok("kafka_restore", undo)
+    client.delete_records(topic, 10)
+    again = run_module.ok("kafka_restore", undo)
+    assert not again["changed"]
+    assert f"{topic} has lost records since" in again["warnings"][0]
+
+
 @pytest.mark.parametrize("expired", [False, True])
 def test_a_retention_cut(client, lose, converges, expired):
     topic = client.create_topic(config={"retention.ms": "-1"})

@@ -29,6 +29,8 @@ from .joined import Joint, joined, joint_of, span_of
 _LATELY_MS = 10_000
 _QUIET_SECONDS = 1.5
 _MOST_EARLIER_TOPICS = 16
+# In `same_offsets`: a merge has given that topic's offsets to another's records.
+_DISPLACED = -1
 _INSTEAD = "Restore under another name with rename, or set on_conflict: replace"
 
 
@@ -107,7 +109,7 @@ def plan_merges(session: Session, targets: Sequence[RestoreTarget], slipped: Map
             writers=writers.get(target.name, ()),
         )
         if own:
-            target.same_offsets = _same_offsets_after(target, topics[target.name], own)
+            target.same_offsets = _same_offsets_after(target, topics[target.name], same[target.name])
 
 
 def _same_until(cluster: Cluster, target: RestoreTarget, topic: Topic) -> list[int]:
@@ -126,6 +128,11 @@ def _same_until(cluster: Cluster, target: RestoreTarget, topic: Topic) -> list[i
         ]
     known = [until for job in target.earlier_jobs if (until := job.same_offsets.get(str(saved.topic_id)))]
     same = [max((until[number] for until in known if number < len(until)), default=0) for number in range(count)]
+    if any(_DISPLACED in until for until in known):
+        raise InputError(
+            f"An earlier merge gave the offsets of backup {target.request.backup_id} to other records of {topic.name}, "
+            f"so the two cannot be merged. {_INSTEAD}"
+        )
     for job in target.earlier_jobs if not known else ():
         same_source = (
             job.source_id == saved.topic_id if job.source_id and saved.topic_id else job.request.source == saved.name
@@ -187,15 +194,19 @@ def _is_intact(cluster: Cluster, target: RestoreTarget, same_until: Sequence[int
     return sum(count_committed(cluster, spans).values()) >= target.chosen.topic.records
 
 
-def _same_offsets_after(
-    target: RestoreTarget, topic: Topic, joints: Mapping[TopicPartition, Joint]
-) -> dict[str, Sequence[int]]:
+def _same_offsets_after(target: RestoreTarget, topic: Topic, same_until: Sequence[int]) -> dict[str, Sequence[int]]:
     """So that a later undo of any earlier topic of this line knows which records are here already."""
-    limits = [joint.first if joint.shift else LONG_MAX for joint in joints.values()]
+    saved = target.chosen.topic
+    limits = [
+        LONG_MAX if until >= span_of(saved.partitions, number).stop else until
+        for number, until in enumerate(same_until)
+    ]
     live = {topic_id: ends for job in target.earlier_jobs for topic_id, ends in job.same_offsets.items()}
     live[topic.identity] = [span.stop for span in target.spans.values()]
-    same: dict[str, Sequence[int]] = {topic_id: list(map(min, ends, limits)) for topic_id, ends in live.items()}
-    saved = target.chosen.topic
+    same: dict[str, Sequence[int]] = {
+        topic_id: [end if end <= limit else _DISPLACED for end, limit in zip(ends, limits, strict=False)]
+        for topic_id, ends in live.items()
+    }
     if saved.topic_id:
         pairs = zip_longest(same.pop(saved.topic_id, ()), (each.end_offset for each in saved.partitions), fillvalue=0)
         same[saved.topic_id] = [max(pair) for pair in pairs]
