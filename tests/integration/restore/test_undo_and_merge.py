@@ -93,6 +93,19 @@ def test_the_newer_of_two_undos_is_not_taken_for_done(client, lose, run_module, 
     assert_same(client, topic, (records, {0: (0, 20)}))
 
 
+@pytest.mark.long
+def test_offsets_that_stay_empty_do_not_get_a_compacted_topic_cleaned(client, lose, run_module):
+    topic = shapes.compacted(client)
+    truncation = {"topics": topic, "state": "absent", "all": True, "allow": ["compacted"]}
+    old, undo = client.read(topic), lose("kafka_records", **truncation)
+    client.produce(topic, 10)
+    lose("kafka_records", **truncation)
+    client.produce(topic, 10)
+    live = client.read(topic)
+    run_module.ok("kafka_restore", undo)
+    assert set(client.read(topic)) == {*old, *live}
+
+
 def test_an_undo_that_the_journal_has_forgotten_doubles_nothing(client, lose, run_module, refused):
     topic = shapes.plain(client)
     old = lose("kafka_records", topics=topic, state="absent", all=True)

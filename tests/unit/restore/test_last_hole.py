@@ -42,3 +42,12 @@ def test_it_is_the_last_hole_whose_next_record_closes_the_segment(seed):
             if later.offset > earlier.offset + 1 and later.timestamp > too_early
         ]
         assert last_hole_for_cleaner(source_of(chance, records), 0) == max(after_holes, default=0)
+
+
+@pytest.mark.parametrize(("last_batch", "expected"), [([9, 10], 2), ([5, 10], 10)])
+def test_after_a_repeated_key_only_a_hole_inside_a_batch_is_the_cleaners(last_batch, expected):
+    batches = [[(0, b"a"), (2, b"b")], [(3, b"b"), (4, b"c")], [(offset, b"%d" % offset) for offset in last_batch]]
+    data = b"".join(build_batch([Record(at, 1000 + 10 * at, key, b"v") for at, key in each]) for each in batches)
+    segment = Segment("file", 0, 0, 0, "none", "", 0, 11, 6, compacted=True)
+    source = Source(SimpleNamespace(read=lambda _segment: [data]), Window(), (Part(segment, 6),))
+    assert last_hole_for_cleaner(source, 0) == expected

@@ -7,7 +7,6 @@ from itertools import chain, pairwise
 from typing import NamedTuple
 
 from ..._archive.manifest import PartitionBackup
-from ..._batches.batches import TRANSACTIONAL
 from ..._batches.records import read_varint
 from .rewrite_select import EARLIEST, LATEST, Selection, Span, Stored, wanted_batches
 from .source import Part, Source
@@ -77,10 +76,9 @@ def last_hole_for_cleaner(source: Source, start: int) -> int:
         if not parts[index].is_dense or parts[index].segment.start_offset > ends[index]:
             # The part after it too, as a hole may lie at its end.
             batches = list(_batches(source, parts[index : index + 2]))
-            if any(batch.attributes & TRANSACTIONAL for _selection, batch in batches):
-                return _last_hole_among_transactions(source, start, too_early)
             if found := _last_hole(batches, ends[index], too_early):
-                return found
+                between_batches = any(batch.base_offset == found for _selection, batch in batches)
+                return _last_hole_by_keys(source, start, too_early) if between_batches else found
     return start
 
 
@@ -88,7 +86,6 @@ class _Record(NamedTuple):
     offset: int
     timestamp: int
     batch_offset: int
-    transactional: bool
     key: bytes | None
 
 
@@ -101,11 +98,11 @@ def _batches(source: Source, parts: Sequence[Part]) -> Iterator[tuple[Selection,
 
 def _records(source: Source) -> Iterator[_Record]:
     for selection, batch in _batches(source, source.parts):
-        body, transactional = batch.opened(), bool(batch.attributes & TRANSACTIONAL)
+        body = batch.opened()
         for span in selection.spans(batch, body):
             length, at = read_varint(body, span.start)
             key = body[at : at + length] if length >= 0 else None
-            yield _Record(span.offset, span.timestamp, batch.base_offset, transactional, key)
+            yield _Record(span.offset, span.timestamp, batch.base_offset, key)
 
 
 def _last_hole(batches: Sequence[tuple[Selection, Stored]], start: int, too_early: int) -> int | None:
@@ -117,13 +114,12 @@ def _last_hole(batches: Sequence[tuple[Selection, Stored]], start: int, too_earl
     return None
 
 
-def _last_hole_among_transactions(source: Source, start: int, too_early: int) -> int:
-    """Between transactions a hole may be a marker's instead. That one counts only while no key has repeated."""
-    found, reached, transactional, unique = start, start, False, True
+def _last_hole_by_keys(source: Source, start: int, too_early: int) -> int:
+    """Between batches a hole may be a marker's, or a truncation's. That one counts only while no key has repeated."""
+    found, reached, unique = start, start, True
     keys: set[int] = set()
     for record in _records(source):
-        transactional |= record.transactional
-        by_cleaner = not transactional or record.batch_offset < record.offset
+        by_cleaner = record.batch_offset < record.offset
         if record.offset > reached and record.timestamp > too_early and (unique or by_cleaner):
             found = record.offset
         if unique:
