@@ -179,7 +179,9 @@ def create_topics(
             weight=records,
         )
         # With ZooKeeper, a deleted name leaves the metadata some time before it is free.
-        if not (pending := [name for name in pending if "marked for deletion" in (results[name].message or "")]):
+        taken = [name for name in pending if results[name].code == codes.TOPIC_ALREADY_EXISTS]
+        listing = list_topics(cluster, taken)
+        if not (pending := [name for name in taken if name not in listing.topics and name not in listing.hidden]):
             break
     if validate_only and wanted and (cluster.version_of(CREATE_TOPICS) or 0) < _FIRST_VERSION_WITH_CONFIGS:
         defaults = _defaults_of_other_topics(cluster)

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from .._api.offsets import LATEST, read_offsets
 from .._api.producer_ids import new_producer_id
 from .._api.topics import confirm_deleted, confirm_partitions, create_topics, read_topics
+from .._api.zookeeper import pause_for_zookeeper
 from .._engine.session import Session
 from .._errors import ClusterError, listed, raise_all
 from .._journal.borrowing import BORROW, borrow, forget_deleted
@@ -75,6 +76,7 @@ def shape_topics(session: Session, options: RestoreOptions, changes: Sequence[Re
         apply_deletions(session, deletions)
         # No pause to watch for their return: the sooner we create them, the likelier we beat a live producer.
         confirm_deleted(cluster, {change.topic: change.topic_id for change in deletions})
+        pause_for_zookeeper(cluster)
     wanted = {change.topic: change.create for change in changes if change.create}
     outcomes = create_topics(cluster, [change.new for change in wanted.values()])
     creations.withdraw(session.journal, [name for name in wanted if outcomes[name].code == codes.TOPIC_ALREADY_EXISTS])
@@ -130,6 +132,7 @@ def borrow_configs(session: Session, changes: Sequence[Restore], topics: Mapping
     values = {change.topic: wanted for change in changes if (wanted := change.target.borrow)}
     if values:
         borrow(session.journal, [topics[name] for name in values], values, RESTORE, resumable=True)
+        pause_for_zookeeper(session.cluster)
 
 
 def begin_jobs(

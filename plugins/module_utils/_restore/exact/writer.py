@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..._api.offsets import EARLIEST, delete_records, partition_problem, read_offsets
+from ..._api.zookeeper import pause_for_zookeeper
 from ..._client.routing import values
 from ..._engine.session import Session
 from ..._errors import StorageError, listed
@@ -141,6 +142,7 @@ class ExactWriter:
     def _borrow(self, names: Sequence[str], configs: Mapping[str, str]) -> None:
         topics = [self._topics[name] for name in names]
         borrow(self._session.journal, topics, dict.fromkeys(names, configs), RESTORE, resumable=True)
+        pause_for_zookeeper(self._session.cluster)
 
     def _write(self, feeds: Sequence[ExactFeed], stop: Callable[[ExactFeed], int], label: str) -> None:
         for feed in feeds:
