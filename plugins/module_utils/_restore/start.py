@@ -74,7 +74,7 @@ def shape_topics(session: Session, options: RestoreOptions, changes: Sequence[Re
     cluster = session.cluster
     if deletions := [change.delete for change in changes if change.delete]:
         apply_deletions(session, deletions)
-        # No pause to watch for their return: the sooner we create them, the likelier we beat a live producer.
+        # We do not watch for their return: the sooner we create them, the likelier we beat a live producer.
         confirm_deleted(cluster, {change.topic: change.topic_id for change in deletions})
         pause_for_zookeeper(cluster)
     wanted = {change.topic: change.create for change in changes if change.create}
