@@ -77,7 +77,7 @@ def send_sharded(
         if not remaining:
             break
         if len(remaining) < len(pending) or results[remaining[0]].code == codes.THROTTLING_QUOTA_EXCEEDED:
-            backoff.progressed()
+            backoff.progressed(len(pending) - len(remaining), len(remaining))
         pending = remaining
         log.debug("%s: retry %d after %s", api.name, attempt + 1, counted_errors(results[key].code for key in pending))
     return results

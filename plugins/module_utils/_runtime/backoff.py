@@ -14,18 +14,22 @@ class Backoff:
 
     def __init__(self, seconds: float) -> None:
         self._seconds = seconds
-        self._deadline = time.monotonic() + seconds
+        self._last_progress = time.monotonic()
+        self._pause = _FIRST_PAUSE
 
-    def progressed(self) -> None:
-        self._deadline = time.monotonic() + self._seconds
+    def progressed(self, done: int = 0, left: int = 0) -> None:
+        """With so many items done since the last progress, the next pause is no longer than those left should take."""
+        now = time.monotonic()
+        if done:
+            self._pause = min(self._pause, max((now - self._last_progress) * left / done, _FIRST_PAUSE))
+        self._last_progress = now
 
     def __iter__(self) -> Iterator[int]:
         attempt = 0
-        pause = _FIRST_PAUSE
         while True:
             yield attempt
-            if time.monotonic() >= self._deadline:
+            if time.monotonic() >= self._last_progress + self._seconds:
                 return
-            time.sleep(pause)
+            time.sleep(self._pause)
             attempt += 1
-            pause = min(pause * 2, _LONGEST_PAUSE)
+            self._pause = min(self._pause * 2, _LONGEST_PAUSE)

@@ -52,6 +52,10 @@ class PartitionSource:
         return sum(part.records for part in self.parts)
 
     @property
+    def raw_size(self) -> int:
+        return sum(part.segment.raw_size for part in self.parts)
+
+    @property
     def memory(self) -> int:
         """The most that reading holds at once."""
         sizes = [self.archive.memory(part.segment) for part in self.parts]

@@ -20,6 +20,7 @@ from ..journal.jobs import ABANDONED, FINISHED, WRITING, WRITTEN, Job, read_jobs
 from ..offsets.kinds import Offsets
 from ..options import MERGE, REPLACE, RestoreOptions
 from ..planning.change import Restore
+from ..producing.ahead import BatchesAhead
 from ..producing.target import OffsetsTakenError, settled_ends
 from . import finish, start
 from .finish import Written
@@ -48,6 +49,7 @@ class RestoreRun:
         self._backed_up: Mapping[TopicPartition, int] = {}
         self._keys = [key for change in changes for key in change.target.scans]
         self._offsets: Mapping[str, Offsets] = {}
+        self._ahead: BatchesAhead = {}
 
     def carry_out(self) -> None:
         hold, alone = self._session.claims.hold, self._options.shard.total == 1
@@ -94,8 +96,11 @@ class RestoreRun:
             raise ClusterError(f"{listed(gone)} was deleted while this task ran. Run it again")
         claims.enter_context(session.claims.hold([*self._identities(), *self._partitions(partitions)]))
         session.record_partly(changes)
+        drafts = start.draft_jobs(session, self._options, fresh, self._topics, self.created)
+        if self._options.shard.total == 1:
+            self._ahead = start.pack_small_partitions([each for each in fresh if each.topic in self.created], drafts)
         start.borrow_configs(session, [*fresh, *resumed], self._topics)
-        self.jobs.update(start.begin_jobs(session, self._options, fresh, self._topics, self.created))
+        self.jobs.update(start.begin_jobs(session, fresh, drafts))
         creations.withdraw(session.journal, self.jobs)
         self._offsets = {change.topic: change.target.offsets.as_begun(self.jobs[change.topic]) for change in changes}
 
@@ -111,8 +116,8 @@ class RestoreRun:
         return [key for key in keys if self.jobs[key.topic].stage == WRITING]
 
     def _driver(self, keys: Collection[TopicPartition]) -> WriteDriver:
-        writing = self._still_writing(keys)
-        return WriteDriver(self._session, self._offsets, self.jobs, self._topics, writing, self._options.max_rate)
+        writing, max_rate = self._still_writing(keys), self._options.max_rate
+        return WriteDriver(self._session, self._offsets, self.jobs, self._topics, writing, self._ahead, max_rate)
 
     def _write(self, keys: Collection[TopicPartition], *, to_the_end: bool) -> Written:
         try:

@@ -35,6 +35,8 @@ from ..planning.change import Restore
 from ..planning.groups import live_groups, moved_groups, positions_of
 from ..planning.state import TopicRestore
 from ..planning.validate import why_not_created
+from ..producing.ahead import BatchesAhead, pack_ahead
+from ..producing.feed import Feed
 
 _AGAIN = "Run the task again, to make a plan for what is there now"
 
@@ -210,30 +212,25 @@ def borrow_configs(session: Session, changes: Sequence[Restore], topics: Mapping
         pause_for_zookeeper(session.cluster)
 
 
-def begin_jobs(
+def draft_jobs(
     session: Session,
     options: RestoreOptions,
     changes: Sequence[Restore],
     topics: Mapping[str, Topic],
     created: set[str],
 ) -> dict[str, Job]:
-    """Call with the configs borrowed, so that no record below a start can expire and move the log's start past it."""
+    """With the starts that the plan found. It waits for no log."""
     if not changes:
         return {}
-    for kind in (RESTORE, BORROW):
-        forget_deleted(session.journal, kind)
-    creations.withdraw_unfulfilled(session.journal, session.now_ms)
-    session.journal.write(RESTORE, {subject: None for change in changes for subject in change.target.stale_jobs})
     producer_id, origin = new_producer_id(session.cluster).id, origin_of(session, options.reason).as_result()
-    ends = read_offsets(session.cluster, [key for change in changes for key in change.target.scans], LATEST)
-    jobs = {
+    return {
         change.topic: Job(
             topic=change.topic,
             topic_id=topics[change.topic].id,
             request=change.target.request,
             taken_at=change.target.chosen.topic.taken_at,
             producer_id=producer_id,
-            starts={number: ends[TopicPartition(change.topic, number)] for number in change.target.partitions},
+            starts={number: change.target.offsets.records.first_offset(number) for number in change.target.partitions},
             records=change.target.records,
             created=change.topic in created or change.target.created_earlier,
             acls=bool(change.acls),
@@ -246,6 +243,30 @@ def begin_jobs(
         )
         for change in changes
     }
-    jobs = {change.topic: change.target.offsets.begin(jobs[change.topic]) for change in changes}
+
+
+def pack_small_partitions(changes: Sequence[Restore], drafts: Mapping[str, Job]) -> BatchesAhead:
+    """For topics that were just created."""
+    feeds: list[Feed] = []
+    for change in changes:
+        offsets = change.target.offsets
+        job = offsets.begin(drafts[change.topic])
+        feeds += (offsets.feed(key, job, 0) for key in change.target.scans)
+    return pack_ahead(feeds)
+
+
+def begin_jobs(session: Session, changes: Sequence[Restore], drafts: Mapping[str, Job]) -> dict[str, Job]:
+    """Call with the configs borrowed, so that no record below a start can expire and move the log's start past it."""
+    if not changes:
+        return {}
+    for kind in (RESTORE, BORROW):
+        forget_deleted(session.journal, kind)
+    creations.withdraw_unfulfilled(session.journal, session.now_ms)
+    session.journal.write(RESTORE, {subject: None for change in changes for subject in change.target.stale_jobs})
+    ends = read_offsets(session.cluster, [key for change in changes for key in change.target.scans], LATEST)
+    jobs = {}
+    for change in changes:
+        starts = {key.partition: ends[key] for key in change.target.keys}
+        jobs[change.topic] = change.target.offsets.begin(replace(drafts[change.topic], starts=starts))
     write_jobs(session.journal, jobs.values())
     return jobs

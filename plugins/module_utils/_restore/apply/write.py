@@ -21,6 +21,7 @@ from ..offsets.kinds import Offsets
 from ..offsets.original.cleaning import AROUND_CLEANING, wait_for_cleaner, wait_until_in_sync, while_cleaning
 from ..offsets.original.holes import first_hole
 from ..offsets.written import SharedLog, WrittenOffsets, read_written
+from ..producing.ahead import BatchesAhead
 from ..producing.feed import Feed, Stop
 from ..producing.markers import MarkerWriter
 from ..producing.target import require_positions, settled_ends
@@ -39,6 +40,7 @@ class WriteDriver:
         jobs: Mapping[str, Job],
         topics: Mapping[str, Topic],
         keys: Collection[TopicPartition],
+        ahead: BatchesAhead,
         max_rate: int | None,
     ) -> None:
         self.jobs = dict(jobs)
@@ -46,6 +48,7 @@ class WriteDriver:
         self._session = session
         self._offsets = offsets
         self._topics = topics
+        self._ahead = ahead
         self._rate = RateLimiter(max_rate)
         cluster = session.cluster
         leading_in = [key for key in keys if self._log_start(key) > jobs[key.topic].starts[key.partition]]
@@ -119,7 +122,7 @@ class WriteDriver:
     def _write_to(self, stop: Stop, label: str = "Restoring") -> None:
         self._aim(stop)
         meter = self._session.progress.meter(label, sum(feed.remaining for feed in self._feeds))
-        write(self._session.cluster, self._feeds, self._markers, meter, self._rate)
+        write(self._session.cluster, self._feeds, self._ahead, self._markers, meter, self._rate)
 
     def _clean(self, names: Sequence[str]) -> None:
         session = self._session
@@ -129,7 +132,7 @@ class WriteDriver:
         out_of_sync = wait_until_in_sync(session.cluster, unclosed, session.progress)
         self._borrow({name: while_cleaning(self._offsets[name].records.values) for name in names})
         self._write_to(Stop.AFTER_LAST_FILLER)
-        size = sum(feed.position.sequence + sum(part.segment.raw_size for part in feed.source.parts) for feed in feeds)
+        size = sum(feed.position.sequence + feed.source.raw_size for feed in feeds)
         fillers = {feed.key: {first_hole(feed.source, self._log_start(feed.key)), ends[feed.key] - 1} for feed in feeds}
         # Replacing would leave out the live records that a merge has saved.
         ways_on = [] if any(session.journal.get(MERGE, name) for name in names) else [_START_OVER]

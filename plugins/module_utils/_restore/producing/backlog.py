@@ -19,8 +19,7 @@ _FIXED_MEMORY = 16 << 10
 
 
 def _memory(feed: Feed) -> int:
-    raw_size = sum(part.segment.raw_size for part in feed.source.parts)
-    return _FIXED_MEMORY + feed.source.memory + _BATCHES_HELD * min(raw_size, LARGEST_PACKED)
+    return _FIXED_MEMORY + feed.source.memory + _BATCHES_HELD * min(feed.source.raw_size, LARGEST_PACKED)
 
 
 class Backlog:
@@ -35,8 +34,7 @@ class Backlog:
         self._open: Counter[int] = Counter()
         self._waiting: defaultdict[int, deque[Feed]] = defaultdict(deque)
         self._changed = threading.Condition()
-        # The largest first, so that none is left to run alone at the end.
-        for feed in sorted(feeds, key=lambda feed: -feed.source.records):
+        for feed in feeds:
             self._waiting[leader_of(feed)].append(feed)
 
     @property

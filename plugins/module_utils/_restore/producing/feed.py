@@ -14,6 +14,7 @@ from ..._batches.rewriting.packer import Outgoing
 from ..._errors import StorageError
 from ..._model.topics import TopicPartition
 
+CLOUD_READERS = 16
 _EPOCH = 0
 
 

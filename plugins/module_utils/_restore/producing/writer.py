@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import nullcontext
@@ -26,13 +27,13 @@ from ..._runtime.heap import reuse_large_buffers
 from ..._runtime.progress import Meter
 from ..._runtime.rate import RateLimiter
 from ..._runtime.threads import in_parallel
+from .ahead import BatchesAhead, covers
 from .backlog import Backlog
-from .feed import Batch, Feed, Markers, WritePosition
+from .feed import CLOUD_READERS, Batch, Feed, Markers, WritePosition
 from .markers import MarkerWriter
 from .pacing import Pacing
 from .target import require_positions
 
-_CLOUD_READERS = 16
 # Brokers drop a request above socket.request.max.bytes, and some services set that low.
 _REQUEST_BYTES = 8 << 20
 _TOO_LARGE = frozenset({10, 18})
@@ -58,9 +59,12 @@ class _Shared(NamedTuple):
     size_limits: dict[Feed, int]
     """The largest batch that is sent: less when throttled, or when the broker's own codec makes batches grow."""
     failing_since: dict[Feed, float]
+    ahead: dict[Feed, deque[Batch]]
 
 
-def write(cluster: Cluster, feeds: Sequence[Feed], markers: MarkerWriter, meter: Meter, rate: RateLimiter) -> None:
+def write(
+    cluster: Cluster, feeds: Sequence[Feed], ahead: BatchesAhead, markers: MarkerWriter, meter: Meter, rate: RateLimiter
+) -> None:
     """Bring every feed from its position to its stop."""
     feeds = [feed for feed in feeds if feed.remaining]
     if not feeds:
@@ -68,12 +72,15 @@ def write(cluster: Cluster, feeds: Sequence[Feed], markers: MarkerWriter, meter:
     # Unthrottled, a stored batch above the usual size still goes out unchanged.
     step = rate.step(LARGEST_PACKED)
     limits = {feed: min(feed.size_limit, step) if step < LARGEST_PACKED else feed.size_limit for feed in feeds}
+    packed = {feed: each for feed in feeds if (each := ahead.get(feed.key)) and covers(each, feed, limits[feed])}
+    # Those go first, which frees their memory. Then the largest, so that none is left to run alone at the end.
+    feeds.sort(key=lambda feed: (feed not in packed, -feed.source.records))
     reuse_large_buffers()
     pacing = Pacing.measured(cluster, cluster.leaders.get(feeds[0].key, NO_LEADER))
     workers = pacing.workers(len(cluster.brokers), len(feeds))
     backlog = Backlog(feeds, lambda feed: cluster.leaders.get(feed.key, NO_LEADER), workers)
-    pool = None if feeds[0].source.archive.storage.is_folder else ThreadPoolExecutor(_CLOUD_READERS)
-    shared = _Shared(cluster, markers, backlog, pool, meter, rate, pacing, limits, {})
+    pool = None if feeds[0].source.archive.storage.is_folder else ThreadPoolExecutor(CLOUD_READERS)
+    shared = _Shared(cluster, markers, backlog, pool, meter, rate, pacing, limits, {}, packed)
     try:
         in_parallel(_Worker.run, [_Worker(shared) for _worker in range(workers)])
     finally:
@@ -109,14 +116,16 @@ class _Worker:
 
     def _take(self, feeds: Sequence[Feed]) -> None:
         for feed in feeds:
-            feed.open(self._shared.pool, self._shared.size_limits[feed])
+            if feed not in self._shared.ahead:
+                feed.open(self._shared.pool, self._shared.size_limits[feed])
         with _READING_MANY if len(feeds) >= _MANY_FEEDS else nullcontext():
             self._prepare(feeds)
 
     def _prepare(self, feeds: Sequence[Feed]) -> None:
         coalesce_below = self._shared.pacing.coalesce_below(self._backlog.open_partitions)
         for feed in feeds:
-            if following := feed.next(coalesce_below):
+            ahead = self._shared.ahead.get(feed)
+            if following := ahead.popleft() if ahead else feed.next(coalesce_below):
                 self._ready[feed] = following
 
     def _send_markers(self) -> None:
@@ -201,4 +210,5 @@ class _Worker:
         to_leaders(self._cluster, [feed.key for feed in feeds], 1)
         positions = require_positions(self._cluster, feeds)
         for feed in feeds:
+            self._shared.ahead.pop(feed, None)
             self._advance(feed, positions[feed.key])

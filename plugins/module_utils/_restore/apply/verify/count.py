@@ -81,7 +81,7 @@ def _may_have_expired(partition: RestoredPartition, count: int, log_end: int) ->
     if kept < LONG_MAX and (partition.offsets.is_shared or log_end > span.stop):
         return True
     holes = len(span) - source.records
-    if _MOST_GROWTH * sum(part.segment.raw_size for part in source.parts) + _MOST_BYTES_A_HOLE * holes > kept:
+    if _MOST_GROWTH * source.raw_size + _MOST_BYTES_A_HOLE * holes > kept:
         return True
     for part in source.parts:
         latest, taken = part.segment.max_timestamp, min(count, part.records)

@@ -47,8 +47,7 @@ class OriginalOffsets:
             return {}
         # Whether the record after the last filler closes a segment depends on that segment's first, so there is one.
         largest = max(
-            2 * sum(part.segment.raw_size for part in self.records.sources[key].parts)
-            + _MOST_BYTES_A_FILLER * each.fillers
+            2 * self.records.sources[key].raw_size + _MOST_BYTES_A_FILLER * each.fillers
             for key, each in cleaned.items()
         )
         if largest < (whole_number(self.records.values.get(SEGMENT_SIZE)) or _LARGEST_SEGMENT):
