@@ -84,8 +84,11 @@ def test_killed_at_every_write(client, saved, run_module, when):
 
 
 @pytest.mark.parametrize("fault", ["drop_request", "cut_reply", pytest.param("swallow_reply", marks=pytest.mark.long)])
-def test_a_lost_request_or_acknowledgement(client, lose, run_module, proxy, fault):
+@pytest.mark.parametrize("exists", [False, True], ids=["packed ahead", "packed in turn"])
+def test_a_lost_request_or_acknowledgement(client, lose, run_module, proxy, fault, exists):
     lost = lose(client, partitions=1)
+    if exists:
+        client.create_topic(lost.topic)
     task = run_module.start(
         "kafka_restore",
         {**lost.args, "timeout": 4},

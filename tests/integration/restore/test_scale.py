@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import pytest
 
+from tests.support.backups import noise
 from tests.support.restores import Distant, days_ago
 
 
@@ -20,6 +21,19 @@ def test_larger_batches_are_merged_for_a_distant_broker(client, saved, run_modul
     client.produce(topic, 9000, config={"batch.num.messages": 300})
     result = run_module.ok("kafka_restore", {**saved(topic), "rename": {topic: copy}}, hook=Distant(0.01))
     assert result["requests"]["Produce"] < 30
+    assert client.read(copy) == client.read(topic)
+
+
+@pytest.mark.parametrize("max_rate", [None, "2MB"])
+def test_small_partitions_are_restored_beside_a_large_one_and_those_with_holes(client, saved, run_module, max_rate):
+    """Only the small ones without holes have their batches made before the job begins."""
+    topic, copy = client.create_topic(partitions=6), client.name()
+    for partition, count in enumerate([1, 700, 1500, 20]):
+        client.produce(topic, noise(count), partition=partition)
+    client.delete_records(topic, 5, partition=3)
+    client.produce(topic, 20, partition=4, transaction="commit")
+    args = {**saved(topic), "rename": {topic: copy}, "offsets": "original", "max_rate": max_rate}
+    assert run_module.ok("kafka_restore", args)["records_restored"] == 2236
     assert client.read(copy) == client.read(topic)
 
 

@@ -98,7 +98,8 @@ class RestoreRun:
         session.record_partly(changes)
         drafts = start.draft_jobs(session, self._options, fresh, self._topics, self.created)
         if self._options.shard.total == 1:
-            self._ahead = start.pack_small_partitions([each for each in fresh if each.topic in self.created], drafts)
+            created = [change for change in fresh if change.topic in self.created]
+            self._ahead = start.pack_small_partitions(session, created, drafts)
         start.borrow_configs(session, [*fresh, *resumed], self._topics)
         self.jobs.update(start.begin_jobs(session, fresh, drafts))
         creations.withdraw(session.journal, self.jobs)

@@ -245,14 +245,14 @@ def draft_jobs(
     }
 
 
-def pack_small_partitions(changes: Sequence[Restore], drafts: Mapping[str, Job]) -> BatchesAhead:
+def pack_small_partitions(session: Session, changes: Sequence[Restore], drafts: Mapping[str, Job]) -> BatchesAhead:
     """For topics that were just created."""
     feeds: list[Feed] = []
     for change in changes:
         offsets = change.target.offsets
         job = offsets.begin(drafts[change.topic])
         feeds += (offsets.feed(key, job, 0) for key in change.target.scans)
-    return pack_ahead(feeds)
+    return pack_ahead(session.cluster, feeds)
 
 
 def begin_jobs(session: Session, changes: Sequence[Restore], drafts: Mapping[str, Job]) -> dict[str, Job]:
