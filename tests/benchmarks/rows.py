@@ -28,7 +28,7 @@ GROUPS = {
         "delay": RoundTrip(_MEDIUM, listener=DELAYED),
         "compacted": RoundTrip(_COMPACTED),
         "transactional": RoundTrip(_TRANSACTIONAL),
-        "small-topics": RoundTrip(_SMALL_TOPICS),
+        "small-topics": RoundTrip(_SMALL_TOPICS, rounds=5),
         "oso-archive": OsoArchive(_MEDIUM),
         "incremental": Incremental(Dataset("growing", log_bytes=GIB)),
     },

@@ -40,6 +40,7 @@ class FolderStorage(Storage):
         self._root = Path(path).expanduser().absolute()
         self.location = str(self._root)
         self._unsettled: set[Path] = set()
+        self._checked_folders: set[Path] = set()
         self._settling = threading.Lock()
 
     def read_clock(self) -> float | None:
@@ -181,21 +182,27 @@ class FolderStorage(Storage):
 
     def _path_inside(self, key: str) -> Path:
         path = self._path(key)
+        self._require_inside(key, (path, *path.parents[: key.count("/")]), path)
+        return path
+
+    def _require_inside(self, key: str, steps: Iterable[Path], path: Path) -> None:
         # Resolving takes a system call for every folder above the storage, and after each a busy thread must wait.
-        linked = any(map(os.path.islink, (path, *path.parents[: key.count("/")])))
+        linked = any(map(os.path.islink, steps))
         if linked and not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(self._root)):
             raise StorageError(
                 f"{self.describe(key)} is behind a link that points outside the storage. Mount the other disk there, "
                 "or move the whole storage"
             )
-        return path
 
     @contextmanager
     def _staged(
         self, key: str, data: Buffer, durable: bool, *, sync_folder: bool = True
     ) -> Iterator[tuple[Path, Path]]:
-        # What could not be read again is not written.
-        path = self._path_inside(key)
+        path = self._path(key)
+        # What could not be read again is not written. A link in the file's own place is replaced, not followed.
+        if path.parent not in self._checked_folders:
+            self._require_inside(key, path.parents[: key.count("/")], path.parent)
+            self._checked_folders.add(path.parent)
         temporary = path.with_name(f".{os.urandom(8).hex()}.tmp")
         try:
             try:

@@ -51,4 +51,4 @@ def wrapped(number: int) -> int:
 
 def numbers(count: int) -> Numbers:
     """Zeros, for a loop to write over. Not for use inside one."""
-    return array("q", bytes(8 * count))
+    return array("q", [0]) * count
