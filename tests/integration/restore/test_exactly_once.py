@@ -213,25 +213,28 @@ def test_a_rerun_keeps_its_latest_and_its_so_long_ago(client, saved, run_module)
     saved(topic)
     run_module.ok("kafka_restore", args)
     assert client.read(copy) == before
-    assert not run_module.ok("kafka_restore", args)["changed"]
+    run_module.fail("kafka_restore", args, "now holds other records")
+    assert client.read(copy) == before
 
 
 @pytest.mark.long
 def test_an_unfinished_restore_keeps_others_out_until_it_is_abandoned(client, lose, run_module, converges):
     lost = lose(client)
-    assert run_module("kafka_restore", lost.args, hook=AtBatch(2))["killed"]
-    run_module.fail("kafka_restore", {**lost.args, "partition_ids": [0]}, match="another restore into it is unfinished")
+    # At original offsets, a restore that has lost records starts over.
+    args = {**lost.args, "offsets": "new"}
+    assert run_module("kafka_restore", args, hook=AtBatch(2))["killed"]
+    run_module.fail("kafka_restore", {**args, "partition_ids": [0]}, match="another restore into it is unfinished")
     for number in (0, 1):
         client.delete_records(lost.topic, -1, number)
-    run_module.fail("kafka_restore", lost.args, match="cannot be continued")
-    assert converges("kafka_restore", {**lost.args, "abandon": True})["abandoned"] == [lost.topic]
+    run_module.fail("kafka_restore", args, match="cannot be continued")
+    assert converges("kafka_restore", {**args, "abandon": True})["abandoned"] == [lost.topic]
     assert client.overrides(lost.topic) == CONFIG
 
 
 @pytest.mark.long
 def test_abandon_gives_back_what_was_borrowed_before_the_restore_was_journalled(client, lose, run_module):
     lost = lose(client)
-    assert run_module("kafka_restore", lost.args, hook=SignalAtWrite(1, api="InitProducerId"))["killed"]
+    assert run_module("kafka_restore", lost.args, hook=SignalAtWrite(1, "after", "IncrementalAlterConfigs"))["killed"]
     assert client.configs(lost.topic)["retention.ms"] == "-1"
     run_module.ok("kafka_restore", {**lost.args, "abandon": True})
     assert client.overrides(lost.topic) == CONFIG
