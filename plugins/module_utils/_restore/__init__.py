@@ -16,6 +16,7 @@ which the `rebuild` guard then refuses.
     There is no topic                                      Create     new
     This request has an unfinished job                     Resume     unfinished
       whose records missed their offsets, and are alone    Replace    replaced
+      whose fillers no cleaner can take, and are alone     Replace    replaced
       which is a merge, and has lost records               Replace    replaced
       whose offsets another producer took, when merging    Merge      merged
     It is finished, and the topic is still as asked        Finished   No entry

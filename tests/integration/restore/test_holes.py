@@ -15,6 +15,8 @@ from tests.support.shapes import assert_same, state_of
 
 ORIGINAL = {"offsets": "original"}
 ABANDON = {"abandon": True, "allow": ["data_loss"]}
+# As on a replica that takes the record after the last filler before its log has the borrowed segment.ms.
+SEGMENT_STAYS_OPEN = Setting("offsets.original.cleaning", "_WHILE_CLEANING", {"cleanup.policy": "compact"})
 
 
 @pytest.fixture
@@ -65,7 +67,7 @@ def test_many_aborted_records_in_two_shards_and_on_a_broker_that_forgets_produce
     ("shape", "kill"),
     [
         (shapes.truncated, SignalAtWrite(1, "before", "DeleteRecords")),
-        (shapes.compacted, SignalAtWrite(2, "before", "IncrementalAlterConfigs")),
+        (shapes.compacted, SignalAtWrite(3, "before", "IncrementalAlterConfigs")),
     ],
 )
 def test_an_abandoned_restore_leaves_no_filler(client, copying, run_module, converges, shape, kill):
@@ -95,6 +97,40 @@ def test_fillers_behind_a_foreign_record_are_removed_only_if_it_stays(client, co
         refused({**args, **ABANDON}, "would also remove records")
 
 
+def test_a_restore_whose_fillers_stay_in_the_active_segment_is_finished_by_a_rerun(
+    client, copying, run_module, converges
+):
+    topic = shapes.compacted(client)
+    copy, args = copying(topic)
+    run_module.fail("kafka_restore", args, "did not close their segment", hook=SEGMENT_STAYS_OPEN)
+    converges("kafka_restore", args)
+    assert_same(client, copy, state_of(client, topic))
+    assert client.overrides(copy) == client.overrides(topic)
+
+
+@pytest.mark.long
+def test_a_merge_whose_fillers_stay_in_the_active_segment_keeps_the_live_records(client, saved, run_module):
+    topic = shapes.compacted(client)
+    records, args = client.read(topic), {**saved(topic), "on_conflict": "merge"}
+    client.delete_topic(topic)
+    client.create_topic(topic, partitions=2)
+    client.produce(topic, [{"key": "live", "value": "v"}], partition=0)
+    run_module.fail("kafka_restore", args, "did not close their segment", hook=SEGMENT_STAYS_OPEN)
+    run_module.ok("kafka_restore", args)
+    found = client.read(topic, isolation="read_uncommitted")
+    assert [each for each in found if each.key != b"live"] == records
+    assert len(found) == len(records) + 1
+
+
+def test_the_segment_time_is_in_force_before_the_cleaner_is_let_in(client, copying, run_module):
+    topic = shapes.compacted(client)
+    copy, args = copying(topic)
+    assert run_module("kafka_restore", args, hook=SignalAtWrite(4, "before", "IncrementalAlterConfigs"))["killed"]
+    assert client.overrides(copy).items() >= {"segment.ms": "1", "cleanup.policy": "delete"}.items()
+    run_module.ok("kafka_restore", args)
+    assert_same(client, copy, state_of(client, topic))
+
+
 @pytest.mark.long
 def test_fillers_that_the_cleaner_leaves_fail_the_task_until_it_has_run(client, copying, run_module):
     topic = shapes.compacted(client)
@@ -104,5 +140,5 @@ def test_fillers_that_the_cleaner_leaves_fail_the_task_until_it_has_run(client, 
         Setting("offsets.original.cleaning", "_WHILE_CLEANING", {"segment.ms": "1"}),
     ]
     run_module.fail("kafka_restore", {**args, "timeout": 5}, "may still hold fillers", hook=Several(*idle))
-    run_module.ok("kafka_restore", args)
+    assert "DeleteTopics" not in run_module.ok("kafka_restore", args)["requests"]
     assert_same(client, copy, state_of(client, topic))

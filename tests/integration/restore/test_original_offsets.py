@@ -127,7 +127,7 @@ def test_the_ordinary_protocol_needs_no_right_on_the_cluster(client, saved, run_
         (shapes.truncated, SignalAtWrite(1, "after", "DeleteRecords")),
         (shapes.transactional, SignalAtWrite(3, "after", "AddPartitionsToTxn")),
         (shapes.compacted, AtBatch(2)),
-        (shapes.compacted, SignalAtWrite(2, "before", "IncrementalAlterConfigs")),
+        (shapes.compacted, SignalAtWrite(3, "before", "IncrementalAlterConfigs")),
     ],
 )
 def test_a_rerun_finishes_exactly(client, saved, run_module, shape, kill):

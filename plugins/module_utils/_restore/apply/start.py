@@ -15,7 +15,7 @@ from ..._api.zookeeper import pause_for_zookeeper
 from ..._backup.undo.origin import origin_of
 from ..._engine.session import Session
 from ..._errors import ClusterError, WayOn, listed, raise_all
-from ..._journal.borrowing import BORROW, borrow, forget_deleted
+from ..._journal.borrowing import BORROW, forget_deleted
 from ..._journal.entries import RESTORE
 from ..._model.acls import Acl
 from ..._model.topics import Topic, TopicPartition
@@ -26,6 +26,7 @@ from ..._topics.configs import Configure
 from ..._topics.creation import AddPartitions
 from ..._topics.deletion import apply_deletions
 from ..journal import creations
+from ..journal.borrowing import borrow_for_restore
 from ..journal.creations import Announcement
 from ..journal.jobs import FINISHED, WRITING, Job, read_jobs, write_jobs
 from ..options import APPEND, NEW, RestoreOptions, TimeBound
@@ -207,9 +208,7 @@ def _adopt(
 
 def borrow_configs(session: Session, changes: Sequence[Restore], topics: Mapping[str, Topic]) -> None:
     values = {change.topic: wanted for change in changes if (wanted := change.target.borrow)}
-    if values:
-        borrow(session.journal, [topics[name] for name in values], values, RESTORE, resumable=True)
-        pause_for_zookeeper(session.cluster)
+    borrow_for_restore(session.journal, topics, values)
 
 
 def draft_jobs(

@@ -7,15 +7,14 @@ from contextlib import suppress
 from dataclasses import replace
 
 from ..._api.offsets import EARLIEST, delete_records, partition_problem, read_offsets
-from ..._api.zookeeper import pause_for_zookeeper
 from ..._client.cluster import Cluster
 from ..._client.routing import values
 from ..._engine.session import Session
 from ..._errors import StorageError, WayOn
-from ..._journal.borrowing import borrow
-from ..._journal.entries import MERGE, RESTORE
+from ..._journal.entries import MERGE
 from ..._model.topics import Topic, TopicPartition
 from ..._runtime.rate import RateLimiter
+from ..journal.borrowing import borrow_for_restore
 from ..journal.jobs import Job, write_jobs
 from ..offsets.kinds import Offsets
 from ..offsets.original.cleaning import AROUND_CLEANING, wait_for_cleaner, wait_until_in_sync, while_cleaning
@@ -130,20 +129,17 @@ class WriteDriver:
         feeds = [feed for feed in self._feeds if feed.key in ends]
         unclosed = [feed.key for feed in feeds if feed.position.offset <= ends[feed.key]]
         out_of_sync = wait_until_in_sync(session.cluster, unclosed, session.progress)
-        self._borrow({name: while_cleaning(self._offsets[name].records.values) for name in names})
+        cleaning = {name: while_cleaning(self._offsets[name].records.values) for name in names}
+        borrow_for_restore(session.journal, self._topics, cleaning)
         self._write_to(Stop.AFTER_LAST_FILLER)
         size = sum(feed.position.sequence + feed.source.raw_size for feed in feeds)
         fillers = {feed.key: {first_hole(feed.source, self._log_start(feed.key)), ends[feed.key] - 1} for feed in feeds}
         # Replacing would leave out the live records that a merge has saved.
         ways_on = [] if any(session.journal.get(MERGE, name) for name in names) else [_START_OVER]
         wait_for_cleaner(session.cluster, fillers, size, out_of_sync, session.progress, *ways_on)
-        self._borrow(dict.fromkeys(names, AROUND_CLEANING))
+        borrow_for_restore(session.journal, self._topics, dict.fromkeys(names, AROUND_CLEANING))
         self.jobs.update({name: replace(self.jobs[name], cleaned=True) for name in names})
         write_jobs(session.journal, [self.jobs[name] for name in names])
-
-    def _borrow(self, configs: Mapping[str, Mapping[str, str]]) -> None:
-        borrow(self._session.journal, [self._topics[name] for name in configs], configs, RESTORE, resumable=True)
-        pause_for_zookeeper(self._session.cluster)
 
 
 def find_written(

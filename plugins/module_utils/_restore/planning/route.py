@@ -138,18 +138,22 @@ def _obstacle(facts: TopicFacts) -> Problem | None:
 
 
 def _after_mismatch(options: RestoreOptions, facts: TopicFacts) -> Route:
-    if facts.mismatch and not facts.mismatch.foreign_records and not facts.request.partitions:
+    alone = facts.mismatch and not facts.mismatch.foreign_records
+    if alone and not facts.request.partitions:
         return Replace("an earlier run cannot be continued, and it holds nothing but that run's records")
     if options.on_conflict == REPLACE:
         return Replace()
     if options.may_merge(facts.request.source) and facts.topic and facts.topic.id:
         return Merge()
+    if alone:
+        cause = "an earlier run cannot be continued, and with partition_ids a restore does not start over by itself"
+    else:
+        cause = (
+            "another producer wrote to it during this restore, so the records cannot get their original offsets. "
+            "Stop the producer first"
+        )
     return _conflict(
-        f"Cannot restore into {facts.name}: another producer wrote to it during this restore, so the records cannot "
-        "get their original offsets. Stop the producer first",
-        *_if_mergeable(options, facts),
-        _TO_REPLACE,
-        _TO_ABANDON,
+        f"Cannot restore into {facts.name}: {cause}", *_if_mergeable(options, facts), _TO_REPLACE, _TO_ABANDON
     )
 
 

@@ -9,13 +9,14 @@ from contextlib import suppress
 
 from ...._api.log import FETCH, fetch_outcomes, fetch_request
 from ...._api.topics import read_topics
-from ...._batches.batches import walk
+from ...._batches.batches import Batch, walk
 from ...._batches.records import record_offsets
 from ...._client.cluster import Cluster
 from ...._client.connection import Unreachable
 from ...._errors import ClusterError, WayOn, listed
 from ...._model.topics import Partition, TopicPartition
 from ...._plan.config_classes import COMPACTION_LAG, POLICY, Values, policy_of
+from ...._protocol.fetch_reply import Fetched
 from ...._runtime.backoff import Backoff
 from ...._runtime.progress import Progress
 from ...._units import LONG_MAX, whole_number
@@ -92,13 +93,39 @@ def wait_for_cleaner(
         if all(node in out_of_sync for _key, node in waiting):
             break
         if not said and (said := time.monotonic() - started > _SECONDS_UNTIL_SAID):
+            if unclosed := unclosed_replicas(cluster, {key: max(fillers[key]) for key, _node in waiting}):
+                raise ClusterError(
+                    f"{_still_holding(unclosed)}. It did not close their segment, so its log cleaner cannot take them",
+                    WayOn("Keep consumers away, and run the task again"),
+                )
             progress.say("Waiting for Kafka's log cleaner to remove the fillers")
-    brokers, partitions = sorted({node for _key, node in waiting}), sorted({key for key, _node in waiting})
     raise ClusterError(
-        f"Broker {listed(brokers)} may still hold fillers of {listed(partitions)}, which a consumer would read as "
-        "records with no key and no value",
+        _still_holding(waiting),
         WayOn("Keep consumers away, see that the broker is in sync and its log cleaner runs, and run the task again"),
         *ways_on,
+    )
+
+
+def unclosed_replicas(cluster: Cluster, last_fillers: Mapping[TopicPartition, int]) -> set[tuple[TopicPartition, int]]:
+    """Those whose log ends with the record after the last filler, and in the same segment. No waiting mends that."""
+    unclosed = set()
+    for key, node in _replicas(cluster, last_fillers) if last_fillers else ():
+        offset = last_fillers[key]
+        with suppress(Unreachable):
+            first = _first_batch(cluster, node, key, offset)
+            if first and first[1].high_watermark == offset + 2 and _has_record(*first, offset):
+                # A fetch never reads past the end of a segment.
+                longer = _first_batch(cluster, node, key, offset, most_bytes=first[0].size + 1)
+                if longer and _has_record(*longer, offset) and len(longer[1].data) > longer[0].end:
+                    unclosed.add((key, node))
+    return unclosed
+
+
+def _still_holding(replicas: Collection[tuple[TopicPartition, int]]) -> str:
+    brokers, partitions = sorted({node for _key, node in replicas}), sorted({key for key, _node in replicas})
+    return (
+        f"Broker {listed(brokers)} may still hold fillers of {listed(partitions)}, which a consumer would read as "
+        "records with no key and no value"
     )
 
 
@@ -130,9 +157,20 @@ def _without(cluster: Cluster, node: int, offsets: Mapping[TopicPartition, Colle
 
 
 def _is_hole(cluster: Cluster, node: int, key: TopicPartition, offset: int) -> bool:
+    first = _first_batch(cluster, node, key, offset)
+    return first is not None and not _has_record(*first, offset)
+
+
+def _has_record(batch: Batch, fetched: Fetched, offset: int) -> bool:
+    return offset in record_offsets(batch, fetched.data[batch.position : batch.end])
+
+
+def _first_batch(
+    cluster: Cluster, node: int, key: TopicPartition, offset: int, most_bytes: int = 1
+) -> tuple[Batch, Fetched] | None:
     # One partition a request, since only a reply's first is sure to get a whole batch.
-    reply = cluster.call(node, FETCH, fetch_request({key: offset}, 1, 1, committed=False))
+    reply = cluster.call(node, FETCH, fetch_request({key: offset}, most_bytes, most_bytes, committed=False))
     for _key, outcome in fetch_outcomes(reply, [key]):
         if outcome.value and (batch := next(walk(outcome.value.data, cut_tail=True), None)):
-            return offset not in record_offsets(batch, outcome.value.data[batch.position : batch.end])
-    return False
+            return batch, outcome.value
+    return None

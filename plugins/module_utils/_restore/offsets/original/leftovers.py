@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from ...._api.markers import choose_markers
 from ...._api.offsets import LATEST, delete_records, partition_problem, read_offsets, read_ranges
-from ...._api.zookeeper import pause_for_zookeeper
 from ...._batches.batches import CONTROL
 from ...._batches.keys import count_spared
 from ...._batches.records import decode_records
@@ -15,10 +14,9 @@ from ...._client.cluster import Cluster
 from ...._client.routing import values
 from ...._engine.session import Session
 from ...._errors import Problem, WayOn
-from ...._journal.borrowing import borrow
-from ...._journal.entries import RESTORE
 from ...._model.topics import LogRange, Topic, TopicPartition
 from ...._plan.config_classes import Values
+from ...journal.borrowing import borrow_for_restore
 from ...journal.jobs import Job
 from ...producing.markers import MarkerWriter
 from ...producing.target import fetched_batches
@@ -126,8 +124,7 @@ def remove_leftovers(session: Session, topic: Topic, own_values: Values, found: 
     if not (keys := list(found.for_cleaner)):
         return
     out_of_sync = wait_until_in_sync(cluster, keys, session.progress)
-    borrow(session.journal, [topic], {topic.name: while_cleaning(own_values)}, RESTORE, resumable=True)
-    pause_for_zookeeper(cluster)
+    borrow_for_restore(session.journal, {topic.name: topic}, {topic.name: while_cleaning(own_values)})
     # The cleaner spares the active segment. A marker closes it, and no consumer sees that.
     bare = keys if found.bare_markers else []
     markers = MarkerWriter(cluster, bare=bare, by_transactions=set(keys).difference(bare))

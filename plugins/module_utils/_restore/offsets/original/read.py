@@ -16,7 +16,7 @@ from ...journal.jobs import WRITING
 from ...producing.feed import WritePosition
 from ...producing.target import OffsetsTakenError, fetched_batches, find_positions
 from ..records import TopicRecords
-from .cleaning import compacts, while_cleaning
+from .cleaning import compacts, unclosed_replicas, while_cleaning
 from .cost import cost_of
 from .holes import first_unsafe, last_hole_for_cleaner, would_expire_alone
 from .offsets import OriginalOffsets
@@ -127,6 +127,7 @@ def read_mismatches(cluster: Cluster, topics: Sequence[TopicRecords]) -> dict[st
     names = {topic.name for topic in topics if _is_merge_that_lost_records(topic)}
     begun = _begun([topic for topic in topics if topic.name not in names])
     names |= {key.topic for key, position in _positions(cluster, begun).items() if position is None}
+    names |= {key.topic for key, _node in unclosed_replicas(cluster, _last_fillers_awaiting_cleaner(topics))}
     mismatches = {}
     for topic in topics:
         if topic.job and (topic.name in names or topic.job.flaws or _was_begun_by_other_rules(topic)):
@@ -140,6 +141,16 @@ def read_mismatches(cluster: Cluster, topics: Sequence[TopicRecords]) -> dict[st
             )
             mismatches[topic.name] = Mismatch(topic.job.producer_id, foreign)
     return mismatches
+
+
+def _last_fillers_awaiting_cleaner(topics: Sequence[TopicRecords]) -> dict[TopicPartition, int]:
+    return {
+        TopicPartition(topic.name, number): clean_end - 1
+        for topic in topics
+        if topic.job and topic.job.stage == WRITING and topic.job.awaits_cleaner
+        for number, clean_end in topic.job.clean_ends.items()
+        if topic.spans[number].stop > clean_end
+    }
 
 
 def _is_merge(topic: TopicRecords) -> bool:
