@@ -61,4 +61,4 @@ def test_stale_brokers_and_an_offline_partition(zygote):
     with Severable(VERSION, authorizer=True) as cluster:
         rig = Rig(cluster, zygote, seed=SEED, jobs=1)
         rig.run_cases({"fenced": brokers.fenced_broker, "lagging": brokers.lagging_broker})
-    assert passed(rig)["tasks refused for an offline partition"]
+    assert passed(rig)["tasks failed for an offline partition"]

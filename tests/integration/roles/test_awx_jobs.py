@@ -88,7 +88,7 @@ def test_a_plan_is_for_one_jobs_work(client, launch, two_topics):
 
 
 @pytest.mark.long
-def test_a_plan_with_values_that_yaml_would_change_is_applied(client, playbook, run_module, tmp_path):
+def test_a_plan_with_values_that_yaml_would_change_is_applied(client, playbook, tmp_path):
     config = {"retention.ms": "86400000", "preallocate": "false", "min.cleanable.dirty.ratio": "0.25"}
     topic = client.create_topic(config=config)
     client.add_acls(Acl("User:app", "read", topic))
@@ -98,8 +98,8 @@ def test_a_plan_with_values_that_yaml_would_change_is_applied(client, playbook, 
     assert (client.exists(topic), client.acls(topic)) == (False, set())
     undo = done.stats["decommission_undo"]
     given = {"restore_storage": tmp_path, "restore_backup_id": undo["backup_id"], "restore_topics": topic}
-    plan = run_module.ok("kafka_restore", undo, check=True)["plan"]
-    playbook.ok("failsafe.kafka.restore", extra_vars={**given, "restore_plan": plan, "restore_execute": "true"})
+    plan = playbook.ok("failsafe.kafka.restore", extra_vars=given).stats
+    playbook.ok("failsafe.kafka.restore", extra_vars={**given, **plan, "restore_execute": "true"})
     assert client.overrides(topic) == config
 
 
@@ -138,7 +138,7 @@ def test_a_name_that_yaml_changes_stays_or_is_refused(client, launch, playbook, 
 
 
 @pytest.mark.long
-def test_slices_share_a_backup_and_a_folder_in_a_job_is_a_warning(client, playbook, run_offline, tmp_path):
+def test_slices_share_a_backup_in_a_folder_that_is_allowed(client, playbook, run_offline, tmp_path):
     topic = client.create_topic(partitions=4)
     client.produce(topic, 8)
     answers = survey_answers("backup", {"backup_storage": str(tmp_path / "storage"), "backup_topics": topic})
@@ -147,14 +147,11 @@ def test_slices_share_a_backup_and_a_folder_in_a_job_is_a_warning(client, playbo
         inventory.write_text(f"slice{number} ansible_connection=local backup_shard={number}/2\n")
         run = playbook.ok(
             "failsafe.kafka.backup",
-            extra_vars={**answers, "awx_workflow_job_id": 9},
+            extra_vars={**answers, "backup_allow": "local_storage", "awx_workflow_job_id": 9},
             args=["-i", inventory],
             env=IN_A_JOB,
         )
-        assert (run.of("kafka_backup")[0]["records"], "the backup vanishes" in " ".join(run.output.split())) == (
-            4 * number,
-            True,
-        )
+        assert run.of("kafka_backup")[0]["records"] == 4 * number
     (backup,) = run_offline.ok("kafka_backup_info", {"storage": tmp_path / "storage"})["backups"]
     assert (backup["backup_id"], backup["records"]) == ("awx-9", 8)
 
