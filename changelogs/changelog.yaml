@@ -394,6 +394,9 @@ releases:
         - kafka_restore - the log cleaner makes a hole only where the keys prove that
           it removes no record. It could compact a topic that had been compacted once
           and was no longer.
+        - kafka_restore - the rerun finishes a compacted topic whose fillers stayed in
+          a replica's active segment. It waited for the log cleaner and failed every
+          time.
         - kafka_restore - the same task repairs a second loss, where it reported nothing
           to change.
         - kafka_restore - undos of one topic work in any order, also across deletions.
