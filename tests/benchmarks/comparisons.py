@@ -27,6 +27,7 @@ VARIANTS = {
     "original-compacted": "`offsets: original`, compacted",
     "original-transactional": "`offsets: original`, transactional",
     "encrypted": "`encryption_key`",
+    "encrypted-s3": "`encryption_key`, S3",
 }
 # Less an empty playbook, a very short task may come out at nothing.
 _LEAST_SECONDS = 0.001

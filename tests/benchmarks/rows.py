@@ -38,6 +38,7 @@ GROUPS = {
         "original-compacted": Variant(_COMPACTED, restore=_ORIGINAL, rounds=7),
         "original-transactional": Variant(_TRANSACTIONAL, restore=_ORIGINAL),
         "encrypted": Variant(_MEDIUM, backup=_KEY, restore=_KEY),
+        "encrypted-s3": Variant(_MEDIUM, backup=_KEY, restore=_KEY, place=Bucket, rounds=2),
         "fence": fence.Fence(_MEDIUM),
         "many-backups": history.many_backups,
         "rebuild": Rebuild(_SMALL_TOPICS),

@@ -137,7 +137,7 @@ def options(rows):
     lines = []
     for name in (name for name in VARIANTS if name in rows):
         for job, runs in rows[name]["runs"].items():
-            if job == "restore" or name == "encrypted":
+            if job == "restore" or name.startswith("encrypted"):
                 times = [
                     _seconds(runs, VARIANT),
                     _seconds(runs, OURS),

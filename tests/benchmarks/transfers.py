@@ -55,6 +55,7 @@ class Variant:
     dataset: Dataset
     backup: dict | None = None
     restore: dict | None = None
+    place: type = Folder
     rounds: int = 3
 
     def __call__(self, bench, sheet):
@@ -65,7 +66,7 @@ class Variant:
         for number in bench.rounds(self.rounds):
             turns = _Turns(bench, sheet, source, number)
             for label in in_turn(tools, number):
-                place = Folder(bench)
+                place = self.place(bench)
                 turns.backup("backup", label, tools[label], place)
                 turns.restore(label, tools[label], place)
                 place.remove()

@@ -72,6 +72,9 @@ _CAUSES = (
 
 
 class CloudStorage(Storage):
+    # The client takes some 40 MiB, and holds a download twice while it arrives.
+    own_memory = 36 << 20
+
     ways_back = (
         WayOn(
             "If files were deleted from a bucket that has versioning or Object Lock, their old versions are still "

@@ -64,6 +64,8 @@ class StoredFile(NamedTuple):
 class Storage(ABC):
     location: str  # the folder or URL, free of secrets
     is_folder = False
+    own_memory = 0
+    """What its libraries and their passing copies take, beside the bytes that a restore has read."""
     ways_back: Sequence[WayOn] = ()
     """For a message that says that files are missing."""
 

@@ -10,8 +10,6 @@ from ..._batches.rewriting.rewriter import LARGEST_PACKED
 from .feed import Feed
 
 _MEMORY_BUDGET = 112 << 20
-# The client of an object store takes some 40 MiB, and holds a download twice while it arrives.
-_MEMORY_BUDGET_WITH_CLOUD = 76 << 20
 _MOST_PARTITIONS_A_REQUEST = 500
 # A batch in flight, its request, and the next batch with the records that it is packed from.
 _BATCHES_HELD = 4
@@ -28,7 +26,7 @@ class Backlog:
         self._leader_of = leader_of
         self._workers = workers
         self._unfinished = len(feeds)
-        self._budget = _MEMORY_BUDGET if feeds[0].source.archive.storage.is_folder else _MEMORY_BUDGET_WITH_CLOUD
+        self._budget = _MEMORY_BUDGET - feeds[0].source.archive.storage.own_memory
         self._free = self._budget
         self._memory = {feed: _memory(feed) for feed in feeds}
         self._open: Counter[int] = Counter()

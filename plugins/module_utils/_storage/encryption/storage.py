@@ -16,6 +16,7 @@ from .cipher import CHUNK, STORED_CHUNK, Cipher, NotAuthenticError, plain_size
 from .keyring import FOLDER, EncryptionKey, Keyring
 
 _ENCRYPTED_NAME = re.compile(r"[a-z2-7]{28,}")
+_CIPHER_MEMORY = 32 << 20
 
 
 def with_encryption(storage: Storage, key: EncryptionKey | None) -> Storage:
@@ -41,6 +42,7 @@ def _holds_plain_backups(storage: Storage, folder: str) -> bool:
 class EncryptedStorage(Storage):
     def __init__(self, inner: Storage, key: EncryptionKey) -> None:
         self.location, self.is_folder, self.ways_back = inner.location, inner.is_folder, inner.ways_back
+        self.own_memory = inner.own_memory + _CIPHER_MEMORY
         self._inner, self._key = inner, key
         # Folders first: a task that starts beside us writes its key file before any other.
         folders = inner.folders()
