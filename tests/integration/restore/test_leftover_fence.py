@@ -44,3 +44,25 @@ def test_no_later_topic_of_the_name_stays_fenced(run_offline, playbook, tmp_path
             client.produce(name, ["x" * 1000])
         assert [client.overrides(name) for name in names] == [{}] * 5
         assert [client.count(name) for name in names] == [4, 4, 1, 1, 2]
+
+
+@pytest.mark.long
+@pytest.mark.min_kafka("3.9")
+def test_a_restore_that_has_nothing_else_to_borrow_clears_the_fence_too(run_offline, tmp_path):
+    with Cluster(VERSION) as cluster, Client(cluster) as client:
+        topic, copy = (client.create_topic(config={"retention.ms": "-1"}) for _ in range(2))
+        client.produce(topic, ["x" * 1000])
+        client.produce(copy, 1)
+        scheduled = {"storage": tmp_path / "scheduled", "topics": topic}
+        run_offline.ok("kafka_backup", scheduled, cluster=cluster)
+        deletion = {"topics": [topic, copy], "state": "absent", "backup_to": tmp_path / "undos"}
+        run_offline.ok("kafka_topic", deletion, cluster=cluster)
+        restore = {**scheduled, "backup_id": "latest"}
+        run_offline.ok("kafka_restore", restore, cluster=cluster)
+        cluster.kill()
+        cluster.start()
+        run_offline.ok("kafka_restore", {**restore, "rename": {topic: copy}}, cluster=cluster)
+        assert [client.overrides(name) for name in (topic, copy)] == [{"retention.ms": "-1"}] * 2
+        for name in (topic, copy):
+            client.produce(name, ["x" * 1000])
+        assert [client.count(name) for name in (topic, copy)] == [2, 2]

@@ -17,6 +17,7 @@ from ..._engine.session import Session
 from ..._errors import ClusterError, WayOn, listed, raise_all
 from ..._journal.borrowing import BORROW, forget_deleted
 from ..._journal.entries import RESTORE
+from ..._journal.leftover_fence import fenced_on_some_broker
 from ..._model.acls import Acl
 from ..._model.topics import Topic, TopicPartition
 from ..._protocol import codes
@@ -32,6 +33,7 @@ from ..journal.jobs import FINISHED, WRITING, Job, read_jobs, write_jobs
 from ..options import APPEND, NEW, RestoreOptions, TimeBound
 from ..planning import limits
 from ..planning.access import NEEDED_RIGHTS, locked_out
+from ..planning.borrowed import to_clear_fence
 from ..planning.change import Restore
 from ..planning.groups import live_groups, moved_groups, positions_of
 from ..planning.state import TopicRestore
@@ -208,6 +210,9 @@ def _adopt(
 
 def borrow_configs(session: Session, changes: Sequence[Restore], topics: Mapping[str, Topic]) -> None:
     values = {change.topic: wanted for change in changes if (wanted := change.target.borrow)}
+    others = {change.topic: change for change in changes if change.create and change.topic not in values}
+    for name in fenced_on_some_broker(session.cluster, others):
+        values[name] = to_clear_fence(others[name].target.values)
     borrow_for_restore(session.journal, topics, values)
 
 

@@ -10,7 +10,7 @@ from ..._archive.reading.scan import PartitionScan
 from ..._client.cluster import Cluster
 from ..._model.configs import FENCE
 from ..._model.topics import TopicPartition
-from ..._plan.config_classes import MIN_IN_SYNC
+from ..._plan.config_classes import MIN_IN_SYNC, Values
 from ..._protocol import codes
 from ..._units import LONG_MAX
 from ..options import RestoreOptions
@@ -58,10 +58,14 @@ def configs_to_borrow(
     ):
         # Kafka drops whole segments, so in one with the newer records the older ones stay, as they had in the source.
         wanted[limits.SEGMENT_TIME] = str(LONG_MAX)
-    if wanted or saved.intent or target.topic_to_delete or target.merged:
-        # Reverting these clears a deleted namesake's fence from the metadata log: see leftover_fence.py.
-        wanted |= {key: value for key in FENCE if key not in wanted and (value := values.get(key))}
+    if wanted or target.name == saved.name or target.topic_to_delete or target.merged:
+        return to_clear_fence(values) | wanted
     return wanted
+
+
+def to_clear_fence(values: Values) -> dict[str, str]:
+    """Reverting these clears a deleted namesake's fence from the metadata log: see leftover_fence.py."""
+    return {key: value for key in FENCE if (value := values.get(key))}
 
 
 def refused_configs(
