@@ -27,6 +27,7 @@ def configs_to_borrow(
     config: TopicConfig,
     scans: Mapping[TopicPartition, PartitionScan],
     now_ms: int,
+    cluster_id: str | None,
 ) -> dict[str, str]:
     """Pure."""
     values, saved = config.values, target.chosen.topic
@@ -58,7 +59,8 @@ def configs_to_borrow(
     ):
         # Kafka drops whole segments, so in one with the newer records the older ones stay, as they had in the source.
         wanted[limits.SEGMENT_TIME] = str(LONG_MAX)
-    if wanted or target.name == saved.name or target.topic_to_delete or target.merged:
+    had_namesake = target.name == saved.name and target.chosen.backup.cluster_id in (None, cluster_id)
+    if wanted or had_namesake or target.topic_to_delete or target.merged:
         return to_clear_fence(values) | wanted
     return wanted
 

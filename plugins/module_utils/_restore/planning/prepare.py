@@ -75,7 +75,7 @@ def _prepare(
     acls = read_acls_to_add(session, options, targets)
     scans = _scan(session, targets, configs, placed)
     wanted = {
-        each.name: configs_to_borrow(options, each, configs[each.name], scans[each.name], session.now_ms)
+        each.name: configs_to_borrow(options, each, configs[each.name], scans[each.name], session.now_ms, cluster.id)
         for each in writing
     }
     refused = refused_configs(cluster, options, writing, configs, wanted)
