@@ -61,7 +61,7 @@ def configs_to_borrow(
         wanted[limits.SEGMENT_TIME] = str(LONG_MAX)
     had_namesake = target.name == saved.name and target.chosen.backup.cluster_id in (None, cluster_id)
     if wanted or had_namesake or target.topic_to_delete or target.merged:
-        return to_clear_fence(values) | wanted
+        wanted |= {key: value for key, value in to_clear_fence(values).items() if key not in wanted}
     return wanted
 
 
