@@ -66,6 +66,7 @@ def test_renews_what_would_expire_and_replaces_what_cannot_last(admin, run_modul
 
 
 @pytest.mark.core
+@pytest.mark.min_kafka("3.3")
 def test_deleting_a_user_tells_of_the_tokens_that_still_log_in(admin, run_module, owner):
     run_module.ok("kafka_user", {"name": owner, "password": "a-long-password"}, cluster=admin)
     run_module.ok(TOKEN, {"owner": owner}, cluster=admin)
